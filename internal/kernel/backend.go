@@ -1,0 +1,81 @@
+package kernel
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/random"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Backend is a driver with its kernels and its random stream.
+type Backend struct {
+	raw.Driver
+	// Random keys the random constructors.
+	Random random.Stream
+	// General, if set, is offered each call that no registered kernel took.
+	General func(Spec, Args) bool
+
+	host    *Backend
+	kernels map[string]erasedKernel
+	places  []*raw.Place
+
+	mu        sync.Mutex
+	fallbacks map[string]int
+}
+
+// NewBackend returns a backend without kernels. What it lacks runs on host, a backend in Go's memory.
+func NewBackend(driver raw.Driver, host *Backend) *Backend {
+	b := &Backend{Driver: driver, host: host, kernels: map[string]erasedKernel{}, fallbacks: map[string]int{}}
+	for _, device := range driver.Devices() {
+		b.places = append(b.places, &raw.Place{Driver: b, Device: device})
+	}
+	return b
+}
+
+// Of returns the backend of a place.
+func Of(place *raw.Place) *Backend { return place.Driver.(*Backend) }
+
+// Place returns one of the backend's devices.
+func (b *Backend) Place(device raw.Device) (*raw.Place, error) {
+	for _, place := range b.places {
+		if place.Device == device {
+			return place, nil
+		}
+	}
+	return nil, fmt.Errorf("backend %q has no device %s", b.Name(), device)
+}
+
+// Host returns the CPU of a backend that computes in Go's memory.
+func (b *Backend) Host() *raw.Place { return b.places[0] }
+
+// Has reports whether the backend has a kernel of its own for a spec. A fused operation asks first,
+// and where the answer is no it runs its decomposition, so a no counts as a fallback.
+func (b *Backend) Has(name string) bool {
+	if b.kernels[name] == nil {
+		b.countFallback(name)
+		return false
+	}
+	return true
+}
+
+// Fallbacks returns how often each kernel had to be done some other way.
+func (b *Backend) Fallbacks() map[string]int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return maps.Clone(b.fallbacks)
+}
+
+func (b *Backend) countFallback(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fallbacks[name]++
+}
+
+// Run is the package's Run for a spec of unknown type, on this backend, whatever the operands' place.
+func (b *Backend) Run(spec Spec, args Args) {
+	if k := b.kernels[spec.Name()]; k == nil || !k.run(spec, args) {
+		b.fallBack(spec, args)
+	}
+}

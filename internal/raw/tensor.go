@@ -1,0 +1,180 @@
+// Package raw is the strided tensor that kernels work on. It knows nothing of gradients.
+package raw
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// MaxRank is the most axes that a tensor has.
+const MaxRank = 64
+
+// Tensor is a view of storage. Its layout never changes. Strides count elements and are not
+// negative; a broadcast axis has stride 0, and the stride of a size-1 axis means nothing.
+type Tensor struct {
+	storage    *Storage
+	dims       []int // the shape, then the strides
+	offset     int
+	size       int
+	dtype      DType
+	contiguous bool
+}
+
+// Shape returns the sizes of the axes. The caller must not change it.
+func (t *Tensor) Shape() []int { return t.dims[:t.Rank():t.Rank()] }
+
+// Strides returns the step along each axis. The caller must not change it.
+func (t *Tensor) Strides() []int { return t.dims[t.Rank():] }
+
+// Rank returns the number of axes.
+func (t *Tensor) Rank() int { return len(t.dims) >> 1 }
+
+// Size returns the number of elements.
+func (t *Tensor) Size() int { return t.size }
+
+// Offset returns the position in storage of the first element.
+func (t *Tensor) Offset() int { return t.offset }
+
+// DType returns the element type.
+func (t *Tensor) DType() DType { return t.dtype }
+
+// Storage returns the memory that t views.
+func (t *Tensor) Storage() *Storage { return t.storage }
+
+// Place returns the backend and device.
+func (t *Tensor) Place() *Place { return t.storage.place }
+
+// Contiguous reports whether the elements lie in row-major order without gaps.
+func (t *Tensor) Contiguous() bool { return t.contiguous }
+
+// Dense reports whether the elements fill one block of storage exactly, in any order of axes.
+func (t *Tensor) Dense() bool {
+	if t.contiguous {
+		return true
+	}
+	shape, strides := t.Shape(), t.Strides()
+	for want := 1; want < t.size; {
+		axis := 0
+		for axis < len(shape) && (strides[axis] != want || shape[axis] == 1) {
+			axis++
+		}
+		if axis == len(shape) {
+			return false
+		}
+		want *= shape[axis]
+	}
+	return true
+}
+
+// Span returns the number of storage elements from the first element to the last.
+func (t *Tensor) Span() int {
+	if t.contiguous {
+		return t.size
+	}
+	span := 1
+	for axis, stride := range t.Strides() {
+		span += (t.dims[axis] - 1) * stride
+	}
+	return span
+}
+
+// Count returns the number of elements of a shape, or says why no tensor can have it.
+func Count(shape []int) (int, error) {
+	if len(shape) > MaxRank {
+		return 0, fmt.Errorf("rank %d is above the limit of %d", len(shape), MaxRank)
+	}
+	extent, empty := 1, false
+	for _, n := range shape {
+		if n < 0 {
+			return 0, fmt.Errorf("size %d is negative", n)
+		}
+		high, low := bits.Mul64(uint64(extent), uint64(max(n, 1)))
+		if high != 0 || low > math.MaxInt/8 {
+			return 0, fmt.Errorf("the number of elements of %v overflows", slices.Clone(shape))
+		}
+		extent, empty = int(low), empty || n == 0
+	}
+	if empty {
+		return 0, nil
+	}
+	return extent, nil
+}
+
+// New allocates a tensor with arbitrary contents. Strides must be dense; nil means row-major.
+// With recycle, the caller is to Release or Keep the storage.
+func New(place *Place, dtype DType, shape, strides []int, recycle bool) (*Tensor, error) {
+	if dtype.Size() == 0 {
+		return nil, fmt.Errorf("%s is not a dtype", dtype)
+	}
+	size, err := Count(shape)
+	if err != nil {
+		return nil, err
+	}
+	buffer, err := place.Driver.Allocate(place.Device, size*dtype.Size(), recycle)
+	if err != nil {
+		return nil, err
+	}
+	t := Wrap(place, buffer, dtype, shape, strides)
+	if recycle {
+		t.storage.state.Store(recyclable)
+	}
+	return t, nil
+}
+
+// Wrap returns a tensor on memory that the caller provides. Nil strides mean row-major.
+func Wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tensor {
+	// One allocation holds the header, its storage and, at the usual ranks, its dimensions.
+	block := new(struct {
+		Tensor
+		own    Storage
+		inline [8]int
+	})
+	block.own.Buffer, block.own.place = buffer, place
+	block.storage, block.dtype = &block.own, dtype
+	block.setLayout(block.inline[:0], shape, strides)
+	return &block.Tensor
+}
+
+// Borrow returns t under a storage header of its own, whose Release leaves the memory alone.
+func (t *Tensor) Borrow() *Tensor {
+	loan := Wrap(t.Place(), t.storage.Buffer, t.dtype, t.Shape(), t.Strides())
+	loan.offset = t.offset
+	loan.storage.state.Store(borrowed)
+	return loan
+}
+
+// View returns another layout of t's storage. The offset counts from t's first element.
+// The caller keeps the view within bounds. Nil strides mean row-major.
+func (t *Tensor) View(shape, strides []int, offset int) *Tensor {
+	block := new(struct {
+		Tensor
+		inline [8]int
+	})
+	block.storage, block.dtype = t.storage, t.dtype
+	block.setLayout(block.inline[:0], shape, strides)
+	if block.size > 0 {
+		block.offset = t.offset + offset
+	}
+	return &block.Tensor
+}
+
+func (t *Tensor) setLayout(room, shape, strides []int) {
+	rank := len(shape)
+	if 2*rank > cap(room) {
+		room = make([]int, 2*rank)
+	}
+	t.dims = room[:2*rank]
+	size, contiguous := 1, true
+	for axis := rank - 1; axis >= 0; axis-- {
+		stride := size
+		if strides != nil {
+			stride = strides[axis]
+		}
+		contiguous = contiguous && (stride == size || shape[axis] == 1)
+		t.dims[axis], t.dims[rank+axis] = shape[axis], stride
+		size *= shape[axis]
+	}
+	t.size, t.contiguous = size, contiguous || size == 0
+}
