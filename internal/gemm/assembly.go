@@ -1,0 +1,134 @@
+//go:build amd64 && !purego
+
+package gemm
+
+import (
+	"unsafe"
+
+	"github.com/adjoint-go/adjoint/internal/isa"
+)
+
+// Every way into assembly is in this file, and each first checks all that the kernel will touch.
+
+const wideVectors = 8
+
+func vectorised() bool { return isa.Active != isa.Portable }
+
+// multiply computes the block as up to three bands of equal tiles down, and as many across.
+func (b *block[T]) multiply() {
+	if !vectorised() {
+		b.multiplyPortable()
+		return
+	}
+	size, shape := sizeOf[T](), shapeFor[T]()
+	panels := ceilDiv(b.n, shape.panel)
+	lastWidth := roundUp(b.n-(panels-1)*shape.panel, shape.lanes)
+	b.a.check()
+	_ = b.b.data[(b.a.depth()-1)*b.b.stride+(panels-1)*b.b.step+lastWidth-1]
+	_ = b.b.data[(b.a.depth()-1)*b.b.stride+max(panels-2, 0)*b.b.step+min(b.n, shape.panel)-1]
+	_ = b.c[(b.a.height()-1)*b.cStride+b.n-1]
+	if b.bias != nil {
+		_ = b.bias[b.n-1]
+	}
+
+	var args tilesArgs
+	args.depth = b.a.depth()
+	args.a, args.aCols = unsafe.Pointer(&b.a.data[0]), &b.a.cols.offsets[0]
+	args.bStride, args.cStride = b.b.stride*size, b.cStride*size
+	args.accumulate, args.relu = flag(b.accumulate), flag(b.relu)
+	for i := 0; i < b.a.height(); {
+		rows, down := nextRows(b.a.height() - i)
+		for j := 0; j < b.n; {
+			width, step := shape.panel, b.b.step
+			if wide := wideVectors * shape.lanes; rows == 1 && step == width && b.n-j >= wide {
+				width, step = wide, wide
+			}
+			width = min(width, b.n-j)
+			args.rows, args.vectors = rows, shape.vectorsFor(width)
+			args.down, args.across = down, (b.n-j)/width
+			args.aRows = &b.a.rows.offsets[i]
+			args.b, args.bStep = unsafe.Pointer(&b.b.data[j/shape.panel*b.b.step]), step*size
+			args.c = unsafe.Pointer(&b.c[i*b.cStride+j])
+			if b.bias != nil {
+				args.bias = unsafe.Pointer(&b.bias[j])
+			}
+			args.partial = width & (shape.lanes - 1)
+			args.mask = maskOf[T](width - (args.vectors-1)*shape.lanes)
+			j += args.across * width
+			tilesAssembly(size, &args)
+		}
+		i += rows * down
+	}
+}
+
+// nextRows picks the height and number of the next tiles. A tile of one or two rows has too few
+// sums to keep the FMA units busy, so such a remainder shares the rows of the last full tile.
+func nextRows(left int) (rows, down int) {
+	switch rest := left % tileRows; {
+	case left <= tileRows:
+		return left, 1
+	case rest == 0 || rest > 2:
+		return tileRows, left / tileRows
+	case left > 2*tileRows:
+		return tileRows, left/tileRows - 1
+	default:
+		return 4, left / 4
+	}
+}
+
+// dots sets out[i] to the dot product of x and the row at a[i·stride].
+func dots[T Float](out, a []T, stride int, x []T) {
+	if !vectorised() {
+		dotsPortable(out, a, stride, x)
+		return
+	}
+	_ = a[(len(out)-1)*stride+len(x)-1]
+	lanes := shapeFor[T]().lanes
+	vectors, rest := len(x)/lanes, len(x)%lanes
+	dotsAssembly(sizeOf[T](), &dotsArgs{
+		out: unsafe.Pointer(&out[0]), a: unsafe.Pointer(&a[0]), x: unsafe.Pointer(&x[0]),
+		aStride: stride * sizeOf[T](), fours: len(out) / 4, ones: len(out) % 4,
+		pairs: vectors / 2, odd: vectors % 2, partial: rest, mask: maskOf[T](rest),
+	})
+}
+
+// packRows copies a k×n matrix with contiguous rows into dst.
+func packRows[T Float](dst panels[T], src []T, stride, k, n int) {
+	if !vectorised() {
+		packStrided(dst, Matrix[T]{src, stride, 1}, k, n)
+		return
+	}
+	size, shape := sizeOf[T](), shapeFor[T]()
+	_ = src[(k-1)*stride+n-1]
+	_ = dst.data[(n-1)/shape.panel*dst.step+k*shape.panel-1]
+	whole, rest := n/shape.panel, n%shape.panel
+	packRowsAssembly(size, &packRowsArgs{
+		dst: unsafe.Pointer(&dst.data[0]), src: unsafe.Pointer(&src[0]),
+		srcStride: stride * size, panelStep: dst.step * size, rows: k,
+		panels: whole, vectors: rest / shape.lanes, partial: rest % shape.lanes, mask: maskOf[T](rest % shape.lanes),
+	})
+}
+
+// transposeBlock is Transpose for a block that fits in the cache. At a ragged edge the last strip
+// and the last columns overlap those before them.
+func transposeBlock[T Float](dst []T, dstStride int, src []T, srcStride, rows, cols int) {
+	size := sizeOf[T]()
+	strip := stripBytes / size
+	half := strip / 2
+	if !vectorised() || rows < strip || cols < half {
+		transposePortable(dst, dstStride, src, srcStride, rows, cols)
+		return
+	}
+	_ = src[(rows-1)*srcStride+cols-1]
+	_ = dst[(cols-1)*dstStride+rows-1]
+	args := transposeStripArgs{dstStride: dstStride * size, srcStride: srcStride * size}
+	for next := 0; next < rows; next += strip {
+		i := min(next, rows-strip)
+		args.dst, args.src, args.blocks = unsafe.Pointer(&dst[i]), unsafe.Pointer(&src[i*srcStride]), cols/half
+		transposeStripAssembly(size, &args)
+		if j := cols - half; cols%half != 0 {
+			args.dst, args.src, args.blocks = unsafe.Pointer(&dst[j*dstStride+i]), unsafe.Pointer(&src[i*srcStride+j]), 1
+			transposeStripAssembly(size, &args)
+		}
+	}
+}

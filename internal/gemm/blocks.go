@@ -1,0 +1,79 @@
+package gemm
+
+// A block is one call's worth of work for the micro-kernel.
+type block[T Float] struct {
+	a       gathered[T]
+	b       panels[T]
+	n       int
+	c       []T
+	cStride int
+	epilogue[T]
+}
+
+// evenStep returns the size of the fewest near-equal pieces of n that are at most limit, which is a multiple of unit.
+func evenStep(n, limit, unit int) int {
+	if n <= limit {
+		return n
+	}
+	return roundUp(ceilDiv(n, ceilDiv(n, limit)), unit)
+}
+
+// runTiles loops over blocks of B, which stay in L2, and within them over blocks of A's rows.
+func (p *plan[T]) runTiles(w *workspace[T]) {
+	shape := shapeFor[T]()
+	depth := evenStep(p.k, p.depth, 16)
+	width := p.n
+	if depth*width > shape.block {
+		width = evenStep(p.n, shape.block/depth&-shape.panel, shape.panel)
+	}
+	whole := p.n
+	if p.method == inPlace { // the kernel would read beyond a ragged edge, so that is packed
+		if p.n&(shape.lanes-1) != 0 {
+			whole &= -shape.panel
+		}
+	}
+	for j, n := 0, 0; j < p.n; j += n {
+		if n = min(width, whole-j); j >= whole {
+			n = p.n - j
+		}
+		for k := 0; k < p.k; k += depth {
+			p.runBlockOfB(w, k, min(depth, p.k-k), j, n, j >= whole)
+		}
+	}
+}
+
+func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) {
+	var b block[T]
+	b.n, b.cStride, b.epilogue = n, p.cStride, p.epilogueAt(k, depth, j)
+	switch from := p.bFrom(k, j); {
+	case p.method == packB || ragged:
+		b.b = packedPanels(w.b.take(PackedLen[T](depth, n)), depth)
+		pack(b.b, from, depth, n)
+	case p.method == inPlace:
+		b.b = panels[T]{from.Data, from.RowStride, shapeFor[T]().panel}
+	default:
+		b.b = panels[T]{from.Data, from.RowStride, from.ColStride}
+	}
+	height := evenStep(p.m, maxHeight, tileRows)
+	for i := 0; i < p.m; i += height {
+		p.gatherA(&b.a, w, i, min(height, p.m-i), k, depth)
+		b.c = p.c[i*p.cStride+j:]
+		b.multiply()
+	}
+}
+
+// gatherA describes a block of A, and copies it only if each step along k would miss the cache.
+func (p *plan[T]) gatherA(to *gathered[T], w *workspace[T], i, height, k, depth int) {
+	if g := p.gather; g != nil {
+		to.data, to.rows, to.cols = p.a.Data, g.Rows.slice(p.i0+i, height), g.Cols.slice(p.k0+k, depth)
+		return
+	}
+	a := p.a.from(i, k)
+	if a.RowStride == 1 && a.ColStride*sizeOf[T]() > cacheLine && depth*a.ColStride*sizeOf[T]() > smallBytes && height > 1 {
+		stride := depth | cacheLine/sizeOf[T]()
+		rows := w.a.take(height * stride)
+		transposeBlock(rows, stride, a.Data, a.ColStride, depth, height)
+		a = Matrix[T]{rows, stride, 1}
+	}
+	to.data, to.rows, to.cols = a.Data, progression(&w.rows, height, a.RowStride), progression(&w.cols, depth, a.ColStride)
+}

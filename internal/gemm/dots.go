@@ -1,0 +1,55 @@
+package gemm
+
+// contiguous returns n elements that lie stride apart in data, side by side.
+func contiguous[T Float](buffer *buffer[T], data []T, stride, n int) []T {
+	if stride == 1 {
+		return data[:n]
+	}
+	copied := buffer.take(n)
+	for i := range copied {
+		copied[i] = data[i*stride]
+	}
+	return copied
+}
+
+// runRowDots takes B's columns a few at a time, so that all of A's rows find them in the cache.
+func (p *plan[T]) runRowDots(w *workspace[T]) {
+	depth := evenStep(p.k, p.depth, 32)
+	width := min(max(2*smallBytes/sizeOf[T]()/depth&^3, 16), len(w.sums))
+	for k := 0; k < p.k; k += depth {
+		n := min(depth, p.k-k)
+		a := p.a.from(0, k)
+		if a.ColStride != 1 {
+			rows := w.a.take(p.m * n)
+			for i := range p.m {
+				copy(rows[i*n:], contiguous(&w.b, a.from(i, 0).Data, a.ColStride, n))
+			}
+			a = Matrix[T]{rows, n, 1}
+		}
+		for j := 0; j < p.n; j += width {
+			e, sums := p.epilogueAt(k, n, j), w.sums[:min(width, p.n-j)]
+			for i := range p.m {
+				dots(sums, p.b.from(k, j).Data, p.b.ColStride, a.from(i, 0).Data[:n])
+				c := p.c[i*p.cStride+j:][:len(sums)]
+				for v, sum := range sums {
+					e.store(&c[v], sum, v)
+				}
+			}
+		}
+	}
+}
+
+func (p *plan[T]) runColDots(w *workspace[T]) {
+	depth := evenStep(p.k, p.depth, 32)
+	for k := 0; k < p.k; k += depth {
+		n := min(depth, p.k-k)
+		e, x := p.epilogueAt(k, n, 0), contiguous(&w.b, p.b.from(k, 0).Data, p.b.RowStride, n)
+		for i := 0; i < p.m; i += len(w.sums) {
+			sums := w.sums[:min(len(w.sums), p.m-i)]
+			dots(sums, p.a.from(i, k).Data, p.a.RowStride, x)
+			for v, sum := range sums {
+				e.store(&p.c[(i+v)*p.cStride], sum, 0)
+			}
+		}
+	}
+}

@@ -1,0 +1,15 @@
+//go:build !amd64 || purego
+
+package gemm
+
+func (b *block[T]) multiply() { b.multiplyPortable() }
+
+func dots[T Float](out, a []T, stride int, x []T) { dotsPortable(out, a, stride, x) }
+
+func packRows[T Float](dst panels[T], src []T, stride, k, n int) {
+	packStrided(dst, Matrix[T]{src, stride, 1}, k, n)
+}
+
+func transposeBlock[T Float](dst []T, dstStride int, src []T, srcStride, rows, cols int) {
+	transposePortable(dst, dstStride, src, srcStride, rows, cols)
+}

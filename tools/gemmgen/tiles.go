@@ -1,0 +1,212 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	// wideVectors is the width of an extra, one-row tile with enough sums to hide an FMA's latency.
+	wideVectors = 8
+	unroll      = 4
+)
+
+// A tile is a block of C that stays in registers while the products are summed.
+type tile struct {
+	*x86
+	rows, vectors int
+}
+
+// tileLoops is the stack slots of the loop over a row of tiles.
+type tileLoops struct{ left, b, c, bias operand.Mem }
+
+// tiles emits the micro-kernel in every shape, behind one entry point.
+func (g *x86) tiles() {
+	g.begin("tiles")
+	slot := func() operand.Mem { return g.AllocLocal(word) }
+	loops := tileLoops{slot(), slot(), slot(), slot()}
+	var shapes []tile
+	for rows := tileRows; rows > 0; rows-- {
+		for vectors := g.tileVectors; vectors > 0; vectors-- {
+			shapes = append(shapes, tile{g, rows, vectors})
+		}
+	}
+	shapes = append(shapes, tile{g, 1, wideVectors})
+
+	shape := g.load("rows")
+	g.SHLQ(operand.Imm(4), shape)
+	g.ADDQ(g.field("vectors"), shape)
+	for _, t := range shapes {
+		g.CMPQ(shape, number(t.rows<<4+t.vectors))
+		g.JEQ(t.entry())
+	}
+	g.UD2()
+	g.RET()
+	for _, t := range shapes {
+		g.place(t.entry())
+		t.grid(loops)
+		g.end()
+	}
+}
+
+func (t tile) entry() operand.LabelRef {
+	return operand.LabelRef(fmt.Sprintf("tile%dx%d", t.rows, t.vectors))
+}
+
+func (t tile) sum(row, v int) reg.Register { return t.vector(row*t.vectors + v) }
+func (t tile) spare(i int) reg.Register    { return t.vector(t.rows*t.vectors + i) }
+
+// grid walks the tiles row by row, so that a few rows of A stay in L1 while B streams past.
+func (t tile) grid(loops tileLoops) {
+	t.repeat("down", t.field("down"), func() {
+		table := t.load("aRows")
+		rows := make([]reg.Register, t.rows)
+		base := t.load("a")
+		for i := range rows {
+			rows[i] = t.copyOf(at(table, word*i))
+			t.LEAQ(indexed(base, rows[i], t.size), rows[i])
+		}
+		t.local(loops.left, "across")
+		t.local(loops.b, "b")
+		t.local(loops.c, "c")
+		t.local(loops.bias, "bias")
+		t.repeat("across", loops.left, func() {
+			t.prefetchC(loops)
+			t.sumProducts(rows, t.copyOf(loops.b))
+			t.finish(loops)
+			t.ADDQ(t.load("bStep"), loops.b)
+			t.ADDQ(number(t.vectors*t.bytes), loops.c)
+			t.ADDQ(number(t.vectors*t.bytes), loops.bias)
+		})
+		t.CMPQ(t.field("down"), operand.Imm(1))
+		last := t.newLabel("last")
+		t.JEQ(last) // the collector must never find these pointers beyond their slices
+		t.ADDQ(number(word*t.rows), t.field("aRows"))
+		step := t.GP64()
+		t.IMUL3Q(number(t.rows), t.field("cStride"), step)
+		t.ADDQ(step, t.field("c"))
+		t.place(last)
+	})
+}
+
+// eachRowOfC calls body with a pointer to each row of the tile in turn.
+func (t tile) eachRowOfC(loops tileLoops, body func(row int, c reg.Register)) {
+	c := t.copyOf(loops.c)
+	for row := range t.rows {
+		if row > 0 {
+			t.ADDQ(t.field("cStride"), c)
+		}
+		body(row, c)
+	}
+}
+
+func (t tile) prefetchC(loops tileLoops) {
+	t.eachRowOfC(loops, func(_ int, c reg.Register) {
+		for end := t.vectors * t.bytes; end > 0; end -= cacheLine {
+			t.PREFETCHT0(at(c, end-1))
+		}
+	})
+}
+
+// sumProducts sets each sum to Σₖ A[row, k]·B[k, column].
+func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
+	for i := range t.rows * t.vectors {
+		t.zero(t.vector(i))
+	}
+	cols, stride, left := t.load("aCols"), t.load("bStride"), t.load("depth")
+	steps := func(n int) {
+		for i := range n {
+			t.step(rows, t.copyOf(at(cols, word*i)), b, stride)
+		}
+		t.ADDQ(number(word*n), cols)
+	}
+	if t.rows*t.vectors < tileRows*t.tileVectors {
+		t.repeat("step", left, func() { steps(1) })
+		return
+	}
+	t.SHRQ(operand.Imm(2), left)
+	t.unlessZero("rest", left, func() { t.repeat("steps", left, func() { steps(unroll) }) })
+	t.MOVQ(t.field("depth"), left)
+	t.ANDQ(operand.Imm(unroll-1), left)
+	t.unlessZero("summed", left, func() { t.repeat("step", left, func() { steps(1) }) })
+}
+
+// step adds the outer product of one column of A and one row of B.
+func (t tile) step(rows []reg.Register, column, b, stride reg.Register) {
+	if t.vectors*t.bytes > cacheLine && t.rows > 1 { // more than the hardware fetches ahead unasked
+		for line := 0; line < t.vectors*t.bytes; line += cacheLine {
+			t.PREFETCHT0(indexed(b, stride, 8).Offset(line))
+		}
+	}
+	fromB := make([]operand.Op, t.vectors)
+	for v := range fromB {
+		fromB[v] = at(b, v*t.bytes)
+		if t.rows > 1 {
+			t.VMOVUPS(fromB[v], t.spare(2+v))
+			fromB[v] = t.spare(2 + v)
+		}
+	}
+	for i, row := range rows {
+		fromA := t.spare(i % 2)
+		t.broadcast(indexed(row, column, t.size), fromA)
+		for v := range fromB {
+			t.fma(fromB[v], fromA, t.sum(i, v))
+		}
+	}
+	t.ADDQ(stride, b)
+}
+
+// finish adds what C held and the bias, applies ReLU and stores the tile.
+func (t tile) finish(loops tileLoops) {
+	last, scratch := t.vectors-1, t.spare(0)
+	t.setMask()
+	fetch := func(from reg.Register, v int) operand.Op {
+		if v < last {
+			return at(from, v*t.bytes)
+		}
+		t.maskedLoad(at(from, v*t.bytes), scratch)
+		return scratch
+	}
+	t.unlessZero("added", t.field("accumulate"), func() {
+		t.eachRowOfC(loops, func(row int, c reg.Register) {
+			for v := range t.vectors {
+				t.add(fetch(c, v), t.sum(row, v))
+			}
+		})
+	})
+	t.unlessZero("biased", t.field("bias"), func() {
+		bias := t.copyOf(loops.bias)
+		for v := range t.vectors {
+			value := fetch(bias, v)
+			for row := range t.rows {
+				t.add(value, t.sum(row, v))
+			}
+		}
+	})
+	t.unlessZero("rectified", t.field("relu"), func() {
+		t.zero(scratch)
+		for i := range t.rows * t.vectors {
+			pick(t.x86, t.VMAXPS, t.VMAXPD)(t.vector(i), scratch, t.vector(i)) // this order keeps a NaN
+		}
+	})
+	store := func(masked bool) {
+		t.eachRowOfC(loops, func(row int, c reg.Register) {
+			for v := range t.vectors {
+				if masked && v == last {
+					t.maskedStore(t.sum(row, v), at(c, v*t.bytes))
+				} else {
+					t.VMOVUPS(t.sum(row, v), at(c, v*t.bytes))
+				}
+			}
+		})
+	}
+	stored := t.newLabel("stored")
+	t.unlessZero("whole", t.field("partial"), func() { // masked stores are slow on some processors
+		store(true)
+		t.JMP(stored)
+	})
+	store(false)
+	t.place(stored)
+}
