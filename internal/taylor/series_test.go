@@ -29,3 +29,12 @@ func TestDerivative(t *testing.T) {
 	assert.InDelta(t, 60*4, taylor.Variable(2, 3).Pow(5).Derivative(3), 1e-12)
 	assert.InDelta(t, math.E, taylor.Variable(1, 0).Exp().Derivative(0), 1e-15)
 }
+
+func TestPlane(t *testing.T) {
+	one := taylor.Outer(taylor.Constant(1, 2), taylor.Constant(1, 2))
+	// e^(g + 2h + gh)
+	p := one.MulLinear(0, 1, 2).Add(one.MulLinear(0, 1, 0).MulLinear(0, 0, 1)).Exp()
+	assert.Equal(t, taylor.Plane{{1, 2, 2}, {1, 3, 4}, {0.5, 2, 3.5}}, p)
+	assert.InDelta(t, 10, p.ProductAt(p, 1, 1), 0)
+	assert.Zero(t, p.ProductAt(p, -1, 1))
+}
