@@ -11,7 +11,7 @@ import (
 // (Misra, 2019).
 var (
 	GELU = gated("GELU", gelu, geluSlope, geluMinimum, geluSlopeFit, func(n int, x float64) wide {
-		return normalDerivative(n, x).times(x).add(normalDerivative(n-1, x).times(float64(n)))
+		return hermite(n-2, x, 0.5).sub(hermite(n, x, 0.5)).mul(normalDensity(x))
 	})
 	GELUTanh = gated("GELUTanh",
 		func(x float64) float64 { return timesSigmoid(x, geluArgument(x)) },
@@ -22,7 +22,7 @@ var (
 	SiLU = gated("SiLU",
 		func(x float64) float64 { return timesSigmoid(x, dd.From(x)) },
 		func(x float64) float64 { return timesSigmoidSlope(dd.From(x), dd.From(x)) },
-		siluMinimum, siluSlopeFit, timesGate(siluGate))
+		siluMinimum, siluSlopeFit, siluDerivative)
 	Mish = gated("Mish", mish, mishSlope, mishMinimum, mishSlopeFit, timesGate(mishGate))
 )
 
@@ -124,6 +124,17 @@ func timesSigmoidSlope(u, xuSlope dd.Float) float64 {
 }
 
 func siluGate(n int, x float64) jet { return sigmoidJet(newJet(n, wideOf(x), wideOne)) }
+
+// siluDerivative is x·σ⁽ⁿ⁾ + n·σ⁽ⁿ⁻¹⁾, in float64 for the orders that a second-order loss needs.
+func siluDerivative(n int, x float64) wide {
+	if size := math.Abs(x); n <= 3 && 0x1p-1000 < size && size < 700 {
+		a, b := x*sigmoidDerivative(n, dd.From(x)), float64(n)*sigmoidDerivative(n-1, dd.From(x))
+		if !cancels(a, b) {
+			return wideOf(a + b)
+		}
+	}
+	return timesGate(siluGate)(n, x)
+}
 
 // mish writes its gate as N/(N + 2), with N = e^x·(e^x + 2).
 func mish(x float64) float64 {

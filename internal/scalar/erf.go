@@ -19,8 +19,7 @@ var (
 // The standard normal distribution function Φ, and its logarithm.
 var (
 	Ndtr = unary("Ndtr", ndtr,
-		func(x float64) float64 { return expTimes(normalExponent(x), inverseRootTwoPi) },
-		func(n int, x float64) float64 { return normalDerivative(n, x).float() })
+		func(x float64) float64 { return expTimes(normalExponent(x), inverseRootTwoPi) }, ndtrDerivative)
 	LogNdtr = unary("LogNdtr", logNdtr, logNdtrSlope, logNdtrDerivative)
 )
 
@@ -34,22 +33,24 @@ const (
 func erfSlope(x float64) float64 { return expTimes(dd.Product(-x, x), twoOverRootPi) }
 
 func erfDerivative(n int, x float64) float64 {
-	return gaussianDerivative(n-1, x, 1).mul(wideOfDD(twoOverRootPi)).float()
-}
-
-// normalDerivative returns Φ⁽ⁿ⁾(x) for n ≥ 1.
-func normalDerivative(n int, x float64) wide {
-	return gaussianDerivative(n-1, x, 0.5).mul(wideOfDD(inverseRootTwoPi))
-}
-
-// gaussianDerivative differentiates e^(−c·x²) by Hermite's recurrence (DLMF 18.9.1).
-func gaussianDerivative(n int, x, c float64) wide {
 	x = limited(x, gaussianReach)
-	previous, g := wide{}, wideExp(dd.Product(-c*x, x))
+	return hermite(n-1, x, 1).mul(wideExp(dd.Product(-x, x))).mul(wideOfDD(twoOverRootPi)).float()
+}
+
+func ndtrDerivative(n int, x float64) float64 {
+	x = limited(x, gaussianReach)
+	return hermite(n-1, x, 0.5).mul(normalDensity(x)).float()
+}
+
+func normalDensity(x float64) wide { return wideExp(normalExponent(x)).mul(wideOfDD(inverseRootTwoPi)) }
+
+// hermite returns the n-th derivative of e^(−c·x²) over that function itself (DLMF 18.9.1).
+func hermite(n int, x, c float64) wide {
+	previous, h := wide{}, wideOne
 	for k := range n {
-		previous, g = g, g.times(x).add(previous.times(float64(k))).times(-2*c)
+		previous, h = h, h.times(x).add(previous.times(float64(k))).times(-2*c)
 	}
-	return g
+	return h
 }
 
 // positiveErfcx is erfcx for x ≥ 0.

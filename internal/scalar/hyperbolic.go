@@ -59,8 +59,8 @@ func sinhDerivative(n int, x float64) float64 {
 func tanhSlope(x float64) float64 { return 4 * sigmoidSlope(2*x) }
 
 func tanhDerivative(n int, x float64) float64 {
-	if n == 2 && math.Abs(x) < 300 {
-		return -2 * math.Tanh(x) * tanhSlope(x)
+	if size := math.Abs(x); n <= 3 && 0x1p-1000 < size && size < 300 {
+		return ldexp(sigmoidDerivative(n, dd.From(2*x)), n+1)
 	}
 	return tanhJet(newJet(n, wideOf(x), wideOne)).derivative(n).float()
 }
@@ -116,6 +116,10 @@ func sigmoidDerivative(n int, x dd.Float) float64 {
 		return sigmoidSlopeOf(x)
 	case 2:
 		return -math.Tanh(x.Hi/2) * sigmoidSlopeOf(x)
+	case 3:
+		if slope := sigmoidSlopeOf(x); !cancels(1, -6*slope) {
+			return slope * (1 - 6*slope)
+		}
 	}
 	return sigmoidJet(newJet(n, wideOfDD(x), wideOne)).derivative(n).float()
 }

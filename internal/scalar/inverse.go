@@ -135,11 +135,3 @@ func (f quadraticPower) derivative(i, j int, x, y float64) float64 {
 	}
 	return sum.mul(q.sqrt().pow(f.halves)).float()
 }
-
-// wideBeyondRange takes an infinity as a number so large that algebraic functions reach their limits.
-func wideBeyondRange(x float64) wide {
-	if math.IsInf(x, 0) {
-		return wide{wideOf(sign(x)).m, 4096}
-	}
-	return wideOf(x)
-}

@@ -63,6 +63,9 @@ func nonnegative(x float64) float64 {
 	return math.Abs(x)
 }
 
+// cancels reports whether a + b loses more than two bits.
+func cancels(a, b float64) bool { return 4*math.Abs(a+b) < math.Abs(a) }
+
 // minusOneTo returns (−1)^n.
 func minusOneTo(n int) float64 { return float64(1 - 2*(n&1)) }
 

@@ -61,6 +61,8 @@ func powBaseSlope(x, y float64) float64 {
 		return 2 * x
 	case y == 3:
 		return 3 * x * x
+	case x == 0 && y > 1:
+		return 0
 	case !ordinaryPower(x, y):
 		return powDerivative(1, 0, x, y)
 	}
@@ -68,7 +70,10 @@ func powBaseSlope(x, y float64) float64 {
 }
 
 func powExponentSlope(x, y float64) float64 {
-	if !ordinaryPower(x, y) {
+	switch {
+	case x == 0 && y >= 0:
+		return 0
+	case !ordinaryPower(x, y):
 		return powDerivative(0, 1, x, y)
 	}
 	return quickWidePow(x, y).times(log(x)).float()
@@ -77,12 +82,15 @@ func powExponentSlope(x, y float64) float64 {
 // powDerivative applies Leibniz's rule in y to F(y)·x^(y−i), with F(y) = y·(y − 1)···(y − i + 1):
 // the result is j!·x^(y−i) times a polynomial in ln x, whose coefficients are F's Taylor series.
 func powDerivative(i, j int, x, y float64) float64 {
-	if j > 0 && x < 0 {
+	switch {
+	case j > 0 && x < 0:
 		return nan
+	case j == 0 && y == math.Trunc(y) && math.Abs(y) <= 64 && ordinaryPower(x, y):
+		return wideFalling(y, i).mul(wideOf(x).pow(int(y) - i)).float()
 	}
 	falling := newJet(j, wideOne)
 	for k := range i {
-		factor := wideOfDD(dd.Sum(limited(y, math.MaxFloat64), -float64(k)))
+		factor := wideBeyondRange(y).sub(wideOf(float64(k)))
 		for l := j; l > 0; l-- {
 			falling[l] = falling[l].mul(factor).add(falling[l-1])
 		}

@@ -137,10 +137,10 @@ func tangentJet(u jet, t, bracket wide, curvature float64) jet {
 }
 
 func sinc(x float64) float64 {
-	switch size := math.Abs(x); {
-	case size < 0x1p-30:
+	switch x = math.Abs(x); {
+	case x < 0x1p-30:
 		return 1
-	case size >= 0x1p52:
+	case x == math.Trunc(x):
 		return 0
 	}
 	return dd.From(halfTurns(x).sine(0)).Div(dd.Pi.MulFloat(x)).Hi

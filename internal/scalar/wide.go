@@ -19,6 +19,14 @@ func wideOf(x float64) wide { return wide{m: dd.From(x)}.balanced() }
 
 func wideOfDD(x dd.Float) wide { return wide{m: x}.balanced() }
 
+// wideBeyondRange takes an infinity as a number so large that algebraic functions reach their limits.
+func wideBeyondRange(x float64) wide {
+	if math.IsInf(x, 0) {
+		return wide{dd.From(sign(x)), 4096}
+	}
+	return wideOf(x)
+}
+
 func wideExp(x dd.Float) wide {
 	m, e := dd.ExpScaled(x)
 	return wide{m, e}
