@@ -47,7 +47,7 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 	b.n, b.cStride, b.epilogue = n, p.cStride, p.epilogueAt(k, depth, j)
 	switch from := p.bFrom(k, j); {
 	case p.method == packB || ragged:
-		b.b = packedPanels(w.b.take(PackedLen[T](depth, n)), depth)
+		b.b = packedPanels(w.b.Take(PackedLen[T](depth, n)), depth)
 		pack(b.b, from, depth, n)
 	case p.method == inPlace:
 		b.b = panels[T]{from.Data, from.RowStride, shapeFor[T]().panel}
@@ -71,7 +71,7 @@ func (p *plan[T]) gatherA(to *gathered[T], w *workspace[T], i, height, k, depth 
 	a := p.a.from(i, k)
 	if a.RowStride == 1 && a.ColStride*sizeOf[T]() > cacheLine && depth*a.ColStride*sizeOf[T]() > smallBytes && height > 1 {
 		stride := depth | cacheLine/sizeOf[T]()
-		rows := w.a.take(height * stride)
+		rows := w.a.Take(height * stride)
 		transposeBlock(rows, stride, a.Data, a.ColStride, depth, height)
 		a = Matrix[T]{rows, stride, 1}
 	}

@@ -1,11 +1,11 @@
 package gemm
 
 // contiguous returns n elements that lie stride apart in data, side by side.
-func contiguous[T Float](buffer *buffer[T], data []T, stride, n int) []T {
+func contiguous[T Float](buffer *Buffer[T], data []T, stride, n int) []T {
 	if stride == 1 {
 		return data[:n]
 	}
-	copied := buffer.take(n)
+	copied := buffer.Take(n)
 	for i := range copied {
 		copied[i] = data[i*stride]
 	}
@@ -20,7 +20,7 @@ func (p *plan[T]) runRowDots(w *workspace[T]) {
 		n := min(depth, p.k-k)
 		a := p.a.from(0, k)
 		if a.ColStride != 1 {
-			rows := w.a.take(p.m * n)
+			rows := w.a.Take(p.m * n)
 			for i := range p.m {
 				copy(rows[i*n:], contiguous(&w.b, a.from(i, 0).Data, a.ColStride, n))
 			}

@@ -12,7 +12,7 @@
 // C among them, so their number never changes a bit of the result.
 package gemm
 
-//go:generate go run -C ../../tools ./gemmgen -dir ../internal/gemm
+//go:generate go run -C ../../tools ./gemmgen
 
 import (
 	"fmt"
@@ -86,7 +86,7 @@ func (p *Product[T]) check() {
 		fits(len(p.C), p.M, p.CStride, p.N, 1) && (p.M <= 1 || p.CStride >= p.N) &&
 		(p.Bias == nil || len(p.Bias) >= p.N)
 	if g := p.Gather; g != nil {
-		ok = ok && g.Rows.Len() >= p.M && g.Cols.Len() >= p.K
+		ok = ok && len(g.Rows.offsets) >= p.M && len(g.Cols.offsets) >= p.K
 	} else {
 		ok = ok && fits(len(p.A.Data), p.M, p.A.RowStride, p.K, p.A.ColStride)
 	}

@@ -110,8 +110,8 @@ func (s sample[T]) check(m, n, k int, a, b layout) {
 	want := plainLoops(p)
 	if s.IntN(5) == 0 && m*k > 0 {
 		p.Gather = new(Gather)
-		p.Gather.Rows.Set(Axis{m, p.A.RowStride})
-		p.Gather.Cols.Set(Axis{k, p.A.ColStride})
+		p.Gather.Rows.Set([3]Axis{{1, 0}, {m, p.A.RowStride}, {1, 0}})
+		p.Gather.Cols.Set([3]Axis{{1, 0}, {k, p.A.ColStride}, {1, 0}})
 	}
 	if s.IntN(5) == 0 {
 		packed := s.values(PackedLen[T](k, n))
@@ -243,8 +243,8 @@ func TestShortSlicesAreRefused(t *testing.T) {
 		"packed":   func(p *Product[float32]) { p.Packed = true },
 		"gather": func(p *Product[float32]) {
 			p.Gather = new(Gather)
-			p.Gather.Rows.Set(Axis{p.M, p.K + 1})
-			p.Gather.Cols.Set(Axis{p.K, 1})
+			p.Gather.Rows.Set([3]Axis{{1, 0}, {p.M, p.K + 1}, {1, 0}})
+			p.Gather.Cols.Set([3]Axis{{1, 0}, {p.K, 1}, {1, 0}})
 		},
 	} {
 		p := s.product(7, 17, 5, byRows, byRows)

@@ -44,7 +44,7 @@ func (s *parts[T]) Do(part int) {
 func (p *plan[T]) runInParts(count int, threaded bool) {
 	w := getWorkspace[T]()
 	size := p.m * p.n
-	partials := w.a.take(count * size)
+	partials := w.a.Take(count * size)
 	s := &w.parts
 	*s = parts[T]{*p, count, threaded}
 	s.plan.c, s.plan.cStride, s.plan.epilogue = partials, p.n, epilogue[T]{}
@@ -67,4 +67,11 @@ func (p *plan[T]) runInParts(count int, threaded bool) {
 	}
 	s.plan = plan[T]{}
 	w.release()
+}
+
+// SumRows sets out to the sum of the first count rows of data, each as long as out.
+func SumRows[T Float](out, data []T, count int) {
+	n := len(out)
+	p := Product[T]{M: 1, N: n, K: count, A: Matrix[T]{Data: []T{1}}, B: Matrix[T]{data, n, 1}, C: out, CStride: n}
+	p.Run()
 }

@@ -75,7 +75,7 @@ func (p *plan[T]) init(from *Product[T]) {
 	}
 	switch {
 	case p.b.ColStride != 1:
-	case p.k*max(p.b.RowStride, p.n)*sizeOf[T]() <= smallBytes:
+	case p.k*max(p.b.RowStride, p.n)*sizeOf[T]() <= smallBytes, p.b.RowStride <= 2*shapeFor[T]().panel:
 		p.method = inPlace
 	case p.m <= streamRows:
 		p.method = inPlace

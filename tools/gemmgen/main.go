@@ -1,7 +1,8 @@
-// Gemmgen writes the assembly of internal/gemm. Run it through go generate there.
+// Gemmgen writes the assembly of internal/gemm and internal/stencil.
+// Run it with go generate ./internal/gemm.
 //
 // Each kernel is described once, for every vector width and both float types. A kernel takes a
-// pointer to one struct of internal/gemm/args.go, whose fields it finds by name through go_asm.h.
+// pointer to one struct of its package, whose fields it finds by name through go_asm.h.
 package main
 
 import (
@@ -17,7 +18,7 @@ import (
 )
 
 func main() {
-	dir := flag.String("dir", ".", "the folder of package gemm")
+	dir := flag.String("dir", "../internal", "the folder that holds the packages")
 	flag.Parse()
 	if err := generate(*dir); err != nil {
 		log.Fatal(err)
@@ -25,28 +26,33 @@ func main() {
 }
 
 func generate(dir string) error {
-	for _, set := range []instructionSet{avx2, avx512} {
-		text, err := assemble(set)
+	// Transposes and stencils wait for memory, so AVX-512 machines use their AVX2 form.
+	for _, file := range []struct {
+		name    string
+		set     instructionSet
+		kernels []func(*x86)
+	}{
+		{"gemm/avx2_amd64.s", avx2, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows, (*x86).transposeStrip}},
+		{"gemm/avx512_amd64.s", avx512, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows}},
+		{"stencil/avx2_amd64.s", avx2, []func(*x86){(*x86).weigh, (*x86).average, (*x86).maximum, (*x86).route}},
+	} {
+		text, err := assemble(file.set, file.kernels)
 		if err != nil {
-			return fmt.Errorf("%s: %w", set.name, err)
+			return fmt.Errorf("%s: %w", file.name, err)
 		}
-		if err := os.WriteFile(filepath.Join(dir, set.file), text, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, file.name), text, 0o644); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func assemble(set instructionSet) ([]byte, error) {
+func assemble(set instructionSet, kernels []func(*x86)) ([]byte, error) {
 	ctx := build.NewContext()
 	ctx.ConstraintExpr("!purego")
 	for _, size := range []int{4, 8} {
-		g := &x86{Context: ctx, instructionSet: set, size: size}
-		g.tiles()
-		g.dots()
-		g.packRows()
-		if set == avx2 { // wider shuffles gain nothing here, so both sets use this one
-			g.transposeStrip()
+		for _, emit := range kernels {
+			emit(&x86{Context: ctx, instructionSet: set, size: size})
 		}
 	}
 	file, err := ctx.Result()

@@ -17,7 +17,7 @@ const (
 
 // An instructionSet holds all that differs between the vector widths, but for masks.
 type instructionSet struct {
-	name, file  string
+	name        string
 	width       reg.Spec
 	bytes       int // in a vector
 	registers   int
@@ -25,8 +25,8 @@ type instructionSet struct {
 }
 
 var (
-	avx2   = instructionSet{"AVX2", "avx2_amd64.s", reg.S256, 32, 16, 2}
-	avx512 = instructionSet{"AVX512", "avx512_amd64.s", reg.S512, 64, 32, 4}
+	avx2   = instructionSet{"AVX2", reg.S256, 32, 16, 2}
+	avx512 = instructionSet{"AVX512", reg.S512, 64, 32, 4}
 )
 
 // x86 emits kernels for one instruction set and one float type.

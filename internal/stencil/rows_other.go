@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package stencil
+
+func (r *rows[T]) compute() { r.computePortable() }
