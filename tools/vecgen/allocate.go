@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+)
+
+// bank is a set of registers, and what each holds.
+type bank []*value
+
+// allocator assigns registers in straight-line code. When none is free it gives up a value that
+// can be remade, or else saves the one needed last to the stack.
+type allocator struct {
+	vectors, masks bank
+	ownMasks       bool
+	code           []instruction
+	slots          int
+}
+
+// allocate returns the code with its registers, and how many stack slots it needs.
+func allocate(code []instruction, target *target, pinned int) ([]instruction, int) {
+	a := &allocator{vectors: make(bank, target.vectors), masks: make(bank, target.masks), ownMasks: target.masks > 0}
+	for i := range pinned {
+		a.vectors[i] = &value{pinned: true}
+	}
+	for i, in := range code {
+		for _, v := range in.args {
+			v.uses = append(v.uses, i)
+		}
+	}
+	for _, in := range code {
+		a.place(in)
+	}
+	return a.code, a.slots
+}
+
+func (a *allocator) bank(v *value) bank {
+	if v.mask && a.ownMasks {
+		return a.masks
+	}
+	return a.vectors
+}
+
+func (a *allocator) place(in instruction) {
+	in.from = nil
+	for _, v := range in.args {
+		a.fetch(v, in.args)
+		in.from = append(in.from, v.register)
+	}
+	for _, v := range in.args {
+		if v.uses = v.uses[1:]; len(v.uses) == 0 && !v.pinned {
+			a.bank(v)[v.register] = nil
+		}
+	}
+	if v := in.dst; v != nil {
+		// A fused multiply-add overwrites an operand, so it is best given a dead one's register.
+		for _, arg := range in.args {
+			if v.register < 0 && len(arg.uses) == 0 && !arg.pinned && (arg.mask == v.mask || !a.ownMasks) {
+				v.register = arg.register
+				a.bank(v)[v.register] = v
+			}
+		}
+		if v.register < 0 {
+			a.assign(v, in.args)
+		}
+		if in.to = v.register; len(v.uses) == 0 && !v.pinned {
+			a.bank(v)[v.register] = nil
+		}
+	}
+	a.code = append(a.code, in)
+}
+
+func (a *allocator) fetch(v *value, keep []*value) {
+	if v.register >= 0 {
+		return
+	}
+	a.assign(v, keep)
+	in := instruction{op: opReload, imm: uint64(v.slot)}
+	if v.remake != nil {
+		in = *v.remake
+	}
+	in.dst, in.to = v, v.register
+	a.code = append(a.code, in)
+}
+
+func (a *allocator) assign(v *value, keep []*value) {
+	registers := a.bank(v)
+	free := slices.Index(registers, nil)
+	if free < 0 {
+		free = a.evict(registers, keep)
+	}
+	v.register, registers[free] = free, v
+}
+
+func (a *allocator) evict(registers bank, keep []*value) int {
+	cheap := func(v *value) bool { return v.remake != nil }
+	var victim *value
+	for _, v := range registers {
+		switch {
+		case v.pinned || slices.Contains(keep, v):
+		case victim == nil, cheap(v) && !cheap(victim), cheap(v) == cheap(victim) && v.uses[0] > victim.uses[0]:
+			victim = v
+		}
+	}
+	if victim == nil {
+		panic(fmt.Sprintf("all %d registers are taken: lower the kernel's Interleave", len(registers)))
+	}
+	free := victim.register
+	if !cheap(victim) && victim.slot < 0 {
+		victim.slot = a.slots
+		a.slots++
+		a.code = append(a.code, instruction{op: opSpill, imm: uint64(victim.slot), args: []*value{victim}, from: []int{free}})
+	}
+	victim.register = -1
+	return free
+}
+
+// plan is a kernel ready to be encoded.
+type plan struct {
+	*loop
+	main, tail []instruction
+	slots      int
+}
+
+// planLoop interleaves as many steps as fit in the registers with little saving to the stack.
+func planLoop(k *Kernel, target *target) plan {
+	for _, interleave := range []int{4, 2, 1} {
+		if k.Interleave > 0 {
+			interleave = k.Interleave
+		}
+		l := newLoop(k, interleave)
+		final := interleave == 1 || k.Interleave > 0
+		if !final && l.pinned > 8 {
+			continue
+		}
+		main, slots := allocate(l.lower(false), target, l.pinned)
+		long := len(main) > 150 && l.parts(F64, interleave) > 4 && l.narrowest == F32 && usesFloat64(l.order)
+		if !final && (long || slots*20 > len(main)) {
+			continue
+		}
+		tail, tailSlots := allocate(l.lower(true), target, l.pinned)
+		report("%s float%d %s: %d steps in %d instructions, %d spills", k.name, 8*k.Type, target.name, interleave, len(main), slots)
+		return plan{l, main, tail, max(slots, tailSlots)}
+	}
+	panic("unreachable")
+}
+
+func usesFloat64(order []V) bool {
+	return slices.ContainsFunc(order, func(v V) bool { return v.Type == F64 })
+}

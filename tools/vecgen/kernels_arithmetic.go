@@ -1,0 +1,85 @@
+package main
+
+// Unary adds the kernel name(dst, x), which sets dst to f(x).
+func (g *Group) Unary(name, formula string, types []Type, f func(x V) V) {
+	g.Kernel(name, "sets dst to "+formula+".", types, func(k *Kernel) { k.Out("dst", f(k.In("x"))) })
+}
+
+// Binary adds the kernel name(dst, x, y), which sets dst to f(x, y).
+func (g *Group) Binary(name, formula string, types []Type, f func(x, y V) V) {
+	g.Kernel(name, "sets dst to "+formula+".", types, func(k *Kernel) { k.Out("dst", f(k.In("x"), k.In("y"))) })
+}
+
+// Grad adds the kernel nameGrad(dst, grad, x). f returns grad times the slope at x.
+func (g *Group) Grad(name string, types []Type, f func(grad, x V) V) {
+	g.Kernel(name+"Grad", "sets dst to grad times the slope of "+name+" at x, or to zero where grad is.", types, func(k *Kernel) {
+		grad := k.In("grad")
+		k.Out("dst", UnlessZero(Convert(k.Type, f(grad, k.In("x"))), grad))
+	})
+}
+
+// times turns a slope into the argument of Grad.
+func times(slope func(x V) V) func(grad, x V) V {
+	return func(grad, x V) V {
+		s := slope(x)
+		return Mul(Convert(s.Type, grad), s)
+	}
+}
+
+func init() {
+	NewGroup("arithmetic", func(g *Group) {
+		g.Binary("Add", "x + y", Floats, Add[V, V])
+		g.Binary("Sub", "x − y", Floats, Sub[V, V])
+		g.Binary("Mul", "x·y", Floats, Mul[V, V])
+		g.Binary("Div", "x/y", Floats, Div[V, V])
+		g.Kernel("Scale", "sets dst to x·factor.", Floats, func(k *Kernel) {
+			k.Out("dst", Mul(k.In("x"), k.Scalar("factor")))
+		})
+		g.Binary("MulGrad", "x·y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Mul(x, y), x) })
+		g.Binary("DivGrad", "x/y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Div(x, y), x) })
+		g.Kernel("DivisorGrad", "sets dst to −grad·x/y², or to zero where grad is.", Floats, func(k *Kernel) {
+			grad, x, y := k.In("grad"), Widen(k.In("x")), Widen(k.In("y"))
+			slope := Pick(k.Type, Div(x, Square(y)), Div(Div(x, y), y))
+			k.Out("dst", UnlessZero(Convert(k.Type, Mul(Widen(Neg(grad)), slope)), grad))
+		})
+
+		// Comparing both ways round settles the sign of a zero.
+		g.Binary("Maximum", "the greater of x and y, or to NaN if either is", Floats, func(x, y V) V {
+			return Select(Unordered(x, y), nan, And(Max(x, y), Max(y, x)))
+		})
+		g.Binary("Minimum", "the lesser of x and y, or to NaN if either is", Floats, func(x, y V) V {
+			return Select(Unordered(x, y), nan, Or(Min(x, y), Min(y, x)))
+		})
+
+		g.Unary("Neg", "−x", Floats, Neg)
+		g.Unary("Abs", "|x|", Floats, Abs)
+		g.Grad("Abs", Floats, func(grad, x V) V { return Select(IsNaN(x), x, UnlessZero(TimesSign(grad, x), x)) })
+		g.Unary("Square", "x²", Floats, Square)
+		g.Grad("Square", Floats, func(grad, x V) V { return Mul(Widen(grad), Add(Widen(x), Widen(x))) })
+		g.Unary("Sqrt", "√x", Floats, Sqrt)
+		g.Grad("Sqrt", Floats, func(grad, x V) V { return Div(grad, Mul(Sqrt(Add(x, 0)), 2)) })
+		g.Unary("ReLU", "max(x, 0), keeping NaN", Floats, func(x V) V { return Select(LessEqual(x, 0), 0, x) })
+		g.Kernel("ReLUGrad", "sets dst to zero where x ≤ 0, and elsewhere to grad.", Floats, func(k *Kernel) {
+			grad := k.In("grad")
+			k.Out("dst", Select(LessEqual(k.In("x"), 0), 0, grad))
+		})
+
+		g.Kernel("Widen", "converts x to float64.", OnlyFloat32, func(k *Kernel) { k.OutAs(F64, "dst", k.In("x")) })
+		g.Kernel("Narrow", "rounds x to float32.", OnlyFloat64, func(k *Kernel) { k.OutAs(F32, "dst", k.In("x")) })
+		g.Kernel("Fill", "sets every element of dst to value.", Floats, func(k *Kernel) { k.Out("dst", k.Scalar("value")) })
+	})
+
+	NewGroup("exponential", func(g *Group) {
+		g.Unary("Exp", "eˣ", Floats, Exp)
+		g.Grad("Exp", Floats, times(Exp))
+		g.Unary("Expm1", "eˣ − 1", Floats, Expm1)
+		g.Unary("Log", "log x", Floats, Log)
+		g.Grad("Log", Floats, func(grad, x V) V { return Div(grad, Add(x, 0)) })
+		g.Unary("Log1p", "log(1 + x)", Floats, Log1p)
+		g.Grad("Log1p", Floats, func(grad, x V) V { return Div(grad, Add(x, 1)) })
+		g.Unary("Tanh", "tanh x", Floats, Tanh)
+		g.Grad("Tanh", Floats, times(TanhSlope))
+		g.Unary("Sigmoid", "1/(1 + e⁻ˣ)", Floats, Sigmoid)
+		g.Grad("Sigmoid", Floats, times(SigmoidSlope))
+	})
+}
