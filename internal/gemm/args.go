@@ -1,4 +1,4 @@
-//go:build amd64 && !purego
+//go:build (amd64 || arm64) && !purego
 
 package gemm
 
@@ -6,6 +6,7 @@ import "unsafe"
 
 // The kernels in assembly take these structs, and may change them. Strides and steps are in bytes,
 // and a flag is 0 or not. A mask points to a vector whose leading lanes have every bit set.
+// Kernels without masks stop at the last whole vector, and packRows at the last whole panel.
 
 // tilesArgs describes down×across equal tiles of C.
 type tilesArgs struct {

@@ -1,4 +1,4 @@
-//go:build amd64 && !purego
+//go:build (amd64 || arm64) && !purego
 
 package gemm
 
@@ -21,6 +21,10 @@ func (b *block[T]) multiply() {
 		return
 	}
 	size, shape := sizeOf[T](), shapeFor[T]()
+	if !hasMasks && b.n&(shape.lanes-1) != 0 {
+		b.multiplyRagged()
+		return
+	}
 	panels := ceilDiv(b.n, shape.panel)
 	lastWidth := roundUp(b.n-(panels-1)*shape.panel, shape.lanes)
 	b.a.check()
@@ -61,6 +65,36 @@ func (b *block[T]) multiply() {
 	}
 }
 
+// multiplyRagged serves kernels without masks: it computes the last panel in a wider copy of C.
+func (b *block[T]) multiplyRagged() {
+	const width = 16 // NEON's widest panel
+	shape := shapeFor[T]()
+	whole := b.n & -shape.panel
+	if whole > 0 {
+		left := *b
+		left.n = whole
+		left.multiply()
+	}
+	var c [maxHeight * width]T
+	var bias [width]T
+	edge, used := *b, b.n-whole
+	edge.n, edge.c, edge.cStride = roundUp(used, shape.lanes), c[:], width
+	edge.b.data = b.b.data[whole/shape.panel*b.b.step:]
+	if b.bias != nil {
+		copy(bias[:used], b.bias[whole:])
+		edge.bias = bias[:]
+	}
+	if b.accumulate {
+		for i := range b.a.height() {
+			copy(c[i*width:][:used], b.c[i*b.cStride+whole:])
+		}
+	}
+	edge.multiply()
+	for i := range b.a.height() {
+		copy(b.c[i*b.cStride+whole:][:used], c[i*width:])
+	}
+}
+
 // nextRows picks the height and number of the next tiles. A tile of one or two rows has too few
 // sums to keep the FMA units busy, so such a remainder shares the rows of the last full tile.
 func nextRows(left int) (rows, down int) {
@@ -90,6 +124,13 @@ func dots[T Float](out, a []T, stride int, x []T) {
 		aStride: stride * sizeOf[T](), fours: len(out) / 4, ones: len(out) % 4,
 		pairs: vectors / 2, odd: vectors % 2, partial: rest, mask: maskOf[T](rest),
 	})
+	if !hasMasks {
+		for k := len(x) - rest; k < len(x); k++ {
+			for i := range out {
+				out[i] += a[i*stride+k] * x[k]
+			}
+		}
+	}
 }
 
 // packRows copies a k×n matrix with contiguous rows into dst.
@@ -107,6 +148,10 @@ func packRows[T Float](dst panels[T], src []T, stride, k, n int) {
 		srcStride: stride * size, panelStep: dst.step * size, rows: k,
 		panels: whole, vectors: rest / shape.lanes, partial: rest % shape.lanes, mask: maskOf[T](rest % shape.lanes),
 	})
+	if !hasMasks && rest > 0 {
+		dst.data = dst.data[whole*dst.step:]
+		packStrided(dst, Matrix[T]{src[n-rest:], stride, 1}, k, rest)
+	}
 }
 
 // transposeBlock is Transpose for a block that fits in the cache. At a ragged edge the last strip

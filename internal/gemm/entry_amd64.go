@@ -4,6 +4,8 @@ package gemm
 
 import "github.com/adjoint-go/adjoint/internal/isa"
 
+const hasMasks = true
+
 // The calls below are direct, because a call through a function value would move args to the heap.
 
 func tilesAssembly(size int, args *tilesArgs) {

@@ -1,7 +1,7 @@
 // Gemmgen writes the assembly of internal/gemm and internal/stencil.
 // Run it with go generate ./internal/gemm.
 //
-// Each kernel is described once, for every vector width and both float types. A kernel takes a
+// Each x86 kernel is described once, for every vector width and both float types. A kernel takes a
 // pointer to one struct of its package, whose fields it finds by name through go_asm.h.
 package main
 
@@ -44,7 +44,7 @@ func generate(dir string) error {
 			return err
 		}
 	}
-	return nil
+	return os.WriteFile(filepath.Join(dir, "gemm/neon_arm64.s"), assembleNEON(), 0o644)
 }
 
 func assemble(set instructionSet, kernels []func(*x86)) ([]byte, error) {
