@@ -1,6 +1,9 @@
 package raw
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // DType is the type of a tensor's elements. The zero value means "the default".
 type DType uint8
@@ -69,4 +72,10 @@ func IntegerRange(d DType) (least, greatest int64) {
 	}
 	least = -1 << (8*d.Size() - 1)
 	return least, ^least
+}
+
+// Holds reports whether v is a value of Bool or an integer dtype.
+func Holds(d DType, v float64) bool {
+	least, greatest := IntegerRange(d)
+	return v == math.Trunc(v) && v >= float64(least) && v < float64(greatest)+1
 }

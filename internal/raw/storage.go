@@ -8,8 +8,10 @@ type Storage struct {
 	Buffer
 	place *Place
 	state atomic.Uint32
-	// Holds counts the cotangents that use the storage, for the one backward pass that made it.
+	// Holds counts the cotangents that use the storage. Only its Owner touches it.
 	Holds int32
+	// Owner identifies the part of a pass that allocated the storage. It is set once.
+	Owner uint64
 }
 
 const (
@@ -22,11 +24,8 @@ const (
 // Released reports whether the memory has gone.
 func (s *Storage) Released() bool { return s.state.Load() == released }
 
-// Temporary reports whether Release would end the storage.
-func (s *Storage) Temporary() bool {
-	state := s.state.Load()
-	return state == recyclable || state == borrowed
-}
+// Borrowed reports whether the memory is on loan from another storage.
+func (s *Storage) Borrowed() bool { return s.state.Load() == borrowed }
 
 // Keep makes the storage permanent. It reports false if that comes too late.
 func (s *Storage) Keep() bool {

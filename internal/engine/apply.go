@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Op is a primitive with one output. Its rules return nil for a derivative that is zero.
+type Op interface {
+	Name() string
+	// Forward computes the result from constants.
+	Forward(f Frame, in []*Value) *raw.Tensor
+	// VJP returns the cotangent of input i, given the output's.
+	VJP(n *Node, i int, g *Value) *Value
+	// JVP returns what the tangent of input i adds to the output's.
+	JVP(n *Node, i int, t *Value) *Value
+}
+
+// MultiOp is a primitive with several outputs, or whose derivatives share work. In the slices of
+// its rules, nil stands for zero.
+type MultiOp interface {
+	Name() string
+	// Forward computes the results from constants, with a Frame or with other operations.
+	Forward(in []*Value) []*Value
+	// VJP returns the cotangents of the inputs, or at least of those that are needed.
+	VJP(n *Node, g []*Value, needed []bool) []*Value
+	// JVP returns the tangents of the outputs. Transpose derives them from VJP.
+	JVP(n *Node, t []*Value) []*Value
+}
+
+// Node is one application of an operation, as one tape sees it.
+type Node struct {
+	// In and Out are the operands and results without that tape's layer.
+	In, Out []*Value
+
+	op    Op
+	multi MultiOp
+	slots []int32     // of the inputs; untracked where there is none
+	first int32       // the slot of Out[0]
+	mark  int32       // how much the tape's arena held when the node was recorded
+	site  *fault.Site // where the user applied it, for checked values
+
+	// Room for the usual case, so that recording takes one allocation.
+	operands     [4]*Value
+	operandSlots [3]int32
+	result       Value
+}
+
+const untracked = -1
+
+// Apply applies an operation.
+func Apply(op Op, in ...*Value) *Value {
+	tape := youngestTape(in)
+	if tape == nil {
+		f := Enter(op.Name(), in...)
+		return f.Result(op.Forward(f, in))
+	}
+	n := peel(tape, in)
+	n.op = op
+	out := Apply(op, n.In...)
+	if !out.DType().IsFloat() {
+		return out
+	}
+	n.Out = n.operands[3:]
+	n.Out[0] = out
+	n.result = out.layer(tape)
+	if !tape.forward {
+		n.result.slot = tape.record(n)
+		return &n.result
+	}
+	var tangent *Value
+	for i, v := range in {
+		if v = v.current(); v.tape == tape {
+			tangent = Accumulate(tangent, op.JVP(n, i, v.tangent))
+		}
+	}
+	return tape.Push(out, tangent)
+}
+
+// ApplyMulti applies an operation that may have several outputs.
+func ApplyMulti(op MultiOp, in ...*Value) []*Value {
+	tape := youngestTape(in)
+	if tape == nil {
+		return op.Forward(in)
+	}
+	n := peel(tape, in)
+	n.multi = op
+	n.Out = ApplyMulti(op, n.In...)
+	out := make([]*Value, len(n.Out))
+	if tape.forward {
+		tangents := make([]*Value, len(in))
+		for i, v := range in {
+			if v = v.current(); v.tape == tape {
+				tangents[i] = v.tangent
+			}
+		}
+		for i, tangent := range op.JVP(n, tangents) {
+			out[i] = tape.Push(n.Out[i], tangent)
+		}
+		return out
+	}
+	first := tape.record(n)
+	for i, v := range n.Out {
+		if out[i] = v; v.DType().IsFloat() {
+			layer := v.layer(tape)
+			layer.slot = first + int32(i)
+			out[i] = &layer
+		}
+	}
+	return out
+}
+
+func youngestTape(in []*Value) (youngest *Tape) {
+	for _, v := range in {
+		v.Raw()
+		if t := v.current().tape; t != nil && (youngest == nil || t.level > youngest.level) {
+			youngest = t
+		}
+	}
+	return youngest
+}
+
+// peel starts a node with the inputs as they are beneath a tape.
+func peel(tape *Tape, in []*Value) *Node {
+	n := new(Node)
+	n.In, n.slots = n.operands[:0:3], n.operandSlots[:0]
+	for _, v := range in {
+		slot := int32(untracked)
+		if v = v.current(); v.tape == tape {
+			v, slot = v.inner, v.slot
+		}
+		n.In, n.slots = append(n.In, v), append(n.slots, slot)
+		if v.arena != nil && v.arena.level > tape.level {
+			v.arena.pinned.Store(true)
+		}
+		if v.checked && n.site == nil {
+			site := fault.Caller()
+			n.site = &site
+		}
+	}
+	return n
+}
+
+func (n *Node) name() string {
+	if n.op != nil {
+		return n.op.Name()
+	}
+	return n.multi.Name()
+}

@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// clock orders tapes and arenas by age.
+var clock atomic.Uint64
+
+// Arena owns the storage of one pass. There is no current arena: an operation allocates from the
+// youngest open arena among its inputs, and its result belongs to that arena in turn.
+type Arena struct {
+	level  uint64
+	closed atomic.Bool
+	pinned atomic.Bool // an older tape has saved values from here, so nothing may be recycled
+
+	mu     sync.Mutex
+	owner  uint64         // stamped on new storage: level, then another during the backward pass
+	stored []*raw.Storage // in order of allocation
+	inline [48]*raw.Storage
+}
+
+// NewArena opens an arena.
+func NewArena() *Arena {
+	a := &Arena{level: clock.Add(1)}
+	a.owner, a.stored = a.level, a.inline[:0]
+	return a
+}
+
+// Bind returns v as a member of the arena, unless it is in a younger one already. Its storage is not affected.
+func (a *Arena) Bind(v *Value) *Value {
+	if v.Raw(); younger(a, v.arena) == v.arena {
+		return v
+	}
+	return v.rebuilt(func(layer *Value) { layer.arena = a })
+}
+
+// Wrap returns a constant that is a member of the arena.
+func (a *Arena) Wrap(t *raw.Tensor) *Value { return &Value{raw: t, arena: a} }
+
+// younger returns b if it is open and no older than a, and otherwise a.
+func younger(a, b *Arena) *Arena {
+	if b == nil || a == b || b.closed.Load() || a != nil && a.level > b.level {
+		return a
+	}
+	return b
+}
+
+func (a *Arena) own(s *raw.Storage) {
+	a.mu.Lock()
+	s.Owner = a.owner
+	a.stored = append(a.stored, s)
+	a.mu.Unlock()
+}
+
+func (a *Arena) mark() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.stored)
+}
+
+// releaseUnheld recycles the storage allocated between two marks that no cotangent uses.
+func (a *Arena) releaseUnheld(from, to int) {
+	if a.pinned.Load() {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, s := range a.stored[from:min(to, len(a.stored))] {
+		if s.Holds == 0 {
+			s.Release()
+		}
+	}
+}
+
+// Sweep recycles everything but v's storage. The caller vouches that nothing else is reachable.
+func (a *Arena) Sweep(v *Value) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.stored = slices.DeleteFunc(a.stored, func(s *raw.Storage) bool {
+		if s == v.raw.Storage() || a.pinned.Load() {
+			return false
+		}
+		s.Release()
+		return true
+	})
+}
+
+// Leave closes the arena and hands its one result, v, over to another.
+func (a *Arena) Leave(v *Value, to *Arena) *Value {
+	a.Sweep(v)
+	a.closed.Store(true)
+	if a.pinned.Load() {
+		to.pinned.Store(true)
+	}
+	for _, s := range a.stored {
+		to.own(s)
+	}
+	return to.Bind(v)
+}
+
+// Pinned reports whether an older tape needs the arena's values to outlive it.
+func (a *Arena) Pinned() bool { return a.pinned.Load() }
+
+// Close recycles all storage that was not kept.
+func (a *Arena) Close() {
+	a.closed.Store(true)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	pinned := a.pinned.Load()
+	for _, s := range a.stored {
+		if pinned {
+			s.Keep()
+		} else {
+			s.Release()
+		}
+	}
+	a.stored = nil
+	clear(a.inline[:])
+}
+
+// Beside returns other as a member of v's arena, so that work on it alone also takes recycled storage.
+func (v *Value) Beside(other *Value) *Value {
+	if arena := younger(nil, v.arena); arena != nil {
+		return arena.Bind(other)
+	}
+	return other
+}

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Frame is what an operation needs to run a kernel: where its results go.
+type Frame struct {
+	Op    string
+	Place *raw.Place
+
+	arena   *Arena
+	checked bool
+	worst   severity // among the inputs, when checked
+}
+
+// Enter checks that the inputs are alive and in one place. Apply does this for every Op; call it
+// directly for a result that has no derivative, or for a fused kernel on values that are not Tracked.
+// Inputs after the first may be nil.
+func Enter(op string, in ...*Value) Frame {
+	f := Frame{Op: op, Place: in[0].Place()}
+	for _, v := range in {
+		if v == nil {
+			continue
+		}
+		if place := v.Live(op).Place(); place != f.Place {
+			panic(Refuse(op, in, "one operand is in %s and another in %s; move one with To", f.Place, place))
+		}
+		f.arena = younger(f.arena, v.arena)
+		f.checked = f.checked || v.checked
+	}
+	if f.checked {
+		f.worst = worstOf(in)
+	}
+	return f
+}
+
+// New allocates a row-major tensor with arbitrary contents.
+func (f Frame) New(dtype raw.DType, shape ...int) *raw.Tensor { return f.NewStrided(dtype, shape, nil) }
+
+// NewStrided allocates a tensor with the given dense strides.
+func (f Frame) NewStrided(dtype raw.DType, shape, strides []int) *raw.Tensor {
+	t, err := raw.New(f.Place, dtype, shape, strides, f.arena != nil)
+	if err != nil {
+		panic(fault.With(fault.New(f.Op, "%w", err), shape))
+	}
+	if f.arena != nil {
+		f.arena.own(t.Storage())
+	}
+	return t
+}
+
+// NewLike allocates a tensor laid out like the first model that is dense and has the same shape,
+// so that a channels-last image stays so.
+func (f Frame) NewLike(dtype raw.DType, shape []int, models ...*Value) *raw.Tensor {
+	for _, model := range models {
+		if t := model.raw; slices.Equal(t.Shape(), shape) && t.Dense() {
+			if t.Contiguous() {
+				break
+			}
+			return f.NewStrided(dtype, shape, t.Strides())
+		}
+	}
+	return f.NewStrided(dtype, shape, nil)
+}
+
+// Result returns a tensor that the frame computed as a constant.
+func (f Frame) Result(t *raw.Tensor) *Value {
+	if f.checked {
+		f.report(t)
+	}
+	return &Value{raw: t, arena: f.arena, checked: f.checked}
+}
+
+// Compute runs a kernel that has one output, and returns that. Nil inputs stay nil.
+func Compute[S kernel.Spec](spec S, out *raw.Tensor, in ...*Value) *raw.Tensor {
+	args := kernel.Args{Out: kernel.Out{out}}
+	for i, v := range in {
+		if v != nil {
+			args.In[i] = v.raw
+		}
+	}
+	kernel.Run(spec, args)
+	return out
+}

@@ -1,0 +1,56 @@
+package ops
+
+import (
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Compare returns, as Bool, whether a stands in a relation to b.
+func Compare(op string, relation kernel.Relation, a, b value) value {
+	dtype := ResultType(a, b)
+	if !dtype.IsFloat() { // an integer of rank 0 must not wrap
+		dtype = raw.Promote(a.DType(), b.DType())
+	}
+	a, b = Cast(a.Constant(), dtype), Cast(b.Constant(), dtype)
+	f := engine.Enter(op, a, b)
+	out := f.NewLike(raw.Bool, BroadcastShape(op, make([]int, 0, 8), a, b), a, b)
+	return f.Result(engine.Compute(kernel.Compare{Relation: relation}, out, a, b))
+}
+
+// Comparand returns a Go number as a tensor to compare with x. It adopts a float dtype, and is exact
+// beside integers.
+func Comparand(x value, v float64) value {
+	switch dtype := x.DType(); {
+	case dtype.IsFloat() || raw.Holds(dtype, v):
+		return engine.Filled(x, v)
+	case raw.Holds(raw.Int64, v):
+		return engine.FilledAs(x, raw.Int64, v)
+	}
+	return engine.FilledAs(x, raw.Float64, v)
+}
+
+// Where picks from a where the Bool condition holds, and from b elsewhere.
+func Where(condition, a, b value) value {
+	if condition.DType() != raw.Bool {
+		panic(engine.Refuse("Where", []value{condition, a, b}, "the condition is %s, not bool", condition.DType()))
+	}
+	dtype := ResultType(a, b)
+	return engine.Apply(whereOp{}, condition, Cast(a, dtype), Cast(b, dtype))
+}
+
+type whereOp struct{}
+
+func (whereOp) Name() string { return "Where" }
+
+func (whereOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	shape := BroadcastShape(f.Op, make([]int, 0, 8), in...)
+	return engine.Compute(kernel.Where{}, f.NewLike(in[1].DType(), shape, in...), in...)
+}
+
+func (op whereOp) VJP(n node, i int, g value) value { return SumTo(op.JVP(n, i, g), n.In[i].Shape()) }
+
+func (whereOp) JVP(n node, i int, t value) value {
+	branches := [2]value{engine.Filled(t, 0, n.Out[0].Shape()...), t}
+	return Where(n.In[0], branches[2-i], branches[i-1])
+}

@@ -1,0 +1,149 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// maxReach bounds strides, padding and dilation, so that sizes computed from them cannot overflow.
+const maxReach = 1 << 24
+
+func checkMoves(op string, in []value, stride, padding, dilation [2]int) {
+	for axis := range 2 {
+		if min(stride[axis], dilation[axis], padding[axis]+1) < 1 || max(stride[axis], dilation[axis], padding[axis]) > maxReach {
+			panic(engine.Refuse(op, in, "stride %v and dilation %v must be in [1, %d], and padding %v in [0, %[3]d]", stride, dilation, maxReach, padding))
+		}
+	}
+}
+
+func checkConv(op string, x, weight, bias value, g kernel.Geometry, channels, filters func() int) {
+	in := []value{x, weight}
+	if x.Rank() != 4 || weight.Rank() != 4 {
+		panic(engine.Refuse(op, in, "the input must be [batch, channels, height, width], and the weight of rank 4"))
+	}
+	checkMoves(op, in, g.Stride, g.Padding, g.Dilation)
+	switch {
+	case g.Groups < 1 || weight.Shape()[0]%g.Groups != 0:
+		panic(engine.Refuse(op, in, "%d groups do not divide the weight's first dim", g.Groups))
+	case x.Shape()[1] != channels():
+		panic(engine.Refuse(op, in, "the input has %d channels, and the weight takes %d", x.Shape()[1], channels()))
+	case weight.Shape()[2] == 0 || weight.Shape()[3] == 0:
+		panic(engine.Refuse(op, in, "the kernel is empty"))
+	case bias != nil && !slices.Equal(bias.Shape(), []int{filters()}):
+		panic(engine.Refuse(op, append(in, bias), "the bias must have one value for each of the %d output channels", filters()))
+	}
+}
+
+// Conv cross-correlates images with weights [out, in/groups, height, width]. The bias may be nil.
+func Conv(op string, x, weight, bias value, g kernel.Geometry) value {
+	checkConv(op, x, weight, bias, g, func() int { return weight.Shape()[1] * g.Groups }, func() int { return weight.Shape()[0] })
+	shape := [4]int{x.Shape()[0], weight.Shape()[0]}
+	for axis := range 2 {
+		room := x.Shape()[2+axis] + 2*g.Padding[axis] - (weight.Shape()[2+axis]-1)*g.Dilation[axis] - 1
+		if room < 0 {
+			panic(engine.Refuse(op, []value{x, weight}, "the kernel is larger than the padded input"))
+		}
+		shape[2+axis] = room/g.Stride[axis] + 1
+	}
+	return engine.Apply(convOp{g, convOutput, shape}, promoted(Cast(x, FloatType(x.DType())), weight, bias)...)
+}
+
+// ConvTranspose is the transpose of Conv, with weights [in, out/groups, height, width]. The extra
+// rows and columns choose among the sizes that a strided Conv maps to the input's.
+func ConvTranspose(op string, x, weight, bias value, g kernel.Geometry, extra [2]int) value {
+	checkConv(op, x, weight, bias, g, func() int { return weight.Shape()[0] }, func() int { return weight.Shape()[1] * g.Groups })
+	shape := [4]int{x.Shape()[0], weight.Shape()[1] * g.Groups}
+	for axis := range 2 {
+		if extra[axis] < 0 || extra[axis] >= max(g.Stride[axis], g.Dilation[axis]) {
+			panic(engine.Refuse(op, []value{x, weight}, "output padding %v must be below the stride or the dilation", extra))
+		}
+		shape[2+axis] = (x.Shape()[2+axis]-1)*g.Stride[axis] - 2*g.Padding[axis] + (weight.Shape()[2+axis]-1)*g.Dilation[axis] + extra[axis] + 1
+		if shape[2+axis] < 1 || x.Shape()[2+axis] == 0 {
+			panic(engine.Refuse(op, []value{x, weight}, "the output would be empty"))
+		}
+	}
+	in := promoted(Cast(x, FloatType(x.DType())), weight, bias)
+	// Extra rows beyond the stride lie outside what Conv maps to x: they meet zeros added to it.
+	for axis := range 2 {
+		if size, more := in[0].Shape()[2+axis], extra[axis]/g.Stride[axis]; more > 0 {
+			in[0] = Embed(in[0], Range{2 + axis, 0, size, 1}, size+more)
+		}
+	}
+	y := engine.Apply(convOp{g, convInput, shape}, in[:2]...)
+	if bias == nil {
+		return y
+	}
+	return Add(y, Reshape(in[2], shape[1], 1, 1))
+}
+
+// A convolution ties an input, weights and an output together in one sum of triple products.
+// Each role is a primitive that computes its member from the other two, so they differentiate
+// into each other.
+type convRole uint8
+
+const (
+	convOutput convRole = iota // from the input, the weights and an optional bias
+	convInput                  // from the output and the weights
+	convWeight                 // from the input and the output
+)
+
+var convOperands = [...][2]convRole{
+	convOutput: {convInput, convWeight},
+	convInput:  {convOutput, convWeight},
+	convWeight: {convInput, convOutput},
+}
+
+type convOp struct {
+	kernel.Geometry
+	role  convRole
+	shape [4]int
+}
+
+func (convOp) Name() string { return "Conv" }
+
+func (op convOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	var out *raw.Tensor
+	if op.role == convWeight {
+		out = f.New(in[0].DType(), op.shape[:]...)
+	} else {
+		out = NewImage(f, in[0].DType(), op.shape)
+	}
+	switch empty := in[0].Size() == 0 || in[1].Size() == 0; {
+	case empty && len(in) == 3:
+		return engine.Compute(kernel.Copy{}, out, Reshape(in[2], op.shape[1], 1, 1))
+	case empty:
+		return engine.Compute(kernel.Fill{}, out)
+	case op.role == convOutput:
+		return engine.Compute(kernel.Conv{Geometry: op.Geometry}, out, in...)
+	case op.role == convInput:
+		return engine.Compute(kernel.ConvInputGrad{Geometry: op.Geometry}, out, in...)
+	}
+	return engine.Compute(kernel.ConvWeightGrad{Geometry: op.Geometry}, out, in...)
+}
+
+func (op convOp) VJP(n node, i int, g value) value {
+	if i == 2 {
+		return Sum(g, Reduction{Axes: 0b1101})
+	}
+	var members [3]value
+	roles := convOperands[op.role]
+	members[op.role], members[roles[0]], members[roles[1]] = g, n.In[0], n.In[1]
+	others := convOperands[roles[i]]
+	return engine.Apply(convOp{op.Geometry, roles[i], [4]int(n.In[i].Shape())}, members[others[0]], members[others[1]])
+}
+
+func (op convOp) JVP(n node, i int, t value) value {
+	if i == 2 {
+		return Expand(Reshape(t, op.shape[1], 1, 1), op.shape[:]...)
+	}
+	return bilinear(op, n, i, t)
+}
+
+// NewImage allocates an NCHW tensor with its channels last in memory.
+func NewImage(f engine.Frame, dtype raw.DType, shape [4]int) *raw.Tensor {
+	strides := raw.ChannelsLast(shape)
+	return f.NewStrided(dtype, shape[:], strides[:])
+}

@@ -1,0 +1,15 @@
+package ops
+
+import (
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/random"
+)
+
+// Dropout zeroes each element with probability rate, and scales the rest by 1/(1-rate).
+func Dropout(x value, rate float64, key random.Key) value {
+	dtype := FloatType(x.DType())
+	f := engine.Enter("Dropout", x)
+	mask := engine.Compute(kernel.Random{Distribution: kernel.Dropout, Key: key, Rate: rate}, f.New(ComputeType(dtype), x.Shape()...))
+	return Cast(Mul(x, f.Result(mask)), dtype)
+}

@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Indices returns integer indices into x as Int64.
+func Indices(op string, x, index value) value {
+	if !index.DType().IsInteger() {
+		panic(engine.Refuse(op, []value{x, index}, "the indices are %s, not integers", index.DType()))
+	}
+	return Cast(index, raw.Int64)
+}
+
+// EachIndex visits the Int64 indices in row-major order.
+func EachIndex(op string, index value, visit func(position int, index int64)) {
+	host := kernel.OnHost(index.Live(op))
+	data := raw.Data[int64](host)
+	for i, position := range host.Positions() {
+		visit(i, data[position])
+	}
+}
+
+// CheckedIndices is Indices for indices that must lie in [0, size).
+func CheckedIndices(op string, x, index value, size int) value {
+	index = Indices(op, x, index)
+	EachIndex(op, index, func(position int, i int64) {
+		if i < 0 || i >= int64(size) {
+			panic(engine.Refuse(op, []value{x, index}, "index %d, at position %d, is out of range [0, %d)", i, position, size))
+		}
+	})
+	return index
+}
+
+// IndexSelect picks whole slices along a dim, by a vector of indices.
+func IndexSelect(x value, dim int, index value) value {
+	const op = "IndexSelect"
+	axis := RealAxis(op, x, dim)
+	if index.Rank() > 1 {
+		panic(engine.Refuse(op, []value{x, index}, "the indices must be a vector"))
+	}
+	index = CheckedIndices(op, x, index, x.Shape()[axis])
+	alongAxis := WithSize(slices.Repeat([]int{1}, x.Rank()), axis, index.Size())
+	return Gather(x, axis, Expand(Reshape(index, alongAxis...), WithSize(x.Shape(), axis, index.Size())...))
+}
+
+// Gather is kernel.Gather, for operands that the caller has checked.
+func Gather(x value, axis int, index value) value { return engine.Apply(gatherOp(axis), x, index) }
+
+type gatherOp int
+
+func (gatherOp) Name() string                        { return "Gather" }
+func (op gatherOp) JVP(n node, _ int, t value) value { return Gather(t, int(op), n.In[1]) }
+
+func (op gatherOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	return engine.Compute(kernel.Gather{Dim: int(op)}, f.New(in[0].DType(), in[1].Shape()...), in...)
+}
+
+func (op gatherOp) VJP(n node, _ int, g value) value {
+	return ScatterAdd(engine.OrZeros(nil, n.In[0]), int(op), n.In[1], g)
+}
+
+// ScatterAdd returns base with source added at the indices, for operands that the caller has checked
+// against kernel.Scatter.
+func ScatterAdd(base value, axis int, index, source value) value {
+	return engine.Apply(scatterAddOp(axis), base, index, source)
+}
+
+type scatterAddOp int
+
+func (scatterAddOp) Name() string { return "ScatterAdd" }
+
+func (op scatterAddOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	out := rowMajorOp{}.Forward(f, in[:1])
+	return engine.Compute(kernel.Scatter{Dim: int(op), Add: true}, out, in[2], in[1])
+}
+
+func (op scatterAddOp) VJP(n node, i int, g value) value {
+	if i == 0 {
+		return g
+	}
+	return Gather(g, int(op), n.In[1])
+}
+
+func (op scatterAddOp) JVP(n node, i int, t value) value {
+	if i == 0 {
+		return t
+	}
+	return ScatterAdd(engine.OrZeros(nil, n.In[0]), int(op), n.In[1], t)
+}

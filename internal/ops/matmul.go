@@ -1,0 +1,129 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// MatMul is the matrix product with NumPy's rules: leading axes broadcast, and a vector acts as a
+// row on the left or a column on the right.
+func MatMul(a, b value) value {
+	if a.Rank() == 0 || b.Rank() == 0 {
+		panic(engine.Refuse("MatMul", []value{a, b}, "an operand has rank 0; Mul scales"))
+	}
+	k := a.Shape()[a.Rank()-1]
+	if rows := b.Shape()[max(b.Rank()-2, 0)]; k != rows {
+		panic(engine.Refuse("MatMul", []value{a, b}, "the inner sizes %d and %d differ", k, rows))
+	}
+	dtype := raw.Promote(a.DType(), b.DType())
+	a, b = Cast(a, dtype), Cast(b, dtype)
+	switch {
+	case b.Rank() == 1:
+		return Squeeze(MatMul(a, Unsqueeze(b, 1)), a.Rank()-1)
+	case b.Rank() == 2:
+		return unfoldRows(product(foldRows(a), b, false, false), a)
+	case a.Rank() == 1:
+		return Squeeze(MatMul(Unsqueeze(a, 0), b), b.Rank()-2)
+	}
+	batch, ok := raw.Broadcast(nil, a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
+	if !ok {
+		panic(engine.Refuse("MatMul", []value{a, b}, "the leading dims do not broadcast"))
+	}
+	stacked := func(x value) value { return Expand(x, slices.Concat(batch, x.Shape()[x.Rank()-2:])...) }
+	return product(stacked(a), stacked(b), false, false)
+}
+
+// Linear returns x·weightᵀ + bias over the last axis of x. The bias may be nil.
+func Linear(x, weight, bias value) value {
+	switch {
+	case weight.Rank() != 2 || bias != nil && !slices.Equal(bias.Shape(), weight.Shape()[:1]):
+		panic(engine.Refuse("Linear", []value{x, weight, bias}, "the weight must be [out, in] and the bias [out]"))
+	case x.Rank() == 0 || x.Shape()[x.Rank()-1] != weight.Shape()[1]:
+		panic(engine.Refuse("Linear", []value{x, weight}, "the input's last dim must have the %d features that the weight takes", weight.Shape()[1]))
+	}
+	in := promoted(foldRows(x), weight, bias)
+	return unfoldRows(engine.Apply(productOp{transposeB: true}, in...), x)
+}
+
+// promoted casts an input, a weight and an optional bias to one dtype.
+func promoted(x, weight, bias value) []value {
+	in := []value{x, weight, bias}
+	if bias == nil {
+		in = in[:2]
+	}
+	return CastAll(ResultType(in...), in)
+}
+
+// foldRows makes a matrix of x, so that one large product serves a whole batch.
+func foldRows(x value) value {
+	last := x.Rank() - 1
+	rows, _ := raw.Count(x.Shape()[:last])
+	return Reshape(x, rows, x.Shape()[last])
+}
+
+func unfoldRows(y, x value) value {
+	if x.Rank() == 2 {
+		return y
+	}
+	return Reshape(y, WithSize(x.Shape(), x.Rank()-1, y.Shape()[1])...)
+}
+
+func product(a, b value, transposeA, transposeB bool) value {
+	return engine.Apply(productOp{transposeA, transposeB}, a, b)
+}
+
+// productOp multiplies stacks of matrices with equal leading axes, and adds an optional third input
+// to every row. Transposing here saves recording views.
+type productOp struct{ transposeA, transposeB bool }
+
+func (productOp) Name() string { return "MatMul" }
+
+func (op productOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	var args kernel.Args
+	for i, v := range in {
+		args.In[i] = v.Raw()
+	}
+	last := in[0].Rank() - 1
+	for i, transpose := range [2]bool{op.transposeA, op.transposeB} {
+		if transpose {
+			args.In[i] = args.In[i].Transpose(last-1, last)
+		}
+	}
+	shape := append(make([]int, 0, 8), args.In[0].Shape()...)
+	shape[last] = args.In[1].Shape()[last]
+	args.Out[0] = f.New(in[0].DType(), shape...)
+	kernel.Run(kernel.MatMul{}, args)
+	return args.Out[0]
+}
+
+func (op productOp) VJP(n node, i int, g value) value {
+	a, b := n.In[0], n.In[1]
+	switch {
+	case i == 2:
+		return SumTo(g, n.In[2].Shape())
+	case i == 0 && op.transposeA:
+		return product(b, g, op.transposeB, true)
+	case i == 0:
+		return product(g, b, false, !op.transposeB)
+	case op.transposeB:
+		return product(g, a, true, op.transposeA)
+	}
+	return product(a, g, !op.transposeA, false)
+}
+
+func (op productOp) JVP(n node, i int, t value) value {
+	if i == 2 {
+		return Expand(t, n.Out[0].Shape()...)
+	}
+	return bilinear(op, n, i, t)
+}
+
+// bilinear is the JVP of an operation that is linear in each of its first two inputs.
+func bilinear(op engine.Op, n node, i int, t value) value {
+	in := []value{n.In[0], n.In[1]}
+	in[i] = t
+	return engine.Apply(op, in...)
+}

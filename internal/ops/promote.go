@@ -1,0 +1,100 @@
+package ops
+
+import (
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// ResultType returns the dtype in which operands combine. As in PyTorch, one of rank 0 counts only
+// if it is of a higher kind (bool, integer, float) than all the others.
+func ResultType(in ...value) raw.DType {
+	var arrays, scalars raw.DType
+	for _, v := range in {
+		if v.Rank() == 0 {
+			scalars = raw.Promote(scalars, v.DType())
+		} else {
+			arrays = raw.Promote(arrays, v.DType())
+		}
+	}
+	if kind(scalars) > kind(arrays) {
+		return scalars
+	}
+	return arrays
+}
+
+func kind(d raw.DType) int {
+	switch {
+	case d.IsFloat():
+		return 3
+	case d.IsInteger():
+		return 2
+	case d == raw.Bool:
+		return 1
+	}
+	return 0
+}
+
+// FloatType returns d if it is a float, and Float32 otherwise.
+func FloatType(d raw.DType) raw.DType {
+	if d.IsFloat() {
+		return d
+	}
+	return raw.Float32
+}
+
+// ComputeType returns the float type that a computation of several steps on d should run in.
+func ComputeType(d raw.DType) raw.DType { return max(d, raw.Float32) }
+
+// CastAll converts operands to one dtype. It returns the slice itself if they all have it.
+func CastAll(dtype raw.DType, in []value) []value {
+	for _, v := range in {
+		if v.DType() != dtype {
+			cast := make([]value, len(in))
+			for i := range in {
+				cast[i] = Cast(in[i], dtype)
+			}
+			return cast
+		}
+	}
+	return in
+}
+
+// Cast converts x's elements.
+func Cast(x value, dtype raw.DType) value {
+	if x.DType() == dtype {
+		return x
+	}
+	return engine.Apply(castOp(dtype), x)
+}
+
+type castOp raw.DType
+
+func (castOp) Name() string                        { return "Cast" }
+func (castOp) VJP(n node, _ int, g value) value    { return Cast(g, n.In[0].DType()) }
+func (op castOp) JVP(_ node, _ int, t value) value { return Cast(t, raw.DType(op)) }
+
+func (op castOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	return engine.Compute(kernel.Copy{}, f.NewLike(raw.DType(op), in[0].Shape(), in...), in...)
+}
+
+// Move copies x to another backend or device.
+func Move(x value, place *raw.Place) value {
+	if x.Place() == place {
+		return x
+	}
+	return engine.Apply(moveOp{place}, x)
+}
+
+type moveOp struct{ place *raw.Place }
+
+func (moveOp) Name() string                        { return "To" }
+func (moveOp) VJP(n node, _ int, g value) value    { return Move(g, n.In[0].Place()) }
+func (op moveOp) JVP(_ node, _ int, t value) value { return Move(t, op.place) }
+
+func (op moveOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	f.Place = op.place
+	out := f.New(in[0].DType(), in[0].Shape()...)
+	kernel.Transfer(out, in[0].Raw())
+	return out
+}

@@ -1,0 +1,134 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Range is Count positions along an axis, Step apart, from Start on. Step is positive.
+type Range struct{ Axis, Start, Count, Step int }
+
+// Slice returns a view of a range that the caller has checked.
+func Slice(x value, r Range) value {
+	if r.Count == x.Shape()[r.Axis] {
+		return x
+	}
+	return engine.Apply(sliceOp(r), x)
+}
+
+// Narrow returns a view of count adjacent positions that the caller has checked.
+func Narrow(x value, axis, start, count int) value { return Slice(x, Range{axis, start, count, 1}) }
+
+type sliceOp Range
+
+func (sliceOp) Name() string                        { return "Slice" }
+func (op sliceOp) JVP(_ node, _ int, t value) value { return Slice(t, Range(op)) }
+
+func (op sliceOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
+	return in[0].Raw().Slice(op.Axis, op.Start, op.Count, op.Step)
+}
+
+func (op sliceOp) VJP(n node, _ int, g value) value {
+	return Embed(g, Range(op), n.In[0].Shape()[op.Axis])
+}
+
+// Embed is the transpose of Slice: it returns zeros, size long on the axis, with x in the range.
+func Embed(x value, r Range, size int) value { return engine.Apply(embedOp{r, size}, x) }
+
+type embedOp struct {
+	Range
+	size int
+}
+
+func (embedOp) Name() string                        { return "Pad" }
+func (op embedOp) VJP(_ node, _ int, g value) value { return Slice(g, op.Range) }
+func (op embedOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
+
+func (op embedOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	out := engine.Compute(kernel.Fill{}, f.New(in[0].DType(), WithSize(in[0].Shape(), op.Axis, op.size)...))
+	engine.Compute(kernel.Copy{}, out.Slice(op.Axis, op.Start, op.Count, op.Step), in...)
+	return out
+}
+
+// Concat joins tensors along a dim.
+func Concat(dim int, in ...value) value {
+	if len(in) == 0 {
+		panic(engine.Refuse("Concat", nil, "there are no tensors"))
+	}
+	first, axis := in[0], RealAxis("Concat", in[0], dim)
+	for i, v := range in {
+		if v.Rank() != first.Rank() || !slices.Equal(v.Shape()[:axis], first.Shape()[:axis]) ||
+			!slices.Equal(v.Shape()[axis+1:], first.Shape()[axis+1:]) {
+			panic(engine.Refuse("Concat", []value{first, v}, "tensors 0 and %d differ on a dim other than %d", i, axis))
+		}
+	}
+	return engine.ApplyMulti(concatOp(axis), CastAll(ResultType(in...), in)...)[0]
+}
+
+// concatOp and splitOp are each other's transposes, so a long list of parts costs linear time.
+type concatOp int
+
+func (concatOp) Name() string { return "Concat" }
+
+func (op concatOp) Forward(in []value) []value {
+	f, axis, total := engine.Enter("Concat", in...), int(op), 0
+	for _, v := range in {
+		if total += v.Shape()[axis]; total < 0 {
+			panic(engine.Refuse("Concat", in[:1], "the joined size overflows"))
+		}
+	}
+	out, start := f.New(in[0].DType(), WithSize(in[0].Shape(), axis, total)...), 0
+	for _, v := range in {
+		engine.Compute(kernel.Copy{}, out.Slice(axis, start, v.Shape()[axis], 1), v)
+		start += v.Shape()[axis]
+	}
+	return []value{f.Result(out)}
+}
+
+func (op concatOp) VJP(n node, g []value, _ []bool) []value {
+	sizes := make([]int, len(n.In))
+	for i, v := range n.In {
+		sizes[i] = v.Shape()[op]
+	}
+	return Split(g[0], int(op), sizes)
+}
+
+func (op concatOp) JVP(n node, t []value) []value { return engine.ApplyMulti(op, orZeros(t, n.In)...) }
+
+// Split returns consecutive views along a resolved axis. The sizes add up to its size.
+func Split(x value, axis int, sizes []int) []value {
+	return engine.ApplyMulti(splitOp{axis, slices.Clone(sizes)}, x)
+}
+
+type splitOp struct {
+	axis  int
+	sizes []int
+}
+
+func (splitOp) Name() string                     { return "Split" }
+func (op splitOp) JVP(_ node, t []value) []value { return engine.ApplyMulti(op, t...) }
+
+func (op splitOp) Forward(in []value) []value {
+	f, parts, start := engine.Enter("Split", in...), make([]value, len(op.sizes)), 0
+	for i, size := range op.sizes {
+		parts[i] = f.Result(in[0].Raw().Slice(op.axis, start, size, 1))
+		start += size
+	}
+	return parts
+}
+
+func (op splitOp) VJP(n node, g []value, _ []bool) []value {
+	return engine.ApplyMulti(concatOp(op.axis), orZeros(g, n.Out)...)
+}
+
+// orZeros spells out the nil derivatives of a list of values.
+func orZeros(derivatives, like []value) []value {
+	full := make([]value, len(like))
+	for i := range full {
+		full[i] = engine.OrZeros(derivatives[i], like[i])
+	}
+	return full
+}
