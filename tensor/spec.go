@@ -1,0 +1,96 @@
+package tensor
+
+import (
+	"github.com/adjoint-go/adjoint/backends"
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/registry"
+)
+
+// Spec says what kind of tensor to make. Zero fields mean the defaults: Float32, the "cpu" backend,
+// and the backend's first device.
+type Spec struct {
+	DType   DType
+	Backend backends.Backend
+	Device  backends.Device
+
+	_ struct{} // fields must be named, so that more can be added
+}
+
+func must[V any](v V, err error) V {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// resolved fills in the backend and the device.
+func (s Spec) resolved() Spec {
+	if s.Backend == nil {
+		s.Backend = must(backends.Get(""))
+	}
+	if devices := s.Backend.Devices(); s.Device == (backends.Device{}) && len(devices) > 0 {
+		s.Device = devices[0]
+	}
+	return s
+}
+
+func (s Spec) place(op string) *raw.Place {
+	s = s.resolved()
+	place, err := must(registry.Get(s.Backend.Name())).Place(s.Device)
+	if err != nil {
+		panic(fault.New(op, "%w", err))
+	}
+	return place
+}
+
+func (s Spec) create(factory func(backends.Backend, []int, DType, backends.Device) (backends.RawTensor, error), shape []int) *Tensor {
+	s = s.resolved()
+	return FromRaw(must(factory(s.Backend, shape, s.DType, s.Device)))
+}
+
+// Zeros returns a tensor of zeros.
+func (s Spec) Zeros(shape ...int) *Tensor { return s.create(backends.Backend.Zeros, shape) }
+
+// Ones returns a tensor of ones.
+func (s Spec) Ones(shape ...int) *Tensor { return s.create(backends.Backend.Ones, shape) }
+
+// Rand returns floats that are uniform in [0, 1).
+func (s Spec) Rand(shape ...int) *Tensor { return s.create(backends.Backend.Random, shape) }
+
+// Randn returns standard normal floats.
+func (s Spec) Randn(shape ...int) *Tensor { return s.create(backends.Backend.RandomNormal, shape) }
+
+// Full returns a tensor of one value.
+func (s Spec) Full(v float64, shape ...int) *Tensor {
+	s = s.resolved()
+	return FromRaw(must(s.Backend.Full(shape, v, s.DType, s.Device)))
+}
+
+// RandInt returns whole numbers that are uniform in [low, high). The default dtype is Int64.
+func (s Spec) RandInt(low, high int64, shape ...int) *Tensor {
+	s = s.resolved()
+	return FromRaw(must(s.Backend.RandomInt(shape, low, high, s.DType, s.Device)))
+}
+
+// Zeros returns Float32 zeros.
+func Zeros(shape ...int) *Tensor { return Spec{}.Zeros(shape...) }
+
+// Ones returns Float32 ones.
+func Ones(shape ...int) *Tensor { return Spec{}.Ones(shape...) }
+
+// Rand returns Float32 numbers that are uniform in [0, 1).
+func Rand(shape ...int) *Tensor { return Spec{}.Rand(shape...) }
+
+// Randn returns standard normal Float32 numbers.
+func Randn(shape ...int) *Tensor { return Spec{}.Randn(shape...) }
+
+// Full returns a Float32 tensor of one value.
+func Full(v float64, shape ...int) *Tensor { return Spec{}.Full(v, shape...) }
+
+// RandInt returns Int64 numbers that are uniform in [low, high).
+func RandInt(low, high int64, shape ...int) *Tensor { return Spec{}.RandInt(low, high, shape...) }
+
+// Seed restarts all random numbers: those of the constructors, of initial weights and of dropout.
+// A program that never seeds behaves as if it had called Seed(0).
+func Seed(seed uint64) { backends.Seed(seed) }

@@ -1,0 +1,114 @@
+package tensor
+
+import (
+	"cmp"
+	"strconv"
+	"unsafe"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/nested"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/registry"
+)
+
+// Element lists the Go types that tensors are made from and read into. An int is stored as Int64.
+type Element interface {
+	bool | uint8 | int8 | int16 | int32 | int64 | int | float32 | float64
+}
+
+// New copies a number or bool, or slices or arrays of them nested to any depth. The dtype follows
+// the Go type: float64 gives Float64, and int gives Int64.
+func New(data any) (*Tensor, error) { return Spec{}.New(data) }
+
+// New is the package's New, converted to the Spec. A zero DType follows the Go type.
+func (s Spec) New(data any) (t *Tensor, err error) {
+	defer fault.Recover(&err)
+	array, err := nested.Read(data)
+	if err != nil {
+		return nil, fault.New("New", "%w", err)
+	}
+	f := engine.Frame{Op: "New", Place: s.place("New")}
+	out := f.New(cmp.Or(s.DType, array.DType), array.Shape...)
+	kernel.Load(out, array.WriteTo)
+	return wrap(f.Result(out)), nil
+}
+
+// FromSlice copies row-major data into a tensor of the given shape, or of one dim if none is given.
+func FromSlice[E Element](data []E, shape ...int) *Tensor {
+	if len(shape) == 0 {
+		shape = []int{len(data)}
+	}
+	size, err := raw.Count(shape)
+	if err != nil {
+		panic(fault.With(fault.New("FromSlice", "%w", err), shape))
+	}
+	if size != len(data) {
+		panic(fault.With(fault.New("FromSlice", "the shape takes %d elements, and the data has %d", size, len(data)), shape))
+	}
+	return copied("FromSlice", data, shape)
+}
+
+// Scalar returns a tensor of rank 0.
+func Scalar[E Element](v E) *Tensor { return copied("Scalar", []E{v}, nil) }
+
+func copied[E Element](op string, data []E, shape []int) *Tensor {
+	source := viewOf(data, shape)
+	dtype := source.DType()
+	if _, isInt := any(*new(E)).(int); isInt {
+		dtype = Int64
+	}
+	f := engine.Frame{Op: op, Place: source.Place()}
+	out := f.New(dtype, shape...)
+	kernel.Transfer(out, source)
+	return wrap(f.Result(out))
+}
+
+// Values returns a row-major copy of the elements, converted as by Cast.
+func Values[E Element](t *Tensor) []E {
+	source := t.value().Live("Values")
+	values := make([]E, source.Size())
+	kernel.Transfer(viewOf(values, source.Shape()), source)
+	return values
+}
+
+// Item returns the element of a tensor that has exactly one.
+func (t *Tensor) Item() float64 {
+	source := t.value().Live("Item")
+	if source.Size() != 1 {
+		panic(fault.With(fault.New("Item", "the tensor has %d elements, not one", source.Size()), source.Shape()))
+	}
+	return raw.Read[float64](kernel.OnHost(source))[0]
+}
+
+// viewOf returns a raw tensor on a Go slice's own memory.
+func viewOf[E Element](data []E, shape []int) *raw.Tensor {
+	dtype := dtypeOf[E]()
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*dtype.Size())
+	return raw.Wrap(registry.Default().Host(), raw.Buffer{Host: bytes}, dtype, shape, nil)
+}
+
+func dtypeOf[E Element]() DType {
+	switch any(*new(E)).(type) {
+	case bool:
+		return Bool
+	case uint8:
+		return Uint8
+	case int8:
+		return Int8
+	case int16:
+		return Int16
+	case int32:
+		return Int32
+	case float32:
+		return Float32
+	case float64:
+		return Float64
+	case int:
+		if strconv.IntSize == 32 {
+			return Int32
+		}
+	}
+	return Int64
+}
