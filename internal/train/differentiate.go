@@ -1,0 +1,75 @@
+package train
+
+import (
+	"errors"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/fault"
+)
+
+// Differentiate runs loss in training mode and hands its gradients to use. They are recycled when
+// use returns, unless it keeps them. What the pass staged is committed if use returns nil.
+func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Value, use func(*Grads) error) (value *engine.Value, err error) {
+	defer fault.Recover(&err)
+	p := begin(true, len(variables))
+	defer p.end()
+	tape := p.arena.NewTape()
+	defer tape.Close()
+
+	leaves := make([]*engine.Value, 0, len(variables))
+	for _, v := range variables {
+		if _, repeated := p.used.find(v); !repeated && !v.Frozen() {
+			l := p.borrow(v)
+			l.leaf = tape.Watch(op, l.leaf)
+			leaves = append(leaves, l.leaf)
+		}
+	}
+	asked := p.used.variables[:len(leaves):len(leaves)]
+
+	y := loss(p)
+	seed := engine.Unit(op, y)
+	value, _ = tape.Peel(y.Keep(op))
+	staged := p.copyStaged()
+	defer func() {
+		for _, t := range staged {
+			t.Storage().Release()
+		}
+	}()
+	gradients := tape.Backward([]*engine.Value{y}, []*engine.Value{seed}, leaves)
+	p.returnLoans(gradients)
+
+	if err := use(NewGrads(value, asked, gradients)); err != nil {
+		if errors.Is(err, errDiscard) {
+			return value, nil
+		}
+		return nil, err
+	}
+	for v, t := range staged {
+		v.assign(t)
+	}
+	return value, nil
+}
+
+// errDiscard ends a pass successfully, but without committing what it staged.
+var errDiscard = errors.New("discard")
+
+// Gradients is Differentiate for a caller that keeps the gradients. Running statistics are committed
+// only if those are finite, since no optimizer would take them otherwise.
+func Gradients(op string, variables []*Variable, loss func(*Pass) *engine.Value) (grads *Grads, err error) {
+	var pass *Pass
+	_, err = Differentiate(op, variables, func(p *Pass) *engine.Value {
+		pass = p
+		return loss(p)
+	}, func(g *Grads) error {
+		for _, gradient := range g.values {
+			if gradient != nil {
+				gradient.Keep(op)
+			}
+		}
+		if grads = g; len(pass.staged) > 0 && g.CheckFinite(op) != nil {
+			return errDiscard
+		}
+		return nil
+	})
+	return grads, err
+}

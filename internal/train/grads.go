@@ -1,0 +1,87 @@
+package train
+
+import (
+	"fmt"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Grads is a loss with its gradients. It is immutable.
+type Grads struct {
+	loss   *engine.Value
+	asked  index
+	values []*engine.Value // nil where the loss does not depend on the variable
+}
+
+// NewGrads returns gradients made by other means. The variables are distinct.
+func NewGrads(loss *engine.Value, variables []*Variable, values []*engine.Value) *Grads {
+	g := &Grads{loss: loss, values: values}
+	for _, v := range variables {
+		g.asked.add(v)
+	}
+	return g
+}
+
+// Loss returns the loss.
+func (g *Grads) Loss() *engine.Value { return g.loss }
+
+// All returns the variables that were asked for and not frozen, with their gradients, of which some
+// may be nil. The caller must not change either slice.
+func (g *Grads) All() ([]*Variable, []*engine.Value) { return g.asked.variables, g.values }
+
+// Of returns a variable's gradient, or nil if it has none, and whether it is among All.
+func (g *Grads) Of(v *Variable) (gradient *engine.Value, asked bool) {
+	if i, ok := g.asked.find(v); ok {
+		return g.values[i], true
+	}
+	return nil, false
+}
+
+// CheckFinite returns an error that names the first NaN or infinity among the loss and the gradients.
+func (g *Grads) CheckFinite(op string) error {
+	lossIsFinite := allFinite(g.loss)
+	if lossIsFinite && allFinite(g.values...) {
+		return nil
+	}
+	problem := ""
+	if !lossIsFinite {
+		problem = fmt.Sprintf("the loss is %v, and ", raw.Read[float64](kernel.OnHost(g.loss.Raw()))[0])
+	}
+	for i, gradient := range g.values {
+		if !allFinite(gradient) {
+			return fault.With(fault.New(op, "%sthe gradient of %s is not finite", problem, Describe(g.asked.variables[i], i)), gradient.Shape())
+		}
+	}
+	return fault.New(op, "%sa step needs a finite one", problem)
+}
+
+// Describe names a parameter in a message: by its name in the model, or else by its position in a list.
+func Describe(v *Variable, position int) string {
+	if name := v.Name(); name != "" {
+		return fmt.Sprintf("parameter %q", name)
+	}
+	return fmt.Sprintf("parameter %d", position)
+}
+
+// allFinite skips nil values, and waits for the device once for each run of values in one place.
+func allFinite(values ...*engine.Value) bool {
+	var flag *raw.Tensor
+	for i, v := range values {
+		if v == nil {
+			continue
+		}
+		if flag == nil {
+			flag = engine.Compute(kernel.Fill{Value: 1}, engine.Frame{Op: "Step", Place: v.Place()}.New(raw.Bool))
+		}
+		if v.Place() != flag.Place() {
+			return isSet(flag) && allFinite(values[i:]...)
+		}
+		engine.Compute(kernel.Finite{}, flag, v)
+	}
+	return flag == nil || isSet(flag)
+}
+
+func isSet(flag *raw.Tensor) bool { return raw.Data[bool](kernel.OnHost(flag))[0] }

@@ -1,0 +1,153 @@
+package train
+
+import (
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/random"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/registry"
+)
+
+// Pass is one run of a model. It is safe for concurrent use.
+type Pass struct {
+	arena    *engine.Arena
+	training bool
+
+	mu     sync.Mutex
+	used   index
+	loans  []loan // one for each variable used
+	staged map[*Variable]*engine.Value
+	key    random.Key
+	draws  uint64
+	ended  bool
+}
+
+// loan is a pass's hold on one version of a variable.
+type loan struct {
+	version *version
+	leaf    *engine.Value
+}
+
+func begin(training bool, variables int) *Pass {
+	p := &Pass{arena: engine.NewArena(), training: training, loans: make([]loan, 0, variables)}
+	p.used.variables = make([]*Variable, 0, variables)
+	return p
+}
+
+// end recycles the pass's storage.
+func (p *Pass) end() {
+	p.returnLoans(nil)
+	p.arena.Close()
+}
+
+// returnLoans gives the variables back, so that they can be updated in place. The survivors stay
+// valid even if they are views of one.
+func (p *Pass) returnLoans(survivors []*engine.Value) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, v := range survivors {
+		if v != nil && v.Raw().Storage().Borrowed() {
+			v.Raw().Storage().Keep()
+		}
+	}
+	for _, l := range p.loans {
+		storage := l.leaf.Raw().Storage()
+		if p.arena.Pinned() {
+			storage.Keep()
+		}
+		if storage.Release(); storage.Released() { // otherwise it was kept, and is a snapshot now
+			l.version.readers.Add(-1)
+		}
+	}
+	p.loans, p.ended = nil, true
+}
+
+// Evaluate runs f in evaluation mode, without a tape, and keeps its result.
+func Evaluate(op string, f func(*Pass) *engine.Value) (result *engine.Value, err error) {
+	defer fault.Recover(&err)
+	p := begin(false, 8)
+	defer p.end()
+	return f(p).Keep(op), nil
+}
+
+func (p *Pass) valid() *Pass {
+	if p == nil || p.arena == nil {
+		panic(fault.New("Forward", "there is no pass; run the model through Predict, Gradients or an optimizer's Step"))
+	}
+	return p
+}
+
+// lock takes the mutex of a pass that is running.
+func (p *Pass) lock() {
+	p.valid().mu.Lock()
+	if p.ended {
+		p.mu.Unlock()
+		panic(fault.New("Forward", "the pass has ended"))
+	}
+}
+
+// Training reports whether the pass is in training mode.
+func (p *Pass) Training() bool { return p.valid().training }
+
+// Arena returns the owner of the pass's storage.
+func (p *Pass) Arena() *engine.Arena { return p.valid().arena }
+
+// Use returns the variable's value in this pass: always the same leaf, or what was last staged.
+func (p *Pass) Use(v *Variable) *engine.Value {
+	p.lock()
+	defer p.mu.Unlock()
+	if staged := p.staged[v]; staged != nil {
+		return staged
+	}
+	if i, ok := p.used.find(v); ok {
+		return p.loans[i].leaf
+	}
+	return p.borrow(v).leaf
+}
+
+func (p *Pass) borrow(v *Variable) *loan {
+	held := v.acquire()
+	p.used.add(v)
+	p.loans = append(p.loans, loan{held, p.arena.Wrap(held.tensor.Borrow())})
+	return &p.loans[len(p.loans)-1]
+}
+
+// Stage proposes a new value for a variable, of its shape, dtype and place. It takes effect only if
+// the pass is a training pass and succeeds.
+func (p *Pass) Stage(v *Variable, value *engine.Value) {
+	value = p.Arena().Bind(value.Constant())
+	p.lock()
+	defer p.mu.Unlock()
+	if p.staged == nil {
+		p.staged = map[*Variable]*engine.Value{}
+	}
+	p.staged[v] = value
+}
+
+// copyStaged copies the staged values out of the arena, before the backward pass recycles it.
+func (p *Pass) copyStaged() (copies map[*Variable]*raw.Tensor) {
+	p.lock()
+	defer p.mu.Unlock()
+	for v, value := range p.staged {
+		if copies == nil {
+			copies = make(map[*Variable]*raw.Tensor, len(p.staged))
+		}
+		copies[v] = engine.Compute(kernel.Copy{}, kernel.Scratch(value.Place(), value.DType(), value.Shape()...), engine.Wrap(value.Live("Stage")))
+	}
+	return copies
+}
+
+// Key returns the next key of the pass's random stream. A pass that draws nothing leaves the
+// program's stream where it was.
+func (p *Pass) Key() random.Key {
+	p.lock()
+	defer p.mu.Unlock()
+	if p.draws == 0 {
+		p.key = registry.Default().Random.Next()
+	}
+	p.draws++
+	return p.key.Child(p.draws)
+}

@@ -1,0 +1,137 @@
+// Package train holds the state of a model and the passes that use it. Packages nn and optim are
+// its public face: their Parameter, Buffer, Pass and Grads are defined as the types here.
+package train
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Variable is a tensor that changes. Readers never see it change: an update is made in place only
+// while nobody holds the present version, and otherwise makes a new one.
+type Variable struct {
+	mu      sync.Mutex
+	current *version
+	name    string
+	frozen  atomic.Bool
+}
+
+type version struct {
+	tensor  *raw.Tensor  // row-major
+	readers atomic.Int64 // passes that borrow it, plus snapshots, which never give it back
+}
+
+// NewVariable returns a variable that starts as a copy of value.
+func NewVariable(op string, value *engine.Value) *Variable {
+	v := new(Variable)
+	v.Replace(Copy(op, value, value.DType(), value.Place()))
+	return v
+}
+
+// Copy returns value's elements, row-major, in storage that belongs to no pass.
+func Copy(op string, value *engine.Value, dtype raw.DType, place *raw.Place) *raw.Tensor {
+	source := value.Live(op)
+	out := engine.Frame{Op: op, Place: place}.New(dtype, source.Shape()...)
+	if place == source.Place() {
+		return engine.Compute(kernel.Copy{}, out, value)
+	}
+	kernel.Transfer(out, source)
+	return out
+}
+
+// lock takes the mutex of a variable that has a value.
+func (v *Variable) lock() {
+	if v == nil {
+		panic(fault.New("Parameter", "the parameter is nil"))
+	}
+	v.mu.Lock()
+	if v.current == nil {
+		v.mu.Unlock()
+		panic(fault.New("Parameter", "the parameter has no value; make it with a constructor"))
+	}
+}
+
+func (v *Variable) acquire() *version {
+	v.lock()
+	defer v.mu.Unlock()
+	v.current.readers.Add(1)
+	return v.current
+}
+
+// Snapshot returns the present value, which no later update changes.
+func (v *Variable) Snapshot() *engine.Value { return engine.Wrap(v.acquire().tensor) }
+
+// Layout returns the present value for its shape, dtype and place. Its elements must not be read.
+func (v *Variable) Layout() *raw.Tensor {
+	v.lock()
+	defer v.mu.Unlock()
+	return v.current.tensor
+}
+
+// Replace makes t, a result of Copy, the value.
+func (v *Variable) Replace(t *raw.Tensor) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.current = &version{tensor: t}
+}
+
+// Update has step write the next value from the present one. The two may be the same tensor.
+func (v *Variable) Update(step func(next, present *raw.Tensor)) {
+	v.lock()
+	defer v.mu.Unlock()
+	next := v.current
+	if t := next.tensor; next.readers.Load() > 0 {
+		next = &version{tensor: engine.Frame{Op: "Step", Place: t.Place()}.New(t.DType(), t.Shape()...)}
+	}
+	step(next.tensor, v.current.tensor)
+	v.current = next
+}
+
+func (v *Variable) assign(t *raw.Tensor) {
+	v.Update(func(next, _ *raw.Tensor) {
+		kernel.Run(kernel.Copy{}, kernel.Args{In: kernel.In{t}, Out: kernel.Out{next}})
+	})
+}
+
+// Name returns the variable's name in a model, for messages.
+func (v *Variable) Name() string {
+	v.lock()
+	defer v.mu.Unlock()
+	return v.name
+}
+
+// SuggestName records a name for messages, unless it is only the tail of the present one, as it is
+// when a part of the model is walked.
+func (v *Variable) SuggestName(name string) {
+	v.lock()
+	defer v.mu.Unlock()
+	if !strings.HasSuffix(v.name, name) {
+		v.name = name
+	}
+}
+
+// Frozen reports whether passes treat the variable as a constant even when its gradient is asked for.
+func (v *Variable) Frozen() bool { return v != nil && v.frozen.Load() }
+
+// SetFrozen changes what Frozen reports.
+func (v *Variable) SetFrozen(frozen bool) { v.frozen.Store(frozen) }
+
+// fields is Variable's layout, which the constraint of Variables has to spell out.
+type fields = struct {
+	mu      sync.Mutex
+	current *version
+	name    string
+	frozen  atomic.Bool
+}
+
+// Variables views a slice of pointers to a type defined as Variable as pointers to Variable.
+func Variables[V ~fields](list []*V) []*Variable {
+	return unsafe.Slice((**Variable)(unsafe.Pointer(unsafe.SliceData(list))), len(list))
+}

@@ -1,0 +1,23 @@
+package nn
+
+import (
+	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Linear maps [..., in] to [..., out] by x·Weightᵀ + Bias.
+type Linear struct {
+	Weight *Parameter // [out, in]
+	Bias   *Parameter // [out], or nil
+}
+
+// NewLinear returns a linear layer. It takes the options NoBias and WithSpec.
+func NewLinear(in, out int, opts ...Option) *Linear {
+	s := configure("NewLinear", opts, "NoBias", "WithSpec")
+	return &Linear{Weight: s.uniform(in, out, in), Bias: s.bias(in, out)}
+}
+
+// Forward implements Module.
+func (l *Linear) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	return wrap(ops.Linear(unwrap(p.adopt(x)), unwrap(p.Use(l.Weight)), p.useOptional(l.Bias)))
+}

@@ -1,0 +1,87 @@
+package nn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Option configures a layer. A constructor refuses one that does not apply to it.
+type Option struct {
+	name  string
+	apply func(*settings)
+}
+
+// settings holds every option's value, or its zero where the option was not given.
+type settings struct {
+	op                        string
+	spec                      tensor.Spec
+	noBias                    bool
+	stride, padding, dilation []int
+	groups                    int
+}
+
+// configure applies the options of the constructor op, which takes those named.
+func configure(op string, opts []Option, takes ...string) settings {
+	s := settings{op: op, groups: 1}
+	for _, o := range opts {
+		if !slices.Contains(takes, o.name) {
+			panic(refuse(op, nil, "the option %s does not apply; these do: %v", o.name, takes))
+		}
+		o.apply(&s)
+	}
+	return s
+}
+
+// WithSpec gives a layer's parameters a dtype, backend and device.
+func WithSpec(spec tensor.Spec) Option {
+	return Option{"WithSpec", func(s *settings) { s.spec = spec }}
+}
+
+// NoBias leaves a layer's bias out.
+func NoBias() Option { return Option{"NoBias", func(s *settings) { s.noBias = true }} }
+
+// Stride sets how far a kernel moves: one number, or one for height and one for width.
+func Stride(n ...int) Option { return Option{"Stride", func(s *settings) { s.stride = n }} }
+
+// Padding sets how much is added on each side of the input: one number, or one for height and one for width.
+func Padding(n ...int) Option { return Option{"Padding", func(s *settings) { s.padding = n }} }
+
+// Dilation sets the spacing of a kernel's taps: one number, or one for height and one for width.
+func Dilation(n ...int) Option { return Option{"Dilation", func(s *settings) { s.dilation = n }} }
+
+// Groups splits a convolution's channels into groups that do not mix.
+func Groups(n int) Option { return Option{"Groups", func(s *settings) { s.groups = n }} }
+
+// pair returns a setting for height and width, neither of which may be below least.
+func (s settings) pair(name string, given []int, fallback, least int) [2]int {
+	if len(given) == 0 {
+		return [2]int{fallback, fallback}
+	}
+	if len(given) > 2 || slices.Min(given) < least {
+		panic(refuse(s.op, nil, "%s takes one or two numbers of at least %d, not %v", name, least, given))
+	}
+	return [2]int{given[0], given[len(given)-1]}
+}
+
+// requirePositive refuses a size below 1.
+func (s settings) requirePositive(name string, n int) {
+	if n < 1 {
+		panic(refuse(s.op, nil, "%s must be positive, not %d", name, n))
+	}
+}
+
+// uniform returns a parameter drawn from ±1/√fanIn, PyTorch's default for weights and biases.
+func (s settings) uniform(fanIn int, shape ...int) *Parameter {
+	bound := 1 / math.Sqrt(float64(max(fanIn, 1)))
+	return NewParameter(s.spec.Rand(shape...).MulScalar(2 * bound).SubScalar(bound))
+}
+
+// bias is uniform for a bias, or nil under NoBias.
+func (s settings) bias(fanIn, size int) *Parameter {
+	if s.noBias {
+		return nil
+	}
+	return s.uniform(fanIn, size)
+}

@@ -1,0 +1,60 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Parameter is a tensor that training changes. It is safe for concurrent use.
+type Parameter train.Variable
+
+func (p *Parameter) variable() *train.Variable { return (*train.Variable)(p) }
+
+// NewParameter returns a parameter that starts as a copy of a float tensor.
+func NewParameter(value *tensor.Tensor) *Parameter {
+	if !value.DType().IsFloat() {
+		panic(refuse("NewParameter", []*tensor.Tensor{value}, "only floats can be trained, and the tensor is %s", value.DType()))
+	}
+	return (*Parameter)(train.NewVariable("NewParameter", unwrap(value)))
+}
+
+// Value returns a snapshot, which later steps leave unchanged. It is a constant: inside a model,
+// read a parameter with Pass.Use.
+func (p *Parameter) Value() *tensor.Tensor { return wrap(p.variable().Snapshot()) }
+
+// Shape returns the size of each dim.
+func (p *Parameter) Shape() []int { return slices.Clone(p.variable().Layout().Shape()) }
+
+// Set replaces the value with a copy of a tensor of the same shape, converted to the parameter's
+// dtype and device.
+func (p *Parameter) Set(value *tensor.Tensor) { set(p.variable(), value) }
+
+// Buffer is a part of a model's state that is saved with it but not trained, such as a running mean.
+type Buffer train.Variable
+
+func (b *Buffer) variable() *train.Variable { return (*train.Variable)(b) }
+
+// NewBuffer returns a buffer that starts as a copy of a tensor.
+func NewBuffer(value *tensor.Tensor) *Buffer {
+	return (*Buffer)(train.NewVariable("NewBuffer", unwrap(value)))
+}
+
+// Value returns a snapshot, which later steps leave unchanged.
+func (b *Buffer) Value() *tensor.Tensor { return wrap(b.variable().Snapshot()) }
+
+// Set is like Parameter.Set. Inside a model, change a buffer with Pass.Stage.
+func (b *Buffer) Set(value *tensor.Tensor) { set(b.variable(), value) }
+
+func set(v *train.Variable, value *tensor.Tensor) {
+	layout := v.Layout()
+	checkFits("Set", v, value)
+	v.Replace(train.Copy("Set", unwrap(value), layout.DType(), layout.Place()))
+}
+
+func checkFits(op string, v *train.Variable, value *tensor.Tensor) {
+	if shape := v.Layout().Shape(); !slices.Equal(shape, unwrap(value).Shape()) {
+		panic(refuse(op, []*tensor.Tensor{value}, "the value must have the shape %v", shape))
+	}
+}

@@ -1,0 +1,65 @@
+package nn
+
+import (
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Pass is one run of a model. It carries the mode, the random numbers, and the changes to buffers
+// that take effect if the run succeeds. It is valid until the function that received it returns.
+type Pass train.Pass
+
+func (p *Pass) pass() *train.Pass { return (*train.Pass)(p) }
+
+// Training reports whether the pass is in training mode.
+func (p *Pass) Training() bool { return p.pass().Training() }
+
+// Use returns a parameter's value in this pass. Gradients flow to it if they were asked for.
+func (p *Pass) Use(parameter *Parameter) *tensor.Tensor {
+	return wrap(p.pass().Use(parameter.variable()))
+}
+
+// useOptional is Use for a parameter that may be absent, such as a bias.
+func (p *Pass) useOptional(parameter *Parameter) *engine.Value {
+	if parameter == nil {
+		return nil
+	}
+	return p.pass().Use(parameter.variable())
+}
+
+// Read returns a buffer's value in this pass: the last one staged, or else the model's.
+func (p *Pass) Read(buffer *Buffer) *tensor.Tensor { return wrap(p.pass().Use(buffer.variable())) }
+
+// Stage gives a buffer a new value of the same shape. The model gets it when a training pass succeeds.
+func (p *Pass) Stage(buffer *Buffer, value *tensor.Tensor) {
+	checkFits("Stage", buffer.variable(), value)
+	layout := buffer.variable().Layout()
+	p.pass().Stage(buffer.variable(), ops.Move(ops.Cast(unwrap(value).Constant(), layout.DType()), layout.Place()))
+}
+
+// adopt returns a layer's input such that what is computed from it takes recycled storage.
+func (p *Pass) adopt(x *tensor.Tensor) *tensor.Tensor { return wrap(p.pass().Arena().Bind(unwrap(x))) }
+
+// Predict runs a model in evaluation mode. No gradient is recorded for its parameters.
+// It returns the *tensor.Error of any misused operation.
+func Predict(m Module, x *tensor.Tensor) (*tensor.Tensor, error) {
+	return evaluate("Predict", func(p *Pass) *tensor.Tensor { return forward("Predict", m, p, p.adopt(x)) })
+}
+
+// Evaluate is Predict for any computation, such as a validation loss or a model with several inputs.
+// To keep more than the one result, Detach the others.
+func Evaluate(f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) { return evaluate("Evaluate", f) }
+
+func evaluate(op string, f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) {
+	y, err := train.Evaluate(op, func(p *train.Pass) *engine.Value { return unwrap(f((*Pass)(p))) })
+	return wrap(y), err
+}
+
+func forward(op string, m Module, p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	if m == nil {
+		panic(refuse(op, nil, "a module is nil"))
+	}
+	return m.Forward(p, x)
+}

@@ -1,0 +1,127 @@
+package nn
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Parameters lists the parameters in a model's exported fields, slices and maps, in order.
+// A shared one appears once.
+func Parameters(model any) []*Parameter {
+	var parameters []*Parameter
+	seen := map[*train.Variable]bool{}
+	for _, m := range members(model) {
+		if m.trained && !seen[m.variable] {
+			seen[m.variable] = true
+			m.variable.SuggestName(m.name)
+			parameters = append(parameters, (*Parameter)(m.variable))
+		}
+	}
+	return parameters
+}
+
+// State returns a snapshot of a model's parameters and buffers, named as in PyTorch's state_dict.
+//
+// Names join with dots. An element of a slice has its index and one of a map its key. A field has its
+// name in snake case, so FC1 is "fc1" and SelfAttn is "self_attn"; an embedded one adds no name.
+// The tag `nn:"name"` renames a field, `nn:",inline"` drops its name, and `nn:"-"` hides it.
+func State(model any) map[string]*tensor.Tensor {
+	state := map[string]*tensor.Tensor{}
+	for name, v := range byName("State", model) {
+		state[name] = wrap(v.Snapshot())
+	}
+	return state
+}
+
+func byName(op string, model any) map[string]*train.Variable {
+	variables := map[string]*train.Variable{}
+	for _, m := range members(model) {
+		if other := variables[m.name]; other != nil && other != m.variable {
+			panic(fault.New(op, "two members of the model are named %q; rename one with an nn tag", m.name))
+		}
+		variables[m.name] = m.variable
+	}
+	return variables
+}
+
+// LoadState copies a state into a model, converting each tensor to the dtype and device that the
+// model has for it. If any name is missing, unexpected or misshapen, it lists them all and changes nothing.
+func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
+	const op = "LoadState"
+	defer fault.Recover(&err)
+	variables := byName(op, model)
+	if problems := mismatches(variables, state); problems != "" {
+		return fault.New(op, "%s", problems)
+	}
+	copies, sources := map[*train.Variable]*raw.Tensor{}, map[*train.Variable]string{}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		v := variables[name]
+		next := train.Copy(op, unwrap(state[name]), v.Layout().DType(), v.Layout().Place())
+		if first := copies[v]; first != nil && !bytes.Equal(kernel.OnHost(first).Bytes(), kernel.OnHost(next).Bytes()) {
+			return fault.New(op, "%q and %q are one tensor in the model, but differ in the state", sources[v], name)
+		}
+		copies[v], sources[v] = next, name
+	}
+	for v, t := range copies {
+		v.Replace(t)
+	}
+	return nil
+}
+
+func mismatches(variables map[string]*train.Variable, state map[string]*tensor.Tensor) string {
+	var missing, unexpected, misshapen, problems []string
+	for name, v := range variables {
+		if t, want := state[name], v.Layout().Shape(); t == nil {
+			missing = append(missing, fmt.Sprintf("%q", name))
+		} else if !slices.Equal(t.Shape(), want) {
+			misshapen = append(misshapen, fmt.Sprintf("%q is %v, not %v", name, t.Shape(), want))
+		}
+	}
+	for name := range state {
+		if variables[name] == nil {
+			unexpected = append(unexpected, fmt.Sprintf("%q", name))
+		}
+	}
+	for kind, names := range map[string][]string{"missing": missing, "unexpected": unexpected, "misshapen": misshapen} {
+		if len(names) > 0 {
+			slices.Sort(names)
+			problems = append(problems, kind+": "+strings.Join(names, ", "))
+		}
+	}
+	slices.Sort(problems)
+	return strings.Join(problems, "; ")
+}
+
+// To converts a model in place, as Tensor.To does a tensor. The Spec's dtype applies to floats only.
+// On an error the model is unchanged.
+func To(model any, spec tensor.Spec) (err error) {
+	const op = "To"
+	defer fault.Recover(&err)
+	if spec.DType != 0 && !spec.DType.IsFloat() {
+		return fault.New(op, "a model's dtype must be a float, not %s", spec.DType)
+	}
+	place := tensor.Spec{Backend: spec.Backend, Device: spec.Device}
+	copies := map[*train.Variable]*raw.Tensor{}
+	for _, m := range members(model) {
+		moved := unwrap(wrap(m.variable.Snapshot()).To(place))
+		dtype := moved.DType()
+		if dtype.IsFloat() {
+			dtype = cmp.Or(spec.DType, dtype)
+		}
+		copies[m.variable] = train.Copy(op, moved, dtype, moved.Place())
+	}
+	for v, t := range copies {
+		v.Replace(t)
+	}
+	return nil
+}

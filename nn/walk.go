@@ -1,0 +1,115 @@
+package nn
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// member is a parameter or a buffer under one of its names.
+type member struct {
+	name     string
+	variable *train.Variable
+	trained  bool
+}
+
+// members lists a model's parameters and buffers in the order of its fields. A shared one appears
+// under each of its names.
+func members(model any) []member {
+	w := walker{open: map[visit]bool{}}
+	w.walk(reflect.ValueOf(model), "")
+	return w.found
+}
+
+type walker struct {
+	found []member
+	open  map[visit]bool // the references on the way here, so that a cycle ends
+}
+
+type visit struct {
+	address uintptr
+	kind    reflect.Type
+}
+
+func (w *walker) walk(v reflect.Value, name string) {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Map, reflect.Slice:
+		at := visit{v.Pointer(), v.Type()}
+		if v.IsNil() || w.open[at] {
+			return
+		}
+		w.open[at] = true
+		defer delete(w.open, at)
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		w.pointer(v, name)
+	case reflect.Interface:
+		w.walk(v.Elem(), name)
+	case reflect.Struct:
+		w.fields(v, name)
+	case reflect.Slice, reflect.Array:
+		for i := 0; i < v.Len() && v.Type().Elem().Kind() >= reflect.Array; i++ { // numbers hold nothing
+			w.walk(v.Index(i), join(name, strconv.Itoa(i)))
+		}
+	case reflect.Map:
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		for _, key := range keys {
+			w.walk(v.MapIndex(key), join(name, fmt.Sprint(key)))
+		}
+	}
+}
+
+func (w *walker) pointer(v reflect.Value, name string) {
+	switch v.Type() {
+	case reflect.TypeFor[*Parameter](), reflect.TypeFor[*Buffer]():
+		w.found = append(w.found, member{name, (*train.Variable)(v.UnsafePointer()), v.Type() == reflect.TypeFor[*Parameter]()})
+	case reflect.TypeFor[*tensor.Tensor]():
+	default:
+		w.walk(v.Elem(), name)
+	}
+}
+
+func (w *walker) fields(v reflect.Value, name string) {
+	for i := range v.NumField() {
+		field := v.Type().Field(i)
+		switch tag := field.Tag.Get("nn"); {
+		case tag == "-" || !field.IsExported() && !field.Anonymous:
+		case tag == ",inline" || tag == "" && field.Anonymous:
+			w.walk(v.Field(i), name)
+		default:
+			w.walk(v.Field(i), join(name, cmp.Or(tag, snakeCase(field.Name))))
+		}
+	}
+}
+
+func join(prefix, name string) string {
+	if prefix == "" {
+		return name
+	}
+	return prefix + "." + name
+}
+
+// snakeCase turns FC1 into fc1, RunningMean into running_mean, and LMHead into lm_head.
+func snakeCase(name string) string {
+	var b strings.Builder
+	letters := []rune(name)
+	for i, r := range letters {
+		if i > 0 && unicode.IsUpper(r) {
+			startsWord := i+1 < len(letters) && unicode.IsLower(letters[i+1])
+			if previous := letters[i-1]; previous != '_' && (unicode.IsLower(previous) || startsWord) {
+				b.WriteByte('_')
+			}
+		}
+		b.WriteRune(unicode.ToLower(r))
+	}
+	return b.String()
+}
