@@ -107,7 +107,7 @@ func newBetaPoint(a, b, x float64) betaPoint {
 	p.deficit = dd.Product(a, p.y.Hi).Sub(dd.Product(b, x)).Add(dd.Product(a, p.y.Lo))
 	logX, logY := dd.QuickLog(p.x), dd.QuickLog(p.y)
 	p.logX, p.logY = logX.Hi, logY.Hi
-	if min(a, b) < largeShape {
+	if min(a, b) < hugeShape {
 		p.logFront = logX.MulFloat(a).Add(logY.MulFloat(b)).Sub(lbetaPrecise(a, b))
 	} else {
 		p.logFront = stirlingPeak(a).Add(stirlingPeak(b)).Sub(stirlingPeak(a + b)).
@@ -123,7 +123,7 @@ func (p betaPoint) mirror() betaPoint {
 
 func (p betaPoint) front() extended { return extendedExp(p.logFront) }
 
-// nearLargeMean reports whether the continued fraction would be slow.
+// nearLargeMean reports whether the continued fraction would do poorly.
 func (p betaPoint) nearLargeMean() bool {
 	return min(p.a, p.b) > largeShape && math.Abs(p.deficit.Hi) < 3*math.Sqrt(p.a*(p.b/(p.a+p.b)))
 }

@@ -11,6 +11,10 @@ import (
 type extended struct{ fraction, exponent float64 }
 
 func extend(x float64) extended {
+	// A moderate number needs no scaling: the product of two is still in range.
+	if size := math.Abs(x); 0x1p-400 < size && size < 0x1p400 {
+		return extended{fraction: x}
+	}
 	fraction, exponent := math.Frexp(x)
 	return extended{fraction, float64(exponent)}
 }
@@ -25,6 +29,9 @@ func extendedExp(x dd.Float) extended {
 }
 
 func (e extended) float() float64 {
+	if math.Abs(e.exponent) < 1023 {
+		return e.fraction * math.Float64frombits(uint64(int64(e.exponent)+1023)<<52)
+	}
 	return math.Ldexp(e.fraction, int(max(-5000, min(e.exponent, 5000))))
 }
 

@@ -28,8 +28,13 @@ func incompleteGamma(name string, upper bool) *Function {
 		derivative)
 }
 
-// largeShape is where series and continued fractions become slower than quadrature near the mean.
-const largeShape = 1000
+const (
+	// From largeShape on, quadrature serves near the mean. The first convergents of a continued
+	// fraction overshoot there by the root of the shape, and its length grows too.
+	largeShape = 100
+	// From hugeShape on, a density's logarithm is taken from its peak, or its terms would cancel.
+	hugeShape = 1000
+)
 
 func igammaUndefined(a, x float64) bool {
 	return !(a >= 0 && x >= 0) || a == x && (a == 0 || math.IsInf(a, 1))
@@ -101,7 +106,7 @@ type gammaPoint struct {
 
 func newGammaPoint(a, x float64) gammaPoint {
 	p := gammaPoint{a: a, x: x, logX: dd.QuickLog(dd.From(x))}
-	if a < largeShape {
+	if a < hugeShape {
 		p.logFront = p.logX.MulFloat(a).AddFloat(-x).Sub(lgammaPrecise(a))
 	} else {
 		p.logFront = stirlingPeak(a).Sub(gammaDeviance(a, dd.Sum(x, -a)))
@@ -144,13 +149,13 @@ func (p gammaPoint) direction() float64 {
 	return -1
 }
 
-// nearLargeMean reports whether both the series and the continued fraction would be slow.
+// nearLargeMean reports whether both the series and the continued fraction would do poorly.
 func (p gammaPoint) nearLargeMean() bool {
 	return p.a > largeShape && p.x > 0.7*p.a && p.x-p.a < 3*math.Sqrt(p.a)
 }
 
 // series returns Σ xⁿ/((a + 1)…(a + n)) = P·a/front (DLMF 8.7.1) and its slope in a.
-// It serves x < a and x ≤ 1, where it takes under 300 terms.
+// It serves x ≤ 1 and x up to about a, where it takes under 150 terms.
 func (p gammaPoint) series() sloped {
 	term, sum := 1.0, 1.0
 	// Every a + n of one binade rounds the same way, so drift follows what that does to the term.
@@ -197,12 +202,13 @@ func (p gammaPoint) upperOfSmallShape() float64 {
 	return (-growth - (1+growth)*a*sum) * (p.a / a)
 }
 
-// slope returns ∂P/∂a, by differentiating the method that gives the value.
+// slope returns ∂P/∂a, by differentiating the methods that give the value.
 func (p gammaPoint) slope() extended {
 	switch {
 	case p.nearLargeMean():
 		return tailSlope(p, p.direction(), p.front(), 0, p.step(1)).times(-p.direction())
-	case p.x <= 1 || p.x < p.a:
+	case p.x <= 1 || p.x < p.a+0.7*math.Sqrt(p.a):
+		// Just above the mean the slope of the series still cancels less than that of the fraction.
 		sum := p.series()
 		return p.front().times(p.score(1)*sum.value + sum.slope).over(p.a)
 	}

@@ -56,6 +56,7 @@ def tail_integral(log_density, start, direction, slope, curvature):
     return total
 
 
+@guarded
 def psi(n, x):
     if x > 0:
         return mp.digamma(x) if n == 0 else (-1) ** (n + 1) * mp.factorial(n) * zeta(mpf(n + 1), x)
@@ -85,6 +86,12 @@ def zeta(s, q):
             rising *= (s + k - 1) * (s + k) / (q * q * (k + 1) * (k + 2))
             k += 2
         return total
+
+
+def zeta_derivative(order, s, q):
+    """Differences in q would drown at q = 1, where the first term's slope in s vanishes."""
+    m, n = order
+    return difference(lambda s: (-1) ** n * mp.rf(s, n) * zeta(s + n, q), (m,), [s])
 
 
 def gamma_log_front(a, x):
@@ -254,7 +261,7 @@ FUNCTIONS = {
         mvlgamma, sample_mvlgamma,
         floors=lambda x, p: (p, p, 0),
         derivative=lambda order, x, p: mp.fsum(psi(order[0] - 1, x - mpf(j) / 2) for j in range(int(p)))),
-    "zeta": Function(zeta, sample_zeta, 2),
+    "zeta": Function(zeta, sample_zeta, 2, derivative=zeta_derivative),
     "lbeta": Function(
         lbeta, sample_lbeta, 2,
         floors=lambda a, b: (1, 0, 0),
