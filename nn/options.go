@@ -20,6 +20,9 @@ type settings struct {
 	noBias                    bool
 	stride, padding, dilation []int
 	groups                    int
+	epsilon                   *float64
+	noAffine                  bool
+	sequenceSettings
 }
 
 // configure applies the options of the constructor op, which takes those named.
@@ -41,6 +44,37 @@ func WithSpec(spec tensor.Spec) Option {
 
 // NoBias leaves a layer's bias out.
 func NoBias() Option { return Option{"NoBias", func(s *settings) { s.noBias = true }} }
+
+// Epsilon sets what a normalisation adds to the variance before it takes the root.
+func Epsilon(e float64) Option {
+	return Option{"Epsilon", func(s *settings) {
+		if s.epsilon = &e; !(e >= 0) || math.IsInf(e, 1) {
+			panic(refuse(s.op, nil, "Epsilon must be finite and not negative, not %v", e))
+		}
+	}}
+}
+
+// epsilonOr returns the Epsilon given, or else the layer's default.
+func (s settings) epsilonOr(fallback float64) float64 {
+	if s.epsilon == nil {
+		return fallback
+	}
+	return *s.epsilon
+}
+
+// NoAffine leaves out the learned scale and shift that follow a normalisation.
+func NoAffine() Option { return Option{"NoAffine", func(s *settings) { s.noAffine = true }} }
+
+// affine returns a normalisation's scale of ones and shift of zeros. NoAffine makes both nil, and NoBias the shift.
+func (s settings) affine(shape ...int) (weight, bias *Parameter) {
+	if s.noAffine {
+		return nil, nil
+	}
+	if !s.noBias {
+		bias = NewParameter(s.spec.Zeros(shape...))
+	}
+	return NewParameter(s.spec.Ones(shape...)), bias
+}
 
 // Stride sets how far a kernel moves: one number, or one for height and one for width.
 func Stride(n ...int) Option { return Option{"Stride", func(s *settings) { s.stride = n }} }
