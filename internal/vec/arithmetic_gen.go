@@ -372,13 +372,20 @@ func divisorGradF64(dst []float64, grad []float64, x []float64, y []float64) {
 		v0 := x[i]
 		v1 := y[i]
 		v2 := float64(v0 / v1)
-		v3 := float64(v2 / v1)
-		v4 := grad[i]
-		v5 := math.Float64bits(v4) ^ uint64(0x8000000000000000)
-		v6 := float64(math.Float64frombits(v5) * v3)
-		v7 := v4 != float64(0)
-		v8 := choose(v7, v6, 0)
-		dst[i] = v8
+		v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+		v4 := math.Float64frombits(v3) < float64(2.2250738585072014e-308)
+		v5 := v0 != float64(0)
+		v6 := v4 && v5
+		v7 := choose(v6, v0, v2)
+		v8 := float64(v1 * v1)
+		v9 := choose(v6, v8, v1)
+		v10 := float64(v7 / v9)
+		v11 := grad[i]
+		v12 := math.Float64bits(v11) ^ uint64(0x8000000000000000)
+		v13 := float64(math.Float64frombits(v12) * v10)
+		v14 := v11 != float64(0)
+		v15 := choose(v14, v13, 0)
+		dst[i] = v15
 	}
 }
 

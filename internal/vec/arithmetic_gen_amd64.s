@@ -1977,7 +1977,7 @@ done:
 
 // func divisorGradF64AVX512(dst *float64, grad *float64, x *float64, y *float64, n int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·divisorGradF64AVX512(SB), NOSPLIT, $0-40
+TEXT ·divisorGradF64AVX512(SB), $64-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
 	MOVQ x+16(FP), DX
@@ -1996,19 +1996,52 @@ loop:
 	VMOVUPS      64(BX)(DI*8), Z5
 	VMOVUPS      128(BX)(DI*8), Z6
 	VMOVUPS      192(BX)(DI*8), Z7
-	VDIVPD       Z4, Z0, Z0
-	VDIVPD       Z5, Z1, Z1
-	VDIVPD       Z6, Z2, Z2
-	VDIVPD       Z7, Z3, Z3
-	VDIVPD       Z4, Z0, Z0
-	VDIVPD       Z5, Z1, Z1
-	VDIVPD       Z6, Z2, Z2
-	VDIVPD       Z7, Z3, Z3
+	VDIVPD       Z4, Z0, Z8
+	VDIVPD       Z5, Z1, Z9
+	VDIVPD       Z6, Z2, Z10
+	VDIVPD       Z7, Z3, Z11
+	VBROADCASTSD constants<>+144(SB), Z12
+	VANDPD       Z12, Z8, Z13
+	VANDPD       Z12, Z9, Z14
+	VANDPD       Z12, Z10, Z15
+	VANDPD       Z12, Z11, Z12
+	VBROADCASTSD constants<>+152(SB), Z16
+	VCMPPD       $0x01, Z16, Z13, K1
+	VCMPPD       $0x01, Z16, Z14, K2
+	VCMPPD       $0x01, Z16, Z15, K3
+	VCMPPD       $0x01, Z16, Z12, K4
+	VBROADCASTSD constants<>+128(SB), Z12
+	VCMPPD       $0x04, Z12, Z0, K5
+	VCMPPD       $0x04, Z12, Z1, K6
+	VCMPPD       $0x04, Z12, Z2, K7
+	KMOVW        K4, (SP)
+	VCMPPD       $0x04, Z12, Z3, K4
+	KANDW        K5, K1, K1
+	KANDW        K6, K2, K2
+	KANDW        K7, K3, K3
+	KMOVW        (SP), K5
+	KANDW        K4, K5, K5
+	VBLENDMPD    Z0, Z8, K1, Z0
+	VBLENDMPD    Z1, Z9, K2, Z1
+	VBLENDMPD    Z2, Z10, K3, Z2
+	VBLENDMPD    Z3, Z11, K5, Z3
+	VMULPD       Z4, Z4, Z8
+	VMULPD       Z5, Z5, Z9
+	VMULPD       Z6, Z6, Z10
+	VMULPD       Z7, Z7, Z11
+	VBLENDMPD    Z8, Z4, K1, Z8
+	VBLENDMPD    Z9, Z5, K2, Z9
+	VBLENDMPD    Z10, Z6, K3, Z10
+	VBLENDMPD    Z11, Z7, K5, Z11
+	VDIVPD       Z8, Z0, Z0
+	VDIVPD       Z9, Z1, Z1
+	VDIVPD       Z10, Z2, Z2
+	VDIVPD       Z11, Z3, Z3
 	VMOVUPS      (CX)(DI*8), Z4
 	VMOVUPS      64(CX)(DI*8), Z5
 	VMOVUPS      128(CX)(DI*8), Z6
 	VMOVUPS      192(CX)(DI*8), Z7
-	VBROADCASTSD constants<>+144(SB), Z8
+	VBROADCASTSD constants<>+160(SB), Z8
 	VXORPD       Z8, Z4, Z9
 	VXORPD       Z8, Z5, Z10
 	VXORPD       Z8, Z6, Z11
@@ -2017,11 +2050,10 @@ loop:
 	VMULPD       Z1, Z10, Z10
 	VMULPD       Z2, Z11, Z11
 	VMULPD       Z3, Z8, Z8
-	VBROADCASTSD constants<>+128(SB), Z0
-	VCMPPD       $0x04, Z0, Z4, K1
-	VCMPPD       $0x04, Z0, Z5, K2
-	VCMPPD       $0x04, Z0, Z6, K3
-	VCMPPD       $0x04, Z0, Z7, K4
+	VCMPPD       $0x04, Z12, Z4, K1
+	VCMPPD       $0x04, Z12, Z5, K2
+	VCMPPD       $0x04, Z12, Z6, K3
+	VCMPPD       $0x04, Z12, Z7, K4
 	VMOVAPD.Z    Z9, K1, Z9
 	VMOVAPD.Z    Z10, K2, Z10
 	VMOVAPD.Z    Z11, K3, Z11
@@ -2049,14 +2081,23 @@ tail:
 	KMOVW        R9, K1
 	VMOVUPD.Z    (DX)(DI*8), K1, Z0
 	VMOVUPD.Z    (BX)(DI*8), K1, Z1
-	VDIVPD       Z1, Z0, Z0
-	VDIVPD       Z1, Z0, Z0
+	VDIVPD       Z1, Z0, Z2
+	VBROADCASTSD constants<>+144(SB), Z3
+	VANDPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+152(SB), Z4
+	VCMPPD       $0x01, Z4, Z3, K2
+	VBROADCASTSD constants<>+128(SB), Z3
+	VCMPPD       $0x04, Z3, Z0, K3
+	KANDW        K3, K2, K2
+	VBLENDMPD    Z0, Z2, K2, Z0
+	VMULPD       Z1, Z1, Z2
+	VBLENDMPD    Z2, Z1, K2, Z2
+	VDIVPD       Z2, Z0, Z0
 	VMOVUPD.Z    (CX)(DI*8), K1, Z1
-	VBROADCASTSD constants<>+144(SB), Z2
+	VBROADCASTSD constants<>+160(SB), Z2
 	VXORPD       Z2, Z1, Z2
 	VMULPD       Z0, Z2, Z2
-	VBROADCASTSD constants<>+128(SB), Z0
-	VCMPPD       $0x04, Z0, Z1, K2
+	VCMPPD       $0x04, Z3, Z1, K2
 	VMOVAPD.Z    Z2, K2, Z2
 	VMOVUPD      Z2, K1, (AX)(DI*8)
 	ADDQ         $0x00000008, DI
@@ -2076,55 +2117,51 @@ TEXT ·divisorGradF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ y+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	CMPQ SI, $0x00000010
+	CMPQ SI, $0x00000008
 	JL   rest
 
 loop:
 	VMOVUPS      (DX)(DI*8), Y0
 	VMOVUPS      32(DX)(DI*8), Y1
-	VMOVUPS      64(DX)(DI*8), Y2
-	VMOVUPS      96(DX)(DI*8), Y3
-	VMOVUPS      (BX)(DI*8), Y4
-	VMOVUPS      32(BX)(DI*8), Y5
-	VMOVUPS      64(BX)(DI*8), Y6
-	VMOVUPS      96(BX)(DI*8), Y7
-	VDIVPD       Y4, Y0, Y0
-	VDIVPD       Y5, Y1, Y1
-	VDIVPD       Y6, Y2, Y2
-	VDIVPD       Y7, Y3, Y3
-	VDIVPD       Y4, Y0, Y0
-	VDIVPD       Y5, Y1, Y1
-	VDIVPD       Y6, Y2, Y2
-	VDIVPD       Y7, Y3, Y3
-	VMOVUPS      (CX)(DI*8), Y4
-	VMOVUPS      32(CX)(DI*8), Y5
-	VMOVUPS      64(CX)(DI*8), Y6
-	VMOVUPS      96(CX)(DI*8), Y7
-	VBROADCASTSD constants<>+144(SB), Y8
-	VXORPD       Y8, Y4, Y9
-	VXORPD       Y8, Y5, Y10
-	VXORPD       Y8, Y6, Y11
-	VXORPD       Y8, Y7, Y8
-	VMULPD       Y0, Y9, Y9
-	VMULPD       Y1, Y10, Y10
-	VMULPD       Y2, Y11, Y11
-	VMULPD       Y3, Y8, Y8
-	VBROADCASTSD constants<>+128(SB), Y0
-	VCMPPD       $0x04, Y0, Y4, Y4
-	VCMPPD       $0x04, Y0, Y5, Y5
-	VCMPPD       $0x04, Y0, Y6, Y6
-	VCMPPD       $0x04, Y0, Y7, Y7
-	VANDPS       Y9, Y4, Y4
-	VANDPS       Y10, Y5, Y5
-	VANDPS       Y11, Y6, Y6
-	VANDPS       Y8, Y7, Y7
-	VMOVUPS      Y4, (AX)(DI*8)
-	VMOVUPS      Y5, 32(AX)(DI*8)
-	VMOVUPS      Y6, 64(AX)(DI*8)
-	VMOVUPS      Y7, 96(AX)(DI*8)
-	ADDQ         $0x00000010, DI
-	SUBQ         $0x00000010, SI
-	CMPQ         SI, $0x00000010
+	VMOVUPS      (BX)(DI*8), Y2
+	VMOVUPS      32(BX)(DI*8), Y3
+	VDIVPD       Y2, Y0, Y4
+	VDIVPD       Y3, Y1, Y5
+	VBROADCASTSD constants<>+144(SB), Y6
+	VANDPD       Y6, Y4, Y7
+	VANDPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+152(SB), Y8
+	VCMPPD       $0x01, Y8, Y7, Y7
+	VCMPPD       $0x01, Y8, Y6, Y6
+	VBROADCASTSD constants<>+128(SB), Y8
+	VCMPPD       $0x04, Y8, Y0, Y9
+	VCMPPD       $0x04, Y8, Y1, Y10
+	VANDPS       Y9, Y7, Y7
+	VANDPS       Y10, Y6, Y6
+	VBLENDVPD    Y7, Y0, Y4, Y0
+	VBLENDVPD    Y6, Y1, Y5, Y1
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y3, Y3, Y5
+	VBLENDVPD    Y7, Y4, Y2, Y7
+	VBLENDVPD    Y6, Y5, Y3, Y6
+	VDIVPD       Y7, Y0, Y0
+	VDIVPD       Y6, Y1, Y1
+	VMOVUPS      (CX)(DI*8), Y2
+	VMOVUPS      32(CX)(DI*8), Y3
+	VBROADCASTSD constants<>+160(SB), Y4
+	VXORPD       Y4, Y2, Y5
+	VXORPD       Y4, Y3, Y4
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y1, Y4, Y4
+	VCMPPD       $0x04, Y8, Y2, Y2
+	VCMPPD       $0x04, Y8, Y3, Y3
+	VANDPS       Y5, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y2, (AX)(DI*8)
+	VMOVUPS      Y3, 32(AX)(DI*8)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
 	JGE          loop
 
 rest:
@@ -2140,14 +2177,23 @@ tail:
 	VMOVUPS      (R9)(R8*8), Y0
 	VMASKMOVPD   (DX)(DI*8), Y0, Y1
 	VMASKMOVPD   (BX)(DI*8), Y0, Y2
-	VDIVPD       Y2, Y1, Y1
-	VDIVPD       Y2, Y1, Y1
+	VDIVPD       Y2, Y1, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+152(SB), Y5
+	VCMPPD       $0x01, Y5, Y4, Y4
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x04, Y5, Y1, Y6
+	VANDPS       Y6, Y4, Y4
+	VBLENDVPD    Y4, Y1, Y3, Y1
+	VMULPD       Y2, Y2, Y3
+	VBLENDVPD    Y4, Y3, Y2, Y4
+	VDIVPD       Y4, Y1, Y1
 	VMASKMOVPD   (CX)(DI*8), Y0, Y2
-	VBROADCASTSD constants<>+144(SB), Y3
+	VBROADCASTSD constants<>+160(SB), Y3
 	VXORPD       Y3, Y2, Y3
 	VMULPD       Y1, Y3, Y3
-	VBROADCASTSD constants<>+128(SB), Y1
-	VCMPPD       $0x04, Y1, Y2, Y2
+	VCMPPD       $0x04, Y5, Y2, Y2
 	VANDPS       Y3, Y2, Y2
 	VMASKMOVPD   Y2, Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
@@ -2194,7 +2240,7 @@ loop:
 	VCMPPS       $0x03, Z5, Z1, K2
 	VCMPPS       $0x03, Z6, Z2, K3
 	VCMPPS       $0x03, Z7, Z3, K4
-	VBROADCASTSS constants<>+152(SB), Z0
+	VBROADCASTSS constants<>+168(SB), Z0
 	VBLENDMPS    Z0, Z8, K1, Z8
 	VBLENDMPS    Z0, Z9, K2, Z9
 	VBLENDMPS    Z0, Z10, K3, Z10
@@ -2226,7 +2272,7 @@ tail:
 	VMAXPS       Z0, Z1, Z3
 	VANDPS       Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+152(SB), Z0
+	VBROADCASTSS constants<>+168(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
@@ -2273,7 +2319,7 @@ loop:
 	VCMPPS       $0x03, Y5, Y1, Y1
 	VCMPPS       $0x03, Y6, Y2, Y2
 	VCMPPS       $0x03, Y7, Y3, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y4
 	VBLENDVPS    Y0, Y4, Y8, Y0
 	VBLENDVPS    Y1, Y4, Y9, Y1
 	VBLENDVPS    Y2, Y4, Y10, Y2
@@ -2304,7 +2350,7 @@ tail:
 	VMAXPS       Y1, Y2, Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+152(SB), Y2
+	VBROADCASTSS constants<>+168(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -2351,7 +2397,7 @@ loop:
 	VCMPPD       $0x03, Z5, Z1, K2
 	VCMPPD       $0x03, Z6, Z2, K3
 	VCMPPD       $0x03, Z7, Z3, K4
-	VBROADCASTSD constants<>+160(SB), Z0
+	VBROADCASTSD constants<>+176(SB), Z0
 	VBLENDMPD    Z0, Z8, K1, Z8
 	VBLENDMPD    Z0, Z9, K2, Z9
 	VBLENDMPD    Z0, Z10, K3, Z10
@@ -2383,7 +2429,7 @@ tail:
 	VMAXPD       Z0, Z1, Z3
 	VANDPD       Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+160(SB), Z0
+	VBROADCASTSD constants<>+176(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
@@ -2430,7 +2476,7 @@ loop:
 	VCMPPD       $0x03, Y5, Y1, Y1
 	VCMPPD       $0x03, Y6, Y2, Y2
 	VCMPPD       $0x03, Y7, Y3, Y3
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y4
 	VBLENDVPD    Y0, Y4, Y8, Y0
 	VBLENDVPD    Y1, Y4, Y9, Y1
 	VBLENDVPD    Y2, Y4, Y10, Y2
@@ -2461,7 +2507,7 @@ tail:
 	VMAXPD       Y1, Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+176(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2508,7 +2554,7 @@ loop:
 	VCMPPS       $0x03, Z5, Z1, K2
 	VCMPPS       $0x03, Z6, Z2, K3
 	VCMPPS       $0x03, Z7, Z3, K4
-	VBROADCASTSS constants<>+152(SB), Z0
+	VBROADCASTSS constants<>+168(SB), Z0
 	VBLENDMPS    Z0, Z8, K1, Z8
 	VBLENDMPS    Z0, Z9, K2, Z9
 	VBLENDMPS    Z0, Z10, K3, Z10
@@ -2540,7 +2586,7 @@ tail:
 	VMINPS       Z0, Z1, Z3
 	VORPS        Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+152(SB), Z0
+	VBROADCASTSS constants<>+168(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
@@ -2587,7 +2633,7 @@ loop:
 	VCMPPS       $0x03, Y5, Y1, Y1
 	VCMPPS       $0x03, Y6, Y2, Y2
 	VCMPPS       $0x03, Y7, Y3, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y4
 	VBLENDVPS    Y0, Y4, Y8, Y0
 	VBLENDVPS    Y1, Y4, Y9, Y1
 	VBLENDVPS    Y2, Y4, Y10, Y2
@@ -2618,7 +2664,7 @@ tail:
 	VMINPS       Y1, Y2, Y4
 	VORPS        Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+152(SB), Y2
+	VBROADCASTSS constants<>+168(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -2665,7 +2711,7 @@ loop:
 	VCMPPD       $0x03, Z5, Z1, K2
 	VCMPPD       $0x03, Z6, Z2, K3
 	VCMPPD       $0x03, Z7, Z3, K4
-	VBROADCASTSD constants<>+160(SB), Z0
+	VBROADCASTSD constants<>+176(SB), Z0
 	VBLENDMPD    Z0, Z8, K1, Z8
 	VBLENDMPD    Z0, Z9, K2, Z9
 	VBLENDMPD    Z0, Z10, K3, Z10
@@ -2697,7 +2743,7 @@ tail:
 	VMINPD       Z0, Z1, Z3
 	VORPD        Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+160(SB), Z0
+	VBROADCASTSD constants<>+176(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
@@ -2744,7 +2790,7 @@ loop:
 	VCMPPD       $0x03, Y5, Y1, Y1
 	VCMPPD       $0x03, Y6, Y2, Y2
 	VCMPPD       $0x03, Y7, Y3, Y3
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y4
 	VBLENDVPD    Y0, Y4, Y8, Y0
 	VBLENDVPD    Y1, Y4, Y9, Y1
 	VBLENDVPD    Y2, Y4, Y10, Y2
@@ -2775,7 +2821,7 @@ tail:
 	VMINPD       Y1, Y2, Y4
 	VORPD        Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y2
+	VBROADCASTSD constants<>+176(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2906,7 +2952,7 @@ loop:
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
 	VMOVUPS      192(CX)(BX*8), Z3
-	VBROADCASTSD constants<>+144(SB), Z4
+	VBROADCASTSD constants<>+160(SB), Z4
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z4, Z2, Z2
@@ -2933,7 +2979,7 @@ tail:
 	DECQ         DI
 	KMOVW        DI, K1
 	VMOVUPD.Z    (CX)(BX*8), K1, Z0
-	VBROADCASTSD constants<>+144(SB), Z1
+	VBROADCASTSD constants<>+160(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(BX*8)
 	ADDQ         $0x00000008, BX
@@ -2959,7 +3005,7 @@ loop:
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
 	VMOVUPS      96(CX)(BX*8), Y3
-	VBROADCASTSD constants<>+144(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y4, Y2, Y2
@@ -2985,7 +3031,7 @@ tail:
 	LEAQ         constants<>+64(SB), DI
 	VMOVUPS      (DI)(SI*8), Y0
 	VMASKMOVPD   (CX)(BX*8), Y0, Y1
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VXORPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(BX*8)
 	ADDQ         $0x00000004, BX
@@ -3011,7 +3057,7 @@ loop:
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
 	VMOVUPS      192(CX)(BX*4), Z3
-	VBROADCASTSS constants<>+168(SB), Z4
+	VBROADCASTSS constants<>+184(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
 	VANDPS       Z4, Z2, Z2
@@ -3038,7 +3084,7 @@ tail:
 	DECQ         DI
 	KMOVW        DI, K1
 	VMOVUPS.Z    (CX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+168(SB), Z1
+	VBROADCASTSS constants<>+184(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 	ADDQ         $0x00000010, BX
@@ -3064,7 +3110,7 @@ loop:
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
 	VMOVUPS      96(CX)(BX*4), Y3
-	VBROADCASTSS constants<>+168(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
 	VANDPS       Y4, Y2, Y2
@@ -3090,7 +3136,7 @@ tail:
 	LEAQ         constants<>+64(SB), DI
 	VMOVUPS      (DI)(SI*4), Y0
 	VMASKMOVPS   (CX)(BX*4), Y0, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
+	VBROADCASTSS constants<>+184(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
 	ADDQ         $0x00000008, BX
@@ -3116,7 +3162,7 @@ loop:
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
 	VMOVUPS      192(CX)(BX*8), Z3
-	VBROADCASTSD constants<>+176(SB), Z4
+	VBROADCASTSD constants<>+144(SB), Z4
 	VANDPD       Z4, Z0, Z0
 	VANDPD       Z4, Z1, Z1
 	VANDPD       Z4, Z2, Z2
@@ -3143,7 +3189,7 @@ tail:
 	DECQ         DI
 	KMOVW        DI, K1
 	VMOVUPD.Z    (CX)(BX*8), K1, Z0
-	VBROADCASTSD constants<>+176(SB), Z1
+	VBROADCASTSD constants<>+144(SB), Z1
 	VANDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(BX*8)
 	ADDQ         $0x00000008, BX
@@ -3169,7 +3215,7 @@ loop:
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
 	VMOVUPS      96(CX)(BX*8), Y3
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+144(SB), Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y4, Y1, Y1
 	VANDPD       Y4, Y2, Y2
@@ -3195,7 +3241,7 @@ tail:
 	LEAQ         constants<>+64(SB), DI
 	VMOVUPS      (DI)(SI*8), Y0
 	VMASKMOVPD   (CX)(BX*8), Y0, Y1
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+144(SB), Y2
 	VANDPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(BX*8)
 	ADDQ         $0x00000004, BX
@@ -3415,7 +3461,7 @@ loop:
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
 	VMOVUPS      192(DX)(SI*8), Z3
-	VBROADCASTSD constants<>+144(SB), Z4
+	VBROADCASTSD constants<>+160(SB), Z4
 	VANDPD       Z4, Z0, Z5
 	VANDPD       Z4, Z1, Z6
 	VANDPD       Z4, Z2, Z7
@@ -3475,7 +3521,7 @@ tail:
 	DECQ         R8
 	KMOVW        R8, K1
 	VMOVUPD.Z    (DX)(SI*8), K1, Z0
-	VBROADCASTSD constants<>+144(SB), Z1
+	VBROADCASTSD constants<>+160(SB), Z1
 	VANDPD       Z1, Z0, Z1
 	VMOVUPD.Z    (CX)(SI*8), K1, Z2
 	VXORPD       Z1, Z2, Z1
@@ -3511,7 +3557,7 @@ loop:
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
 	VMOVUPS      96(DX)(SI*8), Y3
-	VBROADCASTSD constants<>+144(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VANDPD       Y4, Y0, Y5
 	VANDPD       Y4, Y1, Y6
 	VANDPD       Y4, Y2, Y7
@@ -3572,7 +3618,7 @@ tail:
 	LEAQ         constants<>+64(SB), R8
 	VMOVUPS      (R8)(DI*8), Y0
 	VMASKMOVPD   (DX)(SI*8), Y0, Y1
-	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+160(SB), Y2
 	VANDPD       Y2, Y1, Y2
 	VMASKMOVPD   (CX)(SI*8), Y0, Y3
 	VXORPD       Y2, Y3, Y2
@@ -4401,7 +4447,7 @@ loop:
 	VSQRTPS      Z1, Z1
 	VSQRTPS      Z2, Z2
 	VSQRTPS      Z3, Z3
-	VBROADCASTSS constants<>+184(SB), Z5
+	VBROADCASTSS constants<>+192(SB), Z5
 	VMULPS       Z5, Z0, Z0
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z5, Z2, Z2
@@ -4447,7 +4493,7 @@ tail:
 	VBROADCASTSS constants<>+128(SB), Z1
 	VADDPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVUPS.Z    (CX)(SI*4), K1, Z2
 	VDIVPS       Z0, Z2, Z0
@@ -4487,7 +4533,7 @@ loop:
 	VSQRTPS      Y1, Y1
 	VSQRTPS      Y2, Y2
 	VSQRTPS      Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
@@ -4532,7 +4578,7 @@ tail:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	VSQRTPS      Y1, Y1
-	VBROADCASTSS constants<>+184(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VMULPS       Y3, Y1, Y1
 	VMASKMOVPS   (CX)(SI*4), Y0, Y3
 	VDIVPS       Y1, Y3, Y1
@@ -4572,7 +4618,7 @@ loop:
 	VSQRTPD      Z1, Z1
 	VSQRTPD      Z2, Z2
 	VSQRTPD      Z3, Z3
-	VBROADCASTSD constants<>+192(SB), Z5
+	VBROADCASTSD constants<>+200(SB), Z5
 	VMULPD       Z5, Z0, Z0
 	VMULPD       Z5, Z1, Z1
 	VMULPD       Z5, Z2, Z2
@@ -4618,7 +4664,7 @@ tail:
 	VBROADCASTSD constants<>+128(SB), Z1
 	VADDPD       Z1, Z0, Z0
 	VSQRTPD      Z0, Z0
-	VBROADCASTSD constants<>+192(SB), Z2
+	VBROADCASTSD constants<>+200(SB), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVUPD.Z    (CX)(SI*8), K1, Z2
 	VDIVPD       Z0, Z2, Z0
@@ -4658,7 +4704,7 @@ loop:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y2, Y2
 	VSQRTPD      Y3, Y3
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+200(SB), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
@@ -4703,7 +4749,7 @@ tail:
 	VBROADCASTSD constants<>+128(SB), Y2
 	VADDPD       Y2, Y1, Y1
 	VSQRTPD      Y1, Y1
-	VBROADCASTSD constants<>+192(SB), Y3
+	VBROADCASTSD constants<>+200(SB), Y3
 	VMULPD       Y3, Y1, Y1
 	VMASKMOVPD   (CX)(SI*8), Y0, Y3
 	VDIVPD       Y1, Y3, Y1
@@ -5642,11 +5688,12 @@ DATA constants<>+112(SB)/8, $0x0000000000000000
 DATA constants<>+120(SB)/8, $0x0000000000000000
 DATA constants<>+128(SB)/8, $0x0000000000000000
 DATA constants<>+136(SB)/8, $0x0000000080000000
-DATA constants<>+144(SB)/8, $0x8000000000000000
-DATA constants<>+152(SB)/8, $0x000000007fc00000
-DATA constants<>+160(SB)/8, $0x7ff8000000000001
-DATA constants<>+168(SB)/8, $0x000000007fffffff
-DATA constants<>+176(SB)/8, $0x7fffffffffffffff
-DATA constants<>+184(SB)/8, $0x0000000040000000
-DATA constants<>+192(SB)/8, $0x4000000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $200
+DATA constants<>+144(SB)/8, $0x7fffffffffffffff
+DATA constants<>+152(SB)/8, $0x0010000000000000
+DATA constants<>+160(SB)/8, $0x8000000000000000
+DATA constants<>+168(SB)/8, $0x000000007fc00000
+DATA constants<>+176(SB)/8, $0x7ff8000000000001
+DATA constants<>+184(SB)/8, $0x000000007fffffff
+DATA constants<>+192(SB)/8, $0x0000000040000000
+DATA constants<>+200(SB)/8, $0x4000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $208

@@ -390,12 +390,14 @@ func logGradF32(dst []float32, grad []float32, x []float32) {
 	x = x[:len(dst)]
 	for i := range dst {
 		v0 := x[i]
-		v1 := v0 + float32(0)
-		v2 := grad[i]
-		v3 := float32(v2 / v1)
-		v4 := v2 != float32(0)
-		v5 := choose(v4, v3, 0)
-		dst[i] = v5
+		v1 := v0 < float32(0)
+		v2 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v3 := choose(v1, math.Float32frombits(uint32(0x7fc00000)), math.Float32frombits(v2))
+		v4 := grad[i]
+		v5 := float32(v4 / v3)
+		v6 := v4 != float32(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
 	}
 }
 
@@ -404,12 +406,14 @@ func logGradF64(dst []float64, grad []float64, x []float64) {
 	x = x[:len(dst)]
 	for i := range dst {
 		v0 := x[i]
-		v1 := v0 + float64(0)
-		v2 := grad[i]
-		v3 := float64(v2 / v1)
-		v4 := v2 != float64(0)
-		v5 := choose(v4, v3, 0)
-		dst[i] = v5
+		v1 := v0 < float64(0)
+		v2 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+		v3 := choose(v1, math.Float64frombits(uint64(0x7ff8000000000001)), math.Float64frombits(v2))
+		v4 := grad[i]
+		v5 := float64(v4 / v3)
+		v6 := v4 != float64(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
 	}
 }
 
@@ -547,11 +551,14 @@ func log1pGradF32(dst []float32, grad []float32, x []float32) {
 	for i := range dst {
 		v0 := x[i]
 		v1 := v0 + float32(1)
-		v2 := grad[i]
-		v3 := float32(v2 / v1)
-		v4 := v2 != float32(0)
-		v5 := choose(v4, v3, 0)
-		dst[i] = v5
+		v2 := v1 < float32(0)
+		v3 := math.Float32bits(v1) & uint32(0x7fffffff)
+		v4 := choose(v2, math.Float32frombits(uint32(0x7fc00000)), math.Float32frombits(v3))
+		v5 := grad[i]
+		v6 := float32(v5 / v4)
+		v7 := v5 != float32(0)
+		v8 := choose(v7, v6, 0)
+		dst[i] = v8
 	}
 }
 
@@ -561,11 +568,14 @@ func log1pGradF64(dst []float64, grad []float64, x []float64) {
 	for i := range dst {
 		v0 := x[i]
 		v1 := v0 + float64(1)
-		v2 := grad[i]
-		v3 := float64(v2 / v1)
-		v4 := v2 != float64(0)
-		v5 := choose(v4, v3, 0)
-		dst[i] = v5
+		v2 := v1 < float64(0)
+		v3 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v4 := choose(v2, math.Float64frombits(uint64(0x7ff8000000000001)), math.Float64frombits(v3))
+		v5 := grad[i]
+		v6 := float64(v5 / v4)
+		v7 := v5 != float64(0)
+		v8 := choose(v7, v6, 0)
+		dst[i] = v8
 	}
 }
 

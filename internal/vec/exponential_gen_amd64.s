@@ -3121,7 +3121,7 @@ done:
 	RET
 
 // func logGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·logGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3137,30 +3137,40 @@ loop:
 	VMOVUPS      128(DX)(SI*4), Z2
 	VMOVUPS      192(DX)(SI*4), Z3
 	VBROADCASTSS constants<>+360(SB), Z4
-	VADDPS       Z4, Z0, Z0
-	VADDPS       Z4, Z1, Z1
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      (CX)(SI*4), Z5
+	VCMPPS       $0x01, Z4, Z0, K1
+	VCMPPS       $0x01, Z4, Z1, K2
+	VCMPPS       $0x01, Z4, Z2, K3
+	VCMPPS       $0x01, Z4, Z3, K4
+	VBROADCASTSS constants<>+432(SB), Z5
+	VANDPS       Z5, Z0, Z0
+	VANDPS       Z5, Z1, Z1
+	VANDPS       Z5, Z2, Z2
+	VANDPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+664(SB), Z5
+	VBLENDMPS    Z5, Z0, K1, Z0
+	VBLENDMPS    Z5, Z1, K2, Z1
+	VBLENDMPS    Z5, Z2, K3, Z2
+	VBLENDMPS    Z5, Z3, K4, Z5
+	VMOVUPS      (CX)(SI*4), Z3
 	VMOVUPS      64(CX)(SI*4), Z6
 	VMOVUPS      128(CX)(SI*4), Z7
 	VMOVUPS      192(CX)(SI*4), Z8
-	VDIVPS       Z0, Z5, Z0
+	VDIVPS       Z0, Z3, Z0
 	VDIVPS       Z1, Z6, Z1
 	VDIVPS       Z2, Z7, Z2
-	VDIVPS       Z3, Z8, Z3
-	VCMPPS       $0x04, Z4, Z5, K1
+	VDIVPS       Z5, Z8, Z5
+	VCMPPS       $0x04, Z4, Z3, K1
 	VCMPPS       $0x04, Z4, Z6, K2
 	VCMPPS       $0x04, Z4, Z7, K3
 	VCMPPS       $0x04, Z4, Z8, K4
 	VMOVAPS.Z    Z0, K1, Z0
 	VMOVAPS.Z    Z1, K2, Z1
 	VMOVAPS.Z    Z2, K3, Z2
-	VMOVAPS.Z    Z3, K4, Z3
+	VMOVAPS.Z    Z5, K4, Z5
 	VMOVUPS      Z0, (AX)(SI*4)
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	VMOVUPS      Z2, 128(AX)(SI*4)
-	VMOVUPS      Z3, 192(AX)(SI*4)
+	VMOVUPS      Z5, 192(AX)(SI*4)
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000040, BX
 	CMPQ         BX, $0x00000040
@@ -3180,12 +3190,16 @@ tail:
 	KMOVW        R8, K1
 	VMOVUPS.Z    (DX)(SI*4), K1, Z0
 	VBROADCASTSS constants<>+360(SB), Z1
-	VADDPS       Z1, Z0, Z0
-	VMOVUPS.Z    (CX)(SI*4), K1, Z2
-	VDIVPS       Z0, Z2, Z0
-	VCMPPS       $0x04, Z1, Z2, K2
-	VMOVAPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(SI*4)
+	VCMPPS       $0x01, Z1, Z0, K2
+	VBROADCASTSS constants<>+432(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+664(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z2
+	VMOVUPS.Z    (CX)(SI*4), K1, Z0
+	VDIVPS       Z2, Z0, Z2
+	VCMPPS       $0x04, Z1, Z0, K2
+	VMOVAPS.Z    Z2, K2, Z2
+	VMOVUPS      Z2, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
 	SUBQ         $0x00000010, BX
 	JG           tail
@@ -3211,30 +3225,40 @@ loop:
 	VMOVUPS      64(DX)(SI*4), Y2
 	VMOVUPS      96(DX)(SI*4), Y3
 	VBROADCASTSS constants<>+360(SB), Y4
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y4, Y1, Y1
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y3, Y3
-	VMOVUPS      (CX)(SI*4), Y5
-	VMOVUPS      32(CX)(SI*4), Y6
-	VMOVUPS      64(CX)(SI*4), Y7
-	VMOVUPS      96(CX)(SI*4), Y8
-	VDIVPS       Y0, Y5, Y0
-	VDIVPS       Y1, Y6, Y1
-	VDIVPS       Y2, Y7, Y2
-	VDIVPS       Y3, Y8, Y3
-	VCMPPS       $0x04, Y4, Y5, Y5
-	VCMPPS       $0x04, Y4, Y6, Y6
-	VCMPPS       $0x04, Y4, Y7, Y7
-	VCMPPS       $0x04, Y4, Y8, Y8
-	VANDPS       Y0, Y5, Y5
-	VANDPS       Y1, Y6, Y6
-	VANDPS       Y2, Y7, Y7
-	VANDPS       Y3, Y8, Y8
-	VMOVUPS      Y5, (AX)(SI*4)
-	VMOVUPS      Y6, 32(AX)(SI*4)
-	VMOVUPS      Y7, 64(AX)(SI*4)
-	VMOVUPS      Y8, 96(AX)(SI*4)
+	VCMPPS       $0x01, Y4, Y0, Y5
+	VCMPPS       $0x01, Y4, Y1, Y6
+	VCMPPS       $0x01, Y4, Y2, Y7
+	VCMPPS       $0x01, Y4, Y3, Y8
+	VBROADCASTSS constants<>+432(SB), Y9
+	VANDPS       Y9, Y0, Y0
+	VANDPS       Y9, Y1, Y1
+	VANDPS       Y9, Y2, Y2
+	VANDPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+664(SB), Y9
+	VBLENDVPS    Y5, Y9, Y0, Y5
+	VBLENDVPS    Y6, Y9, Y1, Y6
+	VBLENDVPS    Y7, Y9, Y2, Y7
+	VBLENDVPS    Y8, Y9, Y3, Y8
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      32(CX)(SI*4), Y1
+	VMOVUPS      64(CX)(SI*4), Y2
+	VMOVUPS      96(CX)(SI*4), Y3
+	VDIVPS       Y5, Y0, Y5
+	VDIVPS       Y6, Y1, Y6
+	VDIVPS       Y7, Y2, Y7
+	VDIVPS       Y8, Y3, Y8
+	VCMPPS       $0x04, Y4, Y0, Y0
+	VCMPPS       $0x04, Y4, Y1, Y1
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y7, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VMOVUPS      Y0, (AX)(SI*4)
+	VMOVUPS      Y1, 32(AX)(SI*4)
+	VMOVUPS      Y2, 64(AX)(SI*4)
+	VMOVUPS      Y3, 96(AX)(SI*4)
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000020, BX
 	CMPQ         BX, $0x00000020
@@ -3253,12 +3277,16 @@ tail:
 	VMOVUPS      (R8)(DI*4), Y0
 	VMASKMOVPS   (DX)(SI*4), Y0, Y1
 	VBROADCASTSS constants<>+360(SB), Y2
-	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   (CX)(SI*4), Y0, Y3
-	VDIVPS       Y1, Y3, Y1
-	VCMPPS       $0x04, Y2, Y3, Y3
-	VANDPS       Y1, Y3, Y3
-	VMASKMOVPS   Y3, Y0, (AX)(SI*4)
+	VCMPPS       $0x01, Y2, Y1, Y3
+	VBROADCASTSS constants<>+432(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VBROADCASTSS constants<>+664(SB), Y4
+	VBLENDVPS    Y3, Y4, Y1, Y3
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VDIVPS       Y3, Y1, Y3
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	SUBQ         $0x00000008, BX
 	JG           tail
@@ -3268,7 +3296,7 @@ done:
 	RET
 
 // func logGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·logGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3284,30 +3312,40 @@ loop:
 	VMOVUPS      128(DX)(SI*8), Z2
 	VMOVUPS      192(DX)(SI*8), Z3
 	VBROADCASTSD constants<>+360(SB), Z4
-	VADDPD       Z4, Z0, Z0
-	VADDPD       Z4, Z1, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z4, Z3, Z3
-	VMOVUPS      (CX)(SI*8), Z5
+	VCMPPD       $0x01, Z4, Z0, K1
+	VCMPPD       $0x01, Z4, Z1, K2
+	VCMPPD       $0x01, Z4, Z2, K3
+	VCMPPD       $0x01, Z4, Z3, K4
+	VBROADCASTSD constants<>+560(SB), Z5
+	VANDPD       Z5, Z0, Z0
+	VANDPD       Z5, Z1, Z1
+	VANDPD       Z5, Z2, Z2
+	VANDPD       Z5, Z3, Z3
+	VBROADCASTSD constants<>+808(SB), Z5
+	VBLENDMPD    Z5, Z0, K1, Z0
+	VBLENDMPD    Z5, Z1, K2, Z1
+	VBLENDMPD    Z5, Z2, K3, Z2
+	VBLENDMPD    Z5, Z3, K4, Z5
+	VMOVUPS      (CX)(SI*8), Z3
 	VMOVUPS      64(CX)(SI*8), Z6
 	VMOVUPS      128(CX)(SI*8), Z7
 	VMOVUPS      192(CX)(SI*8), Z8
-	VDIVPD       Z0, Z5, Z0
+	VDIVPD       Z0, Z3, Z0
 	VDIVPD       Z1, Z6, Z1
 	VDIVPD       Z2, Z7, Z2
-	VDIVPD       Z3, Z8, Z3
-	VCMPPD       $0x04, Z4, Z5, K1
+	VDIVPD       Z5, Z8, Z5
+	VCMPPD       $0x04, Z4, Z3, K1
 	VCMPPD       $0x04, Z4, Z6, K2
 	VCMPPD       $0x04, Z4, Z7, K3
 	VCMPPD       $0x04, Z4, Z8, K4
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD.Z    Z1, K2, Z1
 	VMOVAPD.Z    Z2, K3, Z2
-	VMOVAPD.Z    Z3, K4, Z3
+	VMOVAPD.Z    Z5, K4, Z5
 	VMOVUPS      Z0, (AX)(SI*8)
 	VMOVUPS      Z1, 64(AX)(SI*8)
 	VMOVUPS      Z2, 128(AX)(SI*8)
-	VMOVUPS      Z3, 192(AX)(SI*8)
+	VMOVUPS      Z5, 192(AX)(SI*8)
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000020, BX
 	CMPQ         BX, $0x00000020
@@ -3327,12 +3365,16 @@ tail:
 	KMOVW        R8, K1
 	VMOVUPD.Z    (DX)(SI*8), K1, Z0
 	VBROADCASTSD constants<>+360(SB), Z1
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD.Z    (CX)(SI*8), K1, Z2
-	VDIVPD       Z0, Z2, Z0
-	VCMPPD       $0x04, Z1, Z2, K2
-	VMOVAPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (AX)(SI*8)
+	VCMPPD       $0x01, Z1, Z0, K2
+	VBROADCASTSD constants<>+560(SB), Z2
+	VANDPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+808(SB), Z2
+	VBLENDMPD    Z2, Z0, K2, Z2
+	VMOVUPD.Z    (CX)(SI*8), K1, Z0
+	VDIVPD       Z2, Z0, Z2
+	VCMPPD       $0x04, Z1, Z0, K2
+	VMOVAPD.Z    Z2, K2, Z2
+	VMOVUPD      Z2, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
 	SUBQ         $0x00000008, BX
 	JG           tail
@@ -3358,30 +3400,40 @@ loop:
 	VMOVUPS      64(DX)(SI*8), Y2
 	VMOVUPS      96(DX)(SI*8), Y3
 	VBROADCASTSD constants<>+360(SB), Y4
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y4, Y1, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y4, Y3, Y3
-	VMOVUPS      (CX)(SI*8), Y5
-	VMOVUPS      32(CX)(SI*8), Y6
-	VMOVUPS      64(CX)(SI*8), Y7
-	VMOVUPS      96(CX)(SI*8), Y8
-	VDIVPD       Y0, Y5, Y0
-	VDIVPD       Y1, Y6, Y1
-	VDIVPD       Y2, Y7, Y2
-	VDIVPD       Y3, Y8, Y3
-	VCMPPD       $0x04, Y4, Y5, Y5
-	VCMPPD       $0x04, Y4, Y6, Y6
-	VCMPPD       $0x04, Y4, Y7, Y7
-	VCMPPD       $0x04, Y4, Y8, Y8
-	VANDPS       Y0, Y5, Y5
-	VANDPS       Y1, Y6, Y6
-	VANDPS       Y2, Y7, Y7
-	VANDPS       Y3, Y8, Y8
-	VMOVUPS      Y5, (AX)(SI*8)
-	VMOVUPS      Y6, 32(AX)(SI*8)
-	VMOVUPS      Y7, 64(AX)(SI*8)
-	VMOVUPS      Y8, 96(AX)(SI*8)
+	VCMPPD       $0x01, Y4, Y0, Y5
+	VCMPPD       $0x01, Y4, Y1, Y6
+	VCMPPD       $0x01, Y4, Y2, Y7
+	VCMPPD       $0x01, Y4, Y3, Y8
+	VBROADCASTSD constants<>+560(SB), Y9
+	VANDPD       Y9, Y0, Y0
+	VANDPD       Y9, Y1, Y1
+	VANDPD       Y9, Y2, Y2
+	VANDPD       Y9, Y3, Y3
+	VBROADCASTSD constants<>+808(SB), Y9
+	VBLENDVPD    Y5, Y9, Y0, Y5
+	VBLENDVPD    Y6, Y9, Y1, Y6
+	VBLENDVPD    Y7, Y9, Y2, Y7
+	VBLENDVPD    Y8, Y9, Y3, Y8
+	VMOVUPS      (CX)(SI*8), Y0
+	VMOVUPS      32(CX)(SI*8), Y1
+	VMOVUPS      64(CX)(SI*8), Y2
+	VMOVUPS      96(CX)(SI*8), Y3
+	VDIVPD       Y5, Y0, Y5
+	VDIVPD       Y6, Y1, Y6
+	VDIVPD       Y7, Y2, Y7
+	VDIVPD       Y8, Y3, Y8
+	VCMPPD       $0x04, Y4, Y0, Y0
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y7, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VMOVUPS      Y0, (AX)(SI*8)
+	VMOVUPS      Y1, 32(AX)(SI*8)
+	VMOVUPS      Y2, 64(AX)(SI*8)
+	VMOVUPS      Y3, 96(AX)(SI*8)
 	ADDQ         $0x00000010, SI
 	SUBQ         $0x00000010, BX
 	CMPQ         BX, $0x00000010
@@ -3400,12 +3452,16 @@ tail:
 	VMOVUPS      (R8)(DI*8), Y0
 	VMASKMOVPD   (DX)(SI*8), Y0, Y1
 	VBROADCASTSD constants<>+360(SB), Y2
-	VADDPD       Y2, Y1, Y1
-	VMASKMOVPD   (CX)(SI*8), Y0, Y3
-	VDIVPD       Y1, Y3, Y1
-	VCMPPD       $0x04, Y2, Y3, Y3
-	VANDPS       Y1, Y3, Y3
-	VMASKMOVPD   Y3, Y0, (AX)(SI*8)
+	VCMPPD       $0x01, Y2, Y1, Y3
+	VBROADCASTSD constants<>+560(SB), Y4
+	VANDPD       Y4, Y1, Y1
+	VBROADCASTSD constants<>+808(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y3
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VDIVPD       Y3, Y1, Y3
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
 	SUBQ         $0x00000004, BX
 	JG           tail
@@ -4281,7 +4337,7 @@ done:
 	RET
 
 // func log1pGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·log1pGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4301,27 +4357,41 @@ loop:
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
-	VMOVUPS      (CX)(SI*4), Z4
-	VMOVUPS      64(CX)(SI*4), Z5
-	VMOVUPS      128(CX)(SI*4), Z6
-	VMOVUPS      192(CX)(SI*4), Z7
-	VDIVPS       Z0, Z4, Z0
-	VDIVPS       Z1, Z5, Z1
-	VDIVPS       Z2, Z6, Z2
-	VDIVPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+360(SB), Z8
-	VCMPPS       $0x04, Z8, Z4, K1
-	VCMPPS       $0x04, Z8, Z5, K2
-	VCMPPS       $0x04, Z8, Z6, K3
-	VCMPPS       $0x04, Z8, Z7, K4
+	VBROADCASTSS constants<>+360(SB), Z4
+	VCMPPS       $0x01, Z4, Z0, K1
+	VCMPPS       $0x01, Z4, Z1, K2
+	VCMPPS       $0x01, Z4, Z2, K3
+	VCMPPS       $0x01, Z4, Z3, K4
+	VBROADCASTSS constants<>+432(SB), Z5
+	VANDPS       Z5, Z0, Z0
+	VANDPS       Z5, Z1, Z1
+	VANDPS       Z5, Z2, Z2
+	VANDPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+664(SB), Z5
+	VBLENDMPS    Z5, Z0, K1, Z0
+	VBLENDMPS    Z5, Z1, K2, Z1
+	VBLENDMPS    Z5, Z2, K3, Z2
+	VBLENDMPS    Z5, Z3, K4, Z5
+	VMOVUPS      (CX)(SI*4), Z3
+	VMOVUPS      64(CX)(SI*4), Z6
+	VMOVUPS      128(CX)(SI*4), Z7
+	VMOVUPS      192(CX)(SI*4), Z8
+	VDIVPS       Z0, Z3, Z0
+	VDIVPS       Z1, Z6, Z1
+	VDIVPS       Z2, Z7, Z2
+	VDIVPS       Z5, Z8, Z5
+	VCMPPS       $0x04, Z4, Z3, K1
+	VCMPPS       $0x04, Z4, Z6, K2
+	VCMPPS       $0x04, Z4, Z7, K3
+	VCMPPS       $0x04, Z4, Z8, K4
 	VMOVAPS.Z    Z0, K1, Z0
 	VMOVAPS.Z    Z1, K2, Z1
 	VMOVAPS.Z    Z2, K3, Z2
-	VMOVAPS.Z    Z3, K4, Z3
+	VMOVAPS.Z    Z5, K4, Z5
 	VMOVUPS      Z0, (AX)(SI*4)
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	VMOVUPS      Z2, 128(AX)(SI*4)
-	VMOVUPS      Z3, 192(AX)(SI*4)
+	VMOVUPS      Z5, 192(AX)(SI*4)
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000040, BX
 	CMPQ         BX, $0x00000040
@@ -4342,12 +4412,17 @@ tail:
 	VMOVUPS.Z    (DX)(SI*4), K1, Z0
 	VBROADCASTSS constants<>+216(SB), Z1
 	VADDPS       Z1, Z0, Z0
-	VMOVUPS.Z    (CX)(SI*4), K1, Z1
-	VDIVPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+360(SB), Z2
-	VCMPPS       $0x04, Z2, Z1, K2
-	VMOVAPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(SI*4)
+	VBROADCASTSS constants<>+360(SB), Z1
+	VCMPPS       $0x01, Z1, Z0, K2
+	VBROADCASTSS constants<>+432(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+664(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z2
+	VMOVUPS.Z    (CX)(SI*4), K1, Z0
+	VDIVPS       Z2, Z0, Z2
+	VCMPPS       $0x04, Z1, Z0, K2
+	VMOVAPS.Z    Z2, K2, Z2
+	VMOVUPS      Z2, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
 	SUBQ         $0x00000010, BX
 	JG           tail
@@ -4377,27 +4452,41 @@ loop:
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
-	VMOVUPS      (CX)(SI*4), Y4
-	VMOVUPS      32(CX)(SI*4), Y5
-	VMOVUPS      64(CX)(SI*4), Y6
-	VMOVUPS      96(CX)(SI*4), Y7
-	VDIVPS       Y0, Y4, Y0
-	VDIVPS       Y1, Y5, Y1
-	VDIVPS       Y2, Y6, Y2
-	VDIVPS       Y3, Y7, Y3
-	VBROADCASTSS constants<>+360(SB), Y8
-	VCMPPS       $0x04, Y8, Y4, Y4
-	VCMPPS       $0x04, Y8, Y5, Y5
-	VCMPPS       $0x04, Y8, Y6, Y6
-	VCMPPS       $0x04, Y8, Y7, Y7
-	VANDPS       Y0, Y4, Y4
-	VANDPS       Y1, Y5, Y5
-	VANDPS       Y2, Y6, Y6
-	VANDPS       Y3, Y7, Y7
-	VMOVUPS      Y4, (AX)(SI*4)
-	VMOVUPS      Y5, 32(AX)(SI*4)
-	VMOVUPS      Y6, 64(AX)(SI*4)
-	VMOVUPS      Y7, 96(AX)(SI*4)
+	VBROADCASTSS constants<>+360(SB), Y4
+	VCMPPS       $0x01, Y4, Y0, Y5
+	VCMPPS       $0x01, Y4, Y1, Y6
+	VCMPPS       $0x01, Y4, Y2, Y7
+	VCMPPS       $0x01, Y4, Y3, Y8
+	VBROADCASTSS constants<>+432(SB), Y9
+	VANDPS       Y9, Y0, Y0
+	VANDPS       Y9, Y1, Y1
+	VANDPS       Y9, Y2, Y2
+	VANDPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+664(SB), Y9
+	VBLENDVPS    Y5, Y9, Y0, Y5
+	VBLENDVPS    Y6, Y9, Y1, Y6
+	VBLENDVPS    Y7, Y9, Y2, Y7
+	VBLENDVPS    Y8, Y9, Y3, Y8
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      32(CX)(SI*4), Y1
+	VMOVUPS      64(CX)(SI*4), Y2
+	VMOVUPS      96(CX)(SI*4), Y3
+	VDIVPS       Y5, Y0, Y5
+	VDIVPS       Y6, Y1, Y6
+	VDIVPS       Y7, Y2, Y7
+	VDIVPS       Y8, Y3, Y8
+	VCMPPS       $0x04, Y4, Y0, Y0
+	VCMPPS       $0x04, Y4, Y1, Y1
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y7, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VMOVUPS      Y0, (AX)(SI*4)
+	VMOVUPS      Y1, 32(AX)(SI*4)
+	VMOVUPS      Y2, 64(AX)(SI*4)
+	VMOVUPS      Y3, 96(AX)(SI*4)
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000020, BX
 	CMPQ         BX, $0x00000020
@@ -4417,12 +4506,17 @@ tail:
 	VMASKMOVPS   (DX)(SI*4), Y0, Y1
 	VBROADCASTSS constants<>+216(SB), Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   (CX)(SI*4), Y0, Y2
-	VDIVPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+360(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VANDPS       Y1, Y2, Y2
-	VMASKMOVPS   Y2, Y0, (AX)(SI*4)
+	VBROADCASTSS constants<>+360(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y3
+	VBROADCASTSS constants<>+432(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VBROADCASTSS constants<>+664(SB), Y4
+	VBLENDVPS    Y3, Y4, Y1, Y3
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VDIVPS       Y3, Y1, Y3
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	SUBQ         $0x00000008, BX
 	JG           tail
@@ -4432,7 +4526,7 @@ done:
 	RET
 
 // func log1pGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·log1pGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4452,27 +4546,41 @@ loop:
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	VMOVUPS      (CX)(SI*8), Z4
-	VMOVUPS      64(CX)(SI*8), Z5
-	VMOVUPS      128(CX)(SI*8), Z6
-	VMOVUPS      192(CX)(SI*8), Z7
-	VDIVPD       Z0, Z4, Z0
-	VDIVPD       Z1, Z5, Z1
-	VDIVPD       Z2, Z6, Z2
-	VDIVPD       Z3, Z7, Z3
-	VBROADCASTSD constants<>+360(SB), Z8
-	VCMPPD       $0x04, Z8, Z4, K1
-	VCMPPD       $0x04, Z8, Z5, K2
-	VCMPPD       $0x04, Z8, Z6, K3
-	VCMPPD       $0x04, Z8, Z7, K4
+	VBROADCASTSD constants<>+360(SB), Z4
+	VCMPPD       $0x01, Z4, Z0, K1
+	VCMPPD       $0x01, Z4, Z1, K2
+	VCMPPD       $0x01, Z4, Z2, K3
+	VCMPPD       $0x01, Z4, Z3, K4
+	VBROADCASTSD constants<>+560(SB), Z5
+	VANDPD       Z5, Z0, Z0
+	VANDPD       Z5, Z1, Z1
+	VANDPD       Z5, Z2, Z2
+	VANDPD       Z5, Z3, Z3
+	VBROADCASTSD constants<>+808(SB), Z5
+	VBLENDMPD    Z5, Z0, K1, Z0
+	VBLENDMPD    Z5, Z1, K2, Z1
+	VBLENDMPD    Z5, Z2, K3, Z2
+	VBLENDMPD    Z5, Z3, K4, Z5
+	VMOVUPS      (CX)(SI*8), Z3
+	VMOVUPS      64(CX)(SI*8), Z6
+	VMOVUPS      128(CX)(SI*8), Z7
+	VMOVUPS      192(CX)(SI*8), Z8
+	VDIVPD       Z0, Z3, Z0
+	VDIVPD       Z1, Z6, Z1
+	VDIVPD       Z2, Z7, Z2
+	VDIVPD       Z5, Z8, Z5
+	VCMPPD       $0x04, Z4, Z3, K1
+	VCMPPD       $0x04, Z4, Z6, K2
+	VCMPPD       $0x04, Z4, Z7, K3
+	VCMPPD       $0x04, Z4, Z8, K4
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD.Z    Z1, K2, Z1
 	VMOVAPD.Z    Z2, K3, Z2
-	VMOVAPD.Z    Z3, K4, Z3
+	VMOVAPD.Z    Z5, K4, Z5
 	VMOVUPS      Z0, (AX)(SI*8)
 	VMOVUPS      Z1, 64(AX)(SI*8)
 	VMOVUPS      Z2, 128(AX)(SI*8)
-	VMOVUPS      Z3, 192(AX)(SI*8)
+	VMOVUPS      Z5, 192(AX)(SI*8)
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000020, BX
 	CMPQ         BX, $0x00000020
@@ -4493,12 +4601,17 @@ tail:
 	VMOVUPD.Z    (DX)(SI*8), K1, Z0
 	VBROADCASTSD constants<>+352(SB), Z1
 	VADDPD       Z1, Z0, Z0
-	VMOVUPD.Z    (CX)(SI*8), K1, Z1
-	VDIVPD       Z0, Z1, Z0
-	VBROADCASTSD constants<>+360(SB), Z2
-	VCMPPD       $0x04, Z2, Z1, K2
-	VMOVAPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (AX)(SI*8)
+	VBROADCASTSD constants<>+360(SB), Z1
+	VCMPPD       $0x01, Z1, Z0, K2
+	VBROADCASTSD constants<>+560(SB), Z2
+	VANDPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+808(SB), Z2
+	VBLENDMPD    Z2, Z0, K2, Z2
+	VMOVUPD.Z    (CX)(SI*8), K1, Z0
+	VDIVPD       Z2, Z0, Z2
+	VCMPPD       $0x04, Z1, Z0, K2
+	VMOVAPD.Z    Z2, K2, Z2
+	VMOVUPD      Z2, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
 	SUBQ         $0x00000008, BX
 	JG           tail
@@ -4528,27 +4641,41 @@ loop:
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
-	VMOVUPS      (CX)(SI*8), Y4
-	VMOVUPS      32(CX)(SI*8), Y5
-	VMOVUPS      64(CX)(SI*8), Y6
-	VMOVUPS      96(CX)(SI*8), Y7
-	VDIVPD       Y0, Y4, Y0
-	VDIVPD       Y1, Y5, Y1
-	VDIVPD       Y2, Y6, Y2
-	VDIVPD       Y3, Y7, Y3
-	VBROADCASTSD constants<>+360(SB), Y8
-	VCMPPD       $0x04, Y8, Y4, Y4
-	VCMPPD       $0x04, Y8, Y5, Y5
-	VCMPPD       $0x04, Y8, Y6, Y6
-	VCMPPD       $0x04, Y8, Y7, Y7
-	VANDPS       Y0, Y4, Y4
-	VANDPS       Y1, Y5, Y5
-	VANDPS       Y2, Y6, Y6
-	VANDPS       Y3, Y7, Y7
-	VMOVUPS      Y4, (AX)(SI*8)
-	VMOVUPS      Y5, 32(AX)(SI*8)
-	VMOVUPS      Y6, 64(AX)(SI*8)
-	VMOVUPS      Y7, 96(AX)(SI*8)
+	VBROADCASTSD constants<>+360(SB), Y4
+	VCMPPD       $0x01, Y4, Y0, Y5
+	VCMPPD       $0x01, Y4, Y1, Y6
+	VCMPPD       $0x01, Y4, Y2, Y7
+	VCMPPD       $0x01, Y4, Y3, Y8
+	VBROADCASTSD constants<>+560(SB), Y9
+	VANDPD       Y9, Y0, Y0
+	VANDPD       Y9, Y1, Y1
+	VANDPD       Y9, Y2, Y2
+	VANDPD       Y9, Y3, Y3
+	VBROADCASTSD constants<>+808(SB), Y9
+	VBLENDVPD    Y5, Y9, Y0, Y5
+	VBLENDVPD    Y6, Y9, Y1, Y6
+	VBLENDVPD    Y7, Y9, Y2, Y7
+	VBLENDVPD    Y8, Y9, Y3, Y8
+	VMOVUPS      (CX)(SI*8), Y0
+	VMOVUPS      32(CX)(SI*8), Y1
+	VMOVUPS      64(CX)(SI*8), Y2
+	VMOVUPS      96(CX)(SI*8), Y3
+	VDIVPD       Y5, Y0, Y5
+	VDIVPD       Y6, Y1, Y6
+	VDIVPD       Y7, Y2, Y7
+	VDIVPD       Y8, Y3, Y8
+	VCMPPD       $0x04, Y4, Y0, Y0
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y7, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VMOVUPS      Y0, (AX)(SI*8)
+	VMOVUPS      Y1, 32(AX)(SI*8)
+	VMOVUPS      Y2, 64(AX)(SI*8)
+	VMOVUPS      Y3, 96(AX)(SI*8)
 	ADDQ         $0x00000010, SI
 	SUBQ         $0x00000010, BX
 	CMPQ         BX, $0x00000010
@@ -4568,12 +4695,17 @@ tail:
 	VMASKMOVPD   (DX)(SI*8), Y0, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
 	VADDPD       Y2, Y1, Y1
-	VMASKMOVPD   (CX)(SI*8), Y0, Y2
-	VDIVPD       Y1, Y2, Y1
-	VBROADCASTSD constants<>+360(SB), Y3
-	VCMPPD       $0x04, Y3, Y2, Y2
-	VANDPS       Y1, Y2, Y2
-	VMASKMOVPD   Y2, Y0, (AX)(SI*8)
+	VBROADCASTSD constants<>+360(SB), Y2
+	VCMPPD       $0x01, Y2, Y1, Y3
+	VBROADCASTSD constants<>+560(SB), Y4
+	VANDPD       Y4, Y1, Y1
+	VBROADCASTSD constants<>+808(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y3
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VDIVPD       Y3, Y1, Y3
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
 	SUBQ         $0x00000004, BX
 	JG           tail

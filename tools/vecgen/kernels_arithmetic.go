@@ -26,6 +26,9 @@ func times(slope func(x V) V) func(grad, x V) V {
 	}
 }
 
+// nonNegative returns NaN below zero, where a function is undefined, and +0 for either zero.
+func nonNegative(x V) V { return Select(Less(x, 0), nan, Abs(x)) }
+
 func init() {
 	NewGroup("arithmetic", func(g *Group) {
 		g.Binary("Add", "x + y", Floats, Add[V, V])
@@ -39,7 +42,12 @@ func init() {
 		g.Binary("DivGrad", "x/y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Div(x, y), x) })
 		g.Kernel("DivisorGrad", "sets dst to −grad·x/y², or to zero where grad is.", Floats, func(k *Kernel) {
 			grad, x, y := k.In("grad"), Widen(k.In("x")), Widen(k.In("y"))
-			slope := Pick(k.Type, Div(x, Square(y)), Div(Div(x, y), y))
+			slope := Div(x, Square(y))
+			if k.Type == F64 { // y² may be out of range, and x/y may have lost digits as a subnormal
+				q := Div(x, y)
+				tiny := Both(Less(Abs(q), F64.MinNormal()), NotEqual(x, 0))
+				slope = Div(Select(tiny, x, q), Select(tiny, Square(y), y))
+			}
 			k.Out("dst", UnlessZero(Convert(k.Type, Mul(Widen(Neg(grad)), slope)), grad))
 		})
 
@@ -74,9 +82,9 @@ func init() {
 		g.Grad("Exp", Floats, times(Exp))
 		g.Unary("Expm1", "eˣ − 1", Floats, Expm1)
 		g.Unary("Log", "log x", Floats, Log)
-		g.Grad("Log", Floats, func(grad, x V) V { return Div(grad, Add(x, 0)) })
+		g.Grad("Log", Floats, func(grad, x V) V { return Div(grad, nonNegative(x)) })
 		g.Unary("Log1p", "log(1 + x)", Floats, Log1p)
-		g.Grad("Log1p", Floats, func(grad, x V) V { return Div(grad, Add(x, 1)) })
+		g.Grad("Log1p", Floats, func(grad, x V) V { return Div(grad, nonNegative(Add(x, 1))) })
 		g.Unary("Tanh", "tanh x", Floats, Tanh)
 		g.Grad("Tanh", Floats, times(TanhSlope))
 		g.Unary("Sigmoid", "1/(1 + e⁻ˣ)", Floats, Sigmoid)

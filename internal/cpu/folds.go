@@ -1,0 +1,181 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/vec"
+)
+
+type byFold [kernel.Min + 1]func(out, in *raw.Tensor)
+
+var reductions = [...]byFold{
+	raw.Bool: boolReductions(), raw.Uint8: integerReductions[uint8](raw.Uint8), raw.Int8: integerReductions[int8](raw.Int8),
+	raw.Int16: integerReductions[int16](raw.Int16), raw.Int32: integerReductions[int32](raw.Int32),
+	raw.Int64: integerReductions[int64](raw.Int64), raw.Float32: floatReductions[float32](), raw.Float64: floatReductions[float64](),
+}
+
+func newReduction[E, T element](first *folder[E, T], later *folder[T, T], finish func([]E, []T, int)) func(out, in *raw.Tensor) {
+	return (&reduction[E, T]{first, later, finish}).reduce
+}
+
+func floatReductions[F vec.Float]() byFold {
+	greatest := floatExtreme(math.Inf(-1), vec.Max[F], vec.Maximum[F])
+	least := floatExtreme(math.Inf(1), vec.Min[F], vec.Minimum[F])
+	return byFold{
+		kernel.Sum:  newReduction(floatSum[F](), floatSum[float64](), finishFloatSum),
+		kernel.Mean: newReduction(floatSum[F](), floatSum[float64](), finishMean),
+		kernel.Prod: newReduction(productFolder[F, float64](), productFolder[float64, float64](), finishTotal),
+		kernel.Max:  newReduction(greatest, greatest, finishTotal),
+		kernel.Min:  newReduction(least, least, finishTotal),
+	}
+}
+
+func integerReductions[I integer](dtype raw.DType) byFold {
+	lowest, highest := raw.IntegerRange(dtype)
+	greatest := &folder[I, I]{I(lowest), slices.Max[[]I], rowByRow(func(totals, x []I) {
+		for i, v := range x {
+			totals[i] = max(totals[i], v)
+		}
+	})}
+	least := &folder[I, I]{I(highest), slices.Min[[]I], rowByRow(func(totals, x []I) {
+		for i, v := range x {
+			totals[i] = min(totals[i], v)
+		}
+	})}
+	return byFold{
+		kernel.Sum:  newReduction(integerSum[I](), integerSum[int64](), finishTotal),
+		kernel.Mean: newReduction(integerSum[I](), integerSum[int64](), finishMean),
+		kernel.Prod: newReduction(productFolder[I, int64](), productFolder[int64, int64](), finishTotal),
+		kernel.Max:  newReduction(greatest, greatest, finishTotal),
+		kernel.Min:  newReduction(least, least, finishTotal),
+	}
+}
+
+// boolReductions has "any" for Sum and Max, and "all" for the rest.
+func boolReductions() byFold {
+	table := integerReductions[uint8](raw.Bool)
+	table[kernel.Sum], table[kernel.Mean], table[kernel.Prod] = table[kernel.Max], table[kernel.Min], table[kernel.Min]
+	return table
+}
+
+func finishTotal[E, T element](dst []E, totals []T, _ int) {
+	for i, total := range totals {
+		dst[i] = E(total)
+	}
+}
+
+func finishFloatSum[F vec.Float](dst []F, totals []float64, count int) {
+	if unsafe.Sizeof(dst[0]) == 4 && len(totals) >= shortRun {
+		vec.Narrow(view[float32](bytesOf(dst)), totals)
+	} else {
+		finishTotal(dst, totals, count)
+	}
+}
+
+func finishMean[E, T element](dst []E, totals []T, count int) {
+	for i, total := range totals {
+		dst[i] = E(total / T(count))
+	}
+}
+
+// rowByRow makes a folder's rows from a function that folds one row into totals of its length.
+func rowByRow[E, T element](row func(totals []T, x []E)) func([]T, []E, int) {
+	return func(totals []T, x []E, stride int) {
+		for start := 0; start < len(x); start += stride {
+			n := min(len(totals), len(x)-start)
+			row(totals[:n], x[start:start+n])
+		}
+	}
+}
+
+func floatSum[F vec.Float]() *folder[F, float64] {
+	return &folder[F, float64]{0, vec.Sum[F], addRows[F]}
+}
+
+func addRows[F vec.Float](totals []float64, x []F, stride int) {
+	start := 0
+	for ; start+3*stride+len(totals) <= len(x); start += 4 * stride {
+		vec.AddFourRows(totals, x[start:], x[start+stride:], x[start+2*stride:], x[start+3*stride:])
+	}
+	for ; start < len(x); start += stride {
+		vec.AddRow(totals[:min(len(totals), len(x)-start)], x[start:])
+	}
+}
+
+func floatExtreme[F vec.Float](identity float64, run func([]F) (float64, bool), pair func(dst, x, y []F)) *folder[F, F] {
+	return &folder[F, F]{F(identity), func(x []F) F {
+		extreme, nan := run(x)
+		if nan {
+			return F(math.NaN())
+		}
+		return F(extreme)
+	}, rowByRow(func(totals, x []F) { pair(totals, totals, x) })}
+}
+
+func integerSum[I integer]() *folder[I, int64] {
+	return &folder[I, int64]{0, func(x []I) (sum int64) {
+		for _, v := range x {
+			sum += int64(v)
+		}
+		return sum
+	}, rowByRow(func(totals []int64, x []I) {
+		for i, v := range x {
+			totals[i] += int64(v)
+		}
+	})}
+}
+
+func productFolder[E, T element]() *folder[E, T] {
+	return &folder[E, T]{1, func(x []E) T {
+		product := T(1)
+		for _, v := range x {
+			product *= T(v)
+		}
+		return product
+	}, rowByRow(func(totals []T, x []E) {
+		for i, v := range x {
+			totals[i] *= T(v)
+		}
+	})}
+}
+
+func init() { kernel.Register(Backend, checkFinite) }
+
+func checkFinite(_ kernel.Finite, a kernel.Args) bool {
+	in := a.In[0]
+	if !in.DType().IsFloat() || in.Size() == 0 {
+		return true
+	}
+	if raw.IsHalf(in.DType()) {
+		return false
+	}
+	if !in.Dense() {
+		in = kernel.Scratch(in.Place(), in.DType(), in.Shape()...)
+		defer in.Storage().Release()
+		copyTensor(in, a.In[0])
+	}
+	if in.DType() == raw.Float32 && anyNonFinite(view[float32](in.Bytes())) ||
+		in.DType() == raw.Float64 && anyNonFinite(view[float64](in.Bytes())) {
+		a.Out[0].Bytes()[0] = 0
+	}
+	return true
+}
+
+func anyNonFinite[F vec.Float](x []F) bool {
+	if len(x) <= memoryGrain {
+		return vec.AnyNonFinite(x)
+	}
+	var found atomic.Bool
+	parallel.For(len(x), memoryGrain, func(lo, hi int) {
+		if vec.AnyNonFinite(x[lo:hi]) {
+			found.Store(true)
+		}
+	})
+	return found.Load()
+}

@@ -1,0 +1,88 @@
+package cpu
+
+import (
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/pool"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// laneGroup is how many neighbouring lanes are staged together, so that whole cache lines are used.
+const laneGroup = 16
+
+// laneFunc computes one lane of the output from those of the inputs.
+type laneFunc func(dst, a, b []byte)
+
+// lanes applies a function to the vectors that run along one axis. Lanes that are not consecutive
+// in memory pass through a buffer, so the result does not depend on the strides.
+type lanes struct {
+	apply                   laneFunc
+	data                    block
+	width, length, step     offsets
+	operands                int
+	outer                   layout
+	rows                    axis
+	height, groups, perTask int
+
+	axes [usualRank]axis
+}
+
+var laneJobs = sync.Pool{New: func() any { return new(lanes) }}
+
+// runLanes applies a function along dim of the operands: the output, then one or two inputs.
+func runLanes(apply laneFunc, dim, grain int, operands ...*raw.Tensor) {
+	w := laneJobs.Get().(*lanes)
+	w.apply, w.operands = apply, len(operands)
+	for i, t := range operands {
+		w.data[i], w.width[i], w.length[i], w.step[i] = t.Bytes(), t.DType().Size(), t.Shape()[dim], t.Strides()[dim]
+	}
+	l := newLayout(w.axes[:0], dim, operands...).coalesced()
+	w.outer, w.rows = l.take(len(l) - 1)
+	w.height = min(w.rows.size, laneGroup)
+	if w.step[1] == 1 || w.length[1] > memoryGrain {
+		w.height = min(w.rows.size, countPieces(tileSize, w.length[1]))
+	}
+	w.groups, w.perTask = countPieces(w.rows.size, w.height), countPieces(grain, w.height*w.length[1])
+	parallel.Run(countPieces(w.outer.count()*w.groups, w.perTask), w)
+	w.data = block{}
+	laneJobs.Put(w)
+}
+
+// Do implements parallel.Work.
+func (w *lanes) Do(task int) {
+	var buffers block
+	for i := range w.operands {
+		if w.step[i] != 1 && w.length[i] > 1 {
+			buffers[i] = pool.Get(w.height * w.length[i] * w.width[i])
+		}
+	}
+	for group := task * w.perTask; group < min((task+1)*w.perTask, w.outer.count()*w.groups); group++ {
+		at, row := w.outer.locate(group/w.groups), group%w.groups*w.height
+		rows := min(w.height, w.rows.size-row)
+		var home, used [3]tile
+		for i := range w.operands {
+			home[i] = tile{w.data[i][(at[i]+row*w.rows.stride[i])*w.width[i]:], w.rows.stride[i], w.step[i]}
+			if used[i] = home[i]; buffers[i] != nil {
+				if used[i] = (tile{buffers[i], w.length[i], 1}); i > 0 {
+					copyTile(used[i], home[i], rows, w.length[i], w.width[i])
+				}
+			}
+		}
+		for r := range rows {
+			var lane [3][]byte
+			for i := range w.operands {
+				lane[i] = used[i].data[r*used[i].rowStride*w.width[i]:][:w.length[i]*w.width[i]]
+			}
+			w.apply(lane[0], lane[1], lane[2])
+		}
+		if buffers[0] != nil {
+			copyTile(home[0], used[0], rows, w.length[0], w.width[0])
+		}
+	}
+	for _, buffer := range &buffers {
+		if buffer != nil {
+			pool.Put(buffer)
+		}
+	}
+}
