@@ -3,6 +3,7 @@
 package gemm
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/adjoint-go/adjoint/internal/isa"
@@ -25,16 +26,7 @@ func (b *block[T]) multiply() {
 		b.multiplyRagged()
 		return
 	}
-	panels := ceilDiv(b.n, shape.panel)
-	lastWidth := roundUp(b.n-(panels-1)*shape.panel, shape.lanes)
-	b.a.check()
-	_ = b.b.data[(b.a.depth()-1)*b.b.stride+(panels-1)*b.b.step+lastWidth-1]
-	_ = b.b.data[(b.a.depth()-1)*b.b.stride+max(panels-2, 0)*b.b.step+min(b.n, shape.panel)-1]
-	_ = b.c[(b.a.height()-1)*b.cStride+b.n-1]
-	if b.bias != nil {
-		_ = b.bias[b.n-1]
-	}
-
+	b.checkBounds(shape)
 	var args tilesArgs
 	args.depth = b.a.depth()
 	args.a, args.aCols = unsafe.Pointer(&b.a.data[0]), &b.a.cols.offsets[0]
@@ -47,11 +39,12 @@ func (b *block[T]) multiply() {
 			if wide := wideVectors * shape.lanes; rows == 1 && step == width && b.n-j >= wide {
 				width, step = wide, wide
 			}
-			width = min(width, b.n-j)
-			args.rows, args.vectors = rows, shape.vectorsFor(width)
-			args.down, args.across = down, (b.n-j)/width
+			if args.across = (b.n - j) >> bits.TrailingZeros(uint(width)); args.across == 0 {
+				width, args.across = b.n-j, 1
+			}
+			args.rows, args.vectors, args.down = rows, shape.vectorsFor(width), down
 			args.aRows = &b.a.rows.offsets[i]
-			args.b, args.bStep = unsafe.Pointer(&b.b.data[j/shape.panel*b.b.step]), step*size
+			args.b, args.bStep = unsafe.Pointer(&b.b.data[shape.panelsFor(j)*b.b.step]), step*size
 			args.c = unsafe.Pointer(&b.c[i*b.cStride+j])
 			if b.bias != nil {
 				args.bias = unsafe.Pointer(&b.bias[j])
@@ -62,6 +55,16 @@ func (b *block[T]) multiply() {
 			tilesAssembly(size, &args)
 		}
 		i += rows * down
+	}
+}
+
+func (b *block[T]) checkBounds(shape *shape) {
+	lastRow, before := (b.a.depth()-1)*b.b.stride, shape.panelsFor(b.n)-1
+	_ = b.b.data[lastRow+before*b.b.step+shape.vectorsFor(b.n-before*shape.panel)*shape.lanes-1]
+	_ = b.a.data[b.a.rows.limit+b.a.cols.limit]
+	_ = b.c[(b.a.height()-1)*b.cStride+b.n-1]
+	if b.bias != nil {
+		_ = b.bias[b.n-1]
 	}
 }
 
@@ -117,8 +120,9 @@ func dots[T Float](out, a []T, stride int, x []T) {
 		return
 	}
 	_ = a[(len(out)-1)*stride+len(x)-1]
-	lanes := shapeFor[T]().lanes
-	vectors, rest := len(x)/lanes, len(x)%lanes
+	shape := shapeFor[T]()
+	rest := len(x) & (shape.lanes - 1)
+	vectors := shape.vectorsFor(len(x) - rest)
 	dotsAssembly(sizeOf[T](), &dotsArgs{
 		out: unsafe.Pointer(&out[0]), a: unsafe.Pointer(&a[0]), x: unsafe.Pointer(&x[0]),
 		aStride: stride * sizeOf[T](), fours: len(out) / 4, ones: len(out) % 4,

@@ -48,7 +48,7 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 	switch from := p.bFrom(k, j); {
 	case p.method == packB || ragged:
 		b.b = packedPanels(w.b.Take(PackedLen[T](depth, n)), depth)
-		pack(b.b, from, depth, n)
+		pack(&b.b, &from, depth, n)
 	case p.method == inPlace:
 		b.b = panels[T]{from.Data, from.RowStride, shapeFor[T]().panel}
 	default:

@@ -67,6 +67,10 @@ func (p *Product[T]) run(threaded bool) {
 	if p.M == 0 || p.N == 0 {
 		return
 	}
+	if p.small() {
+		p.runSmall()
+		return
+	}
 	var plan plan[T]
 	plan.init(p)
 	switch parts := plan.depthParts(); {

@@ -3,6 +3,7 @@ package gemm
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // Gather addresses a matrix whose element (i, k) lies at offset Rows[i] + Cols[k].
@@ -53,24 +54,31 @@ type table struct {
 
 func (t *table) slice(from, n int) table { return table{t.offsets[from : from+n], t.limit} }
 
-var counting = func() (offsets [maxDepth]int) {
-	for i := range offsets {
-		offsets[i] = i
-	}
-	return offsets
-}()
+// progressions caches the tables of short strides, which small products have no time to fill.
+var progressions [2 * maxDepth]atomic.Pointer[[maxDepth]int]
 
 // progression lists n multiples of stride, in the buffer if need be.
 func progression(buffer *[maxDepth]int, n, stride int) table {
-	if stride == 1 {
-		return table{counting[:n], n - 1}
+	if stride < len(progressions) {
+		return sharedProgression(n, stride)
 	}
-	offsets, next := buffer[:n], 0
+	return table{fillProgression(buffer[:n], stride), (n - 1) * stride}
+}
+
+func sharedProgression(n, stride int) table {
+	offsets := progressions[stride].Load()
+	if offsets == nil {
+		offsets = (*[maxDepth]int)(fillProgression(make([]int, maxDepth), stride))
+		progressions[stride].Store(offsets)
+	}
+	return table{offsets[:n], (n - 1) * stride}
+}
+
+func fillProgression(offsets []int, stride int) []int {
 	for i := range offsets {
-		offsets[i] = next
-		next += stride
+		offsets[i] = i * stride
 	}
-	return table{offsets, next - stride}
+	return offsets
 }
 
 // gathered is a block of A as the micro-kernel reads it.
@@ -81,4 +89,3 @@ type gathered[T Float] struct {
 
 func (g *gathered[T]) height() int { return len(g.rows.offsets) }
 func (g *gathered[T]) depth() int  { return len(g.cols.offsets) }
-func (g *gathered[T]) check()      { _ = g.data[g.rows.limit+g.cols.limit] }

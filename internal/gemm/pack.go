@@ -18,7 +18,7 @@ func packedPanels[T Float](data []T, k int) panels[T] {
 
 // PackedLen returns how many elements Pack needs for a k×n matrix.
 func PackedLen[T Float](k, n int) int {
-	return ceilDiv(n, shapeFor[T]().panel) * packedPanels[T](nil, k).step
+	return shapeFor[T]().panelsFor(n) * packedPanels[T](nil, k).step
 }
 
 // Pack copies the k×n matrix b into the form that Product.Packed stands for.
@@ -28,15 +28,16 @@ func Pack[T Float](dst []T, b Matrix[T], k, n int) {
 		panic(fmt.Sprintf("gemm: a %d×%d matrix to pack does not fit its slices", k, n))
 	}
 	if k > 0 && n > 0 {
-		pack(packedPanels(dst, k), b, k, n)
+		to := packedPanels(dst, k)
+		pack(&to, &b, k, n)
 	}
 }
 
 // pack fills the last vector of each row up with zeros, since stale values might be slow subnormals.
-func pack[T Float](dst panels[T], b Matrix[T], k, n int) {
+func pack[T Float](dst *panels[T], b *Matrix[T], k, n int) {
 	switch {
 	case b.ColStride == 1:
-		packRows(dst, b.Data, b.RowStride, k, n)
+		packRows(*dst, b.Data, b.RowStride, k, n)
 	case b.RowStride == 1:
 		width := dst.stride
 		for j, at := 0, 0; j < n; j, at = j+width, at+dst.step {
@@ -47,7 +48,7 @@ func pack[T Float](dst panels[T], b Matrix[T], k, n int) {
 			transposeBlock(panel, width, b.Data[j*b.ColStride:], b.ColStride, min(width, n-j), k)
 		}
 	default:
-		packStrided(dst, b, k, n)
+		packStrided(*dst, *b, k, n)
 	}
 }
 

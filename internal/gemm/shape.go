@@ -38,4 +38,7 @@ func shapeFor[T Float]() *shape { return &shapes[isa.Active][sizeOf[T]()/8] }
 // vectorsFor returns how many vectors hold n elements.
 func (s *shape) vectorsFor(n int) int { return (n + s.lanes - 1) >> bits.TrailingZeros(uint(s.lanes)) }
 
+// panelsFor returns how many panels hold n columns.
+func (s *shape) panelsFor(n int) int { return (n + s.panel - 1) >> bits.TrailingZeros(uint(s.panel)) }
+
 func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
