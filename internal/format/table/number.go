@@ -155,3 +155,9 @@ func ungroup(s string, other byte) (string, bool) {
 	}
 	return strings.Join(groups, ""), true
 }
+
+// IsWord reports whether a cell is neither a number nor missing.
+func IsWord(cell string) bool {
+	_, word := kindOf(cell)
+	return word > 0
+}

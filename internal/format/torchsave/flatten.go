@@ -35,6 +35,9 @@ type flattener struct {
 // flatten lists the tensors in nested dictionaries, lists and tuples. Other values are skipped,
 // unless that would lose a tensor.
 func flatten(root pickle.Value) ([]namedTensor, error) {
+	if count(root, map[*pickle.Object]int{}, 0) > maxTensors {
+		return nil, fmt.Errorf("the pickle names more than the limit of %d tensors", maxTensors)
+	}
 	f := flattener{names: map[string]bool{}, barren: map[*pickle.Object]bool{}}
 	if err := f.visit(root); err != nil {
 		return nil, err
@@ -45,6 +48,30 @@ func flatten(root pickle.Value) ([]namedTensor, error) {
 	return f.tensors, nil
 }
 
+// count finds how many tensors a value unfolds to, without unfolding it. It stops past maxTensors.
+func count(v pickle.Value, known map[*pickle.Object]int, depth int) int {
+	o, ok := v.(*pickle.Object)
+	if !ok || depth > maxDepth {
+		return 0
+	}
+	if tensorCall(o) != nil {
+		return 1
+	}
+	n, seen := known[o]
+	if seen || len(o.Items)+len(o.Entries) == 0 {
+		return n
+	}
+	known[o] = 0 // What a cycle adds.
+	for _, item := range o.Items {
+		n = min(n+count(item, known, depth+1), maxTensors+1)
+	}
+	for _, e := range o.Entries {
+		n = min(n+count(e.Value, known, depth+1), maxTensors+1)
+	}
+	known[o] = n
+	return n
+}
+
 func (f *flattener) visit(v pickle.Value) error {
 	if f.visits++; f.visits > maxVisits {
 		return fmt.Errorf("the pickle unfolds to more than the limit of %d values", maxVisits)
@@ -53,7 +80,7 @@ func (f *flattener) visit(v pickle.Value) error {
 		return fmt.Errorf("%s is a bare storage, not a tensor", f.place())
 	}
 	o, ok := v.(*pickle.Object)
-	if !ok || f.barren[o] || slices.Contains(f.ancestors, o) {
+	if !ok || o.Class == nil && len(o.Items)+len(o.Entries) == 0 || f.barren[o] || slices.Contains(f.ancestors, o) {
 		return nil
 	}
 	if call := tensorCall(o); call != nil {
