@@ -1,0 +1,24 @@
+package nn_test
+
+import (
+	"testing"
+
+	"github.com/adjoint-go/adjoint/internal/parity"
+	"github.com/adjoint-go/adjoint/nn"
+)
+
+func TestDenseLayersMatchPyTorch(t *testing.T) {
+	parity.Run(t, "dense", map[string]parity.Case{
+		"relu":           {Model: nn.ReLU{}},
+		"tanh":           {Model: nn.Tanh{}},
+		"sigmoid":        {Model: nn.Sigmoid{}},
+		"gelu":           {Model: nn.GELU{}},
+		"silu":           {Model: nn.SiLU{}},
+		"softplus":       {Model: nn.Softplus{}},
+		"mish":           {Model: nn.Mish{}},
+		"flatten":        {Model: nn.Flatten{}},
+		"linear":         {Model: nn.NewLinear(3, 4)},
+		"linear_no_bias": {Model: nn.NewLinear(3, 2, nn.NoBias())},
+		"mlp":            {Model: nn.Sequential{nn.NewLinear(3, 5), nn.ReLU{}, nn.NewLinear(5, 4), nn.Tanh{}, nn.NewLinear(4, 2)}},
+	})
+}
