@@ -122,7 +122,7 @@ func (p polygamma) at(x float64) float64 {
 		}
 		return math.NaN()
 	}
-	value := hurwitzOfInteger(dd.Sum(float64(p.n), 1), even, x, p.logFactorial).float()
+	value := hurwitzReflected(dd.Sum(float64(p.n), 1), even, x, p.logFactorial).float()
 	if even {
 		return -value
 	}

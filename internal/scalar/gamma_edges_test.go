@@ -58,6 +58,7 @@ func TestGammaFamilyEdges(t *testing.T) {
 			{value, args{1.25}, 3.1101264684816599}, {value, args{0.75}, nan}, {first, args{0.75}, nan},
 			{value, args{1}, inf}, {first, args{1}, -inf}, {value, args{inf}, inf},
 		},
+		scalar.Mvlgamma(math.MaxInt): {{value, args{1e305}, inf}, {value, args{1}, nan}, {first, args{0x1p1000}, math.MaxInt * 1000 * math.Ln2}},
 		scalar.Zeta: {
 			{value, args{2, 1}, zeta2}, {value, args{1, 2}, inf}, {first, args{1, 2}, -inf}, {second, args{1, 1}, -zeta2},
 			{value, args{0.5, 2}, nan}, {value, args{2, 0}, inf}, {value, args{2, -3}, inf}, {value, args{2.5, -0.5}, nan},

@@ -222,8 +222,16 @@ func (p gammaPoint) slope() extended {
 // score returns ln x − ψ(a + shift), for a shift of 0 or 1.
 func (p gammaPoint) score(shift float64) float64 {
 	switch {
-	case p.a < stirlingStart:
+	case p.a < 2:
 		return p.logX.AddFloat(-digamma(p.a + shift)).Hi
+	case p.a < stirlingStart:
+		// The two nearly cancel around the mean, so ψ's recurrence is not rounded on its own.
+		score, z := p.logX.AddFloat(-shift/p.a), p.a
+		for z >= 3 {
+			z--
+			score = score.AddFloat(-1 / z)
+		}
+		return score.AddFloat(-digamma(z)).Hi
 	case p.x > p.a/2:
 		return math.Log1p((p.x-p.a)/p.a) + (digammaRest(p.a) - shift/p.a)
 	}

@@ -7,32 +7,16 @@ import (
 )
 
 // Lgamma is ln|Γ(x)|.
-var Lgamma = unary("Lgamma", lgamma, digamma, func(n int, x float64) float64 {
-	return newPolygamma(uint64(n) - 1).at(x)
-})
+var Lgamma = unary("Lgamma", lgamma, digamma, lgammaDerivative)
 
-// Mvlgamma returns the logarithm of the multivariate gamma function of dimension p ≥ 1,
-// p(p − 1)/4·ln π + Σ ln Γ(x − j/2) over 0 ≤ j < p. It is NaN below x = (p − 1)/2.
-func Mvlgamma(p int) *Function {
-	edge := (float64(p) - 1) / 2
-	sum := func(start dd.Float, term func(float64) float64, x float64) float64 {
-		if p < 1 || x < edge {
-			return math.NaN()
-		}
-		// The edge of the domain has one side only, so −0 counts as +0.
-		x = math.Abs(x)
-		total := start
-		for j := range p {
-			total = total.AddFloat(term(x - float64(j)/2))
-		}
-		return total.Hi
+func lgammaDerivative(n int, x float64) float64 {
+	switch n {
+	case 0:
+		return lgamma(x)
+	case 1:
+		return digamma(x)
 	}
-	constant := gammaLogPi.Mul(dd.Product(float64(p)/2, edge))
-	return unary("Mvlgamma",
-		func(x float64) float64 { return sum(constant, lgamma, x) },
-		func(x float64) float64 { return sum(dd.Float{}, digamma, x) },
-		func(n int, x float64) float64 { return sum(dd.Float{}, newPolygamma(uint64(n)-1).at, x) },
-	).withParams(float64(p))
+	return newPolygamma(uint64(n) - 1).at(x)
 }
 
 // stirlingStart is where the asymptotic series of ln Γ and its derivatives reach full precision.

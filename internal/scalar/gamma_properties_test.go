@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/adjoint-go/adjoint/internal/dd"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
@@ -129,6 +130,23 @@ func TestGammaFamilyTaylorSeriesReachNeighbours(t *testing.T) {
 		}
 		want := gammaValue(c.f, c.at[0]+c.step[0], c.at[1]+c.step[1], c.at[2]+c.step[2])
 		assert.InEpsilon(t, want, sum, 1e-12, "%s at %v", c.f.Name, c.at)
+	}
+}
+
+func TestMvlgammaOfLargeDimensionIsItsSum(t *testing.T) {
+	const p = 9001
+	for _, x := range []float64{4500.25, 1e4, 1e18} {
+		for n := range 4 {
+			var sum dd.Float
+			if n == 0 {
+				sum = dd.From(p * (p - 1) / 4 * math.Log(math.Pi))
+			}
+			term := scalar.Lgamma.Kernel(scalar.Order{n})
+			for j := range p {
+				sum = sum.AddFloat(term(x-float64(j)/2, 0, 0))
+			}
+			assert.InEpsilon(t, sum.Hi, scalar.Mvlgamma(p).Kernel(scalar.Order{n})(x, 0, 0), 1e-15, "order %d at %v", n, x)
+		}
 	}
 }
 

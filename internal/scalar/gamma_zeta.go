@@ -36,7 +36,7 @@ func zeta(m, n int, s, q float64) float64 {
 	}
 	power := dd.Sum(s, float64(n))
 	if m == 0 {
-		value := hurwitzOfInteger(power, (math.Mod(s, 2) == 1) != (n&1 == 1), q, dd.Float{})
+		value := hurwitzReflected(power, (math.Mod(s, 2) == 1) != (n&1 == 1), q, dd.Float{})
 		for k := range n {
 			value = value.times(-(s + float64(k)))
 		}
@@ -58,9 +58,9 @@ func zeta(m, n int, s, q float64) float64 {
 	return sum.float()
 }
 
-// hurwitzOfInteger returns e^logFactor·ζ(s, q). A negative q must not be an integer, while s must
+// hurwitzReflected returns e^logFactor·ζ(s, q). A negative q must not be an integer, while s must
 // be one, odd or not: the sum is then the one over all integers, less the terms below q.
-func hurwitzOfInteger(s dd.Float, odd bool, q float64, logFactor dd.Float) extended {
+func hurwitzReflected(s dd.Float, odd bool, q float64, logFactor dd.Float) extended {
 	if q > 0 {
 		return hurwitz(0, s, dd.From(q), logFactor)
 	}

@@ -205,7 +205,7 @@ def sample_zeta(draw):
 
 def sample_shape(draw):
     return draw.pick(draw.spread(1e-300, 1), draw.spread(1e-4, 1), draw.spread(0.1, 30), draw.spread(0.1, 30),
-                     draw.random.randint(1, 8) / 2, draw.spread(10, 1e4), draw.spread(1e3, 1e24))
+                     draw.random.randint(1, 8) / 2, draw.spread(10, 1e4), draw.spread(1e3, 1e7 if draw.single else 1e24))
 
 
 def deviations(draw):
