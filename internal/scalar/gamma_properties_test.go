@@ -116,6 +116,7 @@ func TestGammaFamilyTaylorSeriesReachNeighbours(t *testing.T) {
 		{scalar.Igamma, [3]float64{0.5, 2}, [3]float64{0.1, 0.1}},
 		{scalar.Igammac, [3]float64{1e6, 1e6 + 500}, [3]float64{-150, 100}},
 		{scalar.Betainc, [3]float64{0.5, 3, 0.25}, [3]float64{0.04, -0.1, 0.015}},
+		{scalar.Betainc, [3]float64{2, 0.2, 0.98}, [3]float64{0.1, 0.02, 0.001}},
 		{scalar.Betainc, [3]float64{2e4, 6e4, 0.251}, [3]float64{10, -30, 1e-4}},
 	} {
 		var sum float64
