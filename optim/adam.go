@@ -13,19 +13,34 @@ type Adam struct{ optimizer }
 // NewAdam returns Adam with a learning rate. It takes the options Betas, Epsilon (1e-8 by default)
 // and WeightDecay, which is added to the gradient.
 func NewAdam(params []*nn.Parameter, rate float64, opts ...Option) *Adam {
-	const op = "NewAdam"
-	o, defaults := new(Adam), settings{rate: rate, beta1: 0.9, beta2: 0.999, epsilon: 1e-8}
-	o.init(op, adamRule{}, params, configure(op, defaults, opts, "Betas", "Epsilon", "WeightDecay"))
+	o, defaults := new(Adam), settings{momentum: 0.9, smoothing: 0.999, epsilon: 1e-8}
+	o.init("NewAdam", adamRule{}, params, rate, defaults, opts, "Betas", "Epsilon")
 	return o
 }
 
-type adamRule struct{}
+// AdamW is Adam with weight decay that bypasses the moments (Loshchilov and Hutter, 2019).
+type AdamW struct{ optimizer }
 
-func (adamRule) moments(*settings) int { return 2 }
+// NewAdamW returns AdamW with a learning rate. It takes Adam's options; WeightDecay is 0.01 by default.
+func NewAdamW(params []*nn.Parameter, rate float64, opts ...Option) *AdamW {
+	o, defaults := new(AdamW), settings{momentum: 0.9, smoothing: 0.999, epsilon: 1e-8, weightDecay: 0.01}
+	o.init("NewAdamW", adamRule{decoupled: true}, params, rate, defaults, opts, "Betas", "Epsilon")
+	return o
+}
 
-func (adamRule) update(s *settings, step int, args kernel.Args) {
+type adamRule struct{ decoupled bool }
+
+var adamMoments = [3]string{"exp_avg", "exp_avg_sq"}
+
+func (adamRule) moments(*settings) (*[3]string, [3]bool) { return &adamMoments, [3]bool{true, true} }
+
+func (r adamRule) update(s *settings, step int, args kernel.Args) {
+	if s.correctedFor != step { // a group's parameters are mostly at one step, and Pow is slow
+		s.correctedFor = step
+		s.correction1, s.correction2 = 1-math.Pow(s.momentum, float64(step)), 1-math.Pow(s.smoothing, float64(step))
+	}
 	kernel.Run(kernel.Adam{
-		Rate: s.rate, WeightDecay: s.weightDecay, Beta1: s.beta1, Beta2: s.beta2, Epsilon: s.epsilon,
-		Correction1: 1 - math.Pow(s.beta1, float64(step)), Correction2: 1 - math.Pow(s.beta2, float64(step)),
+		Rate: s.rate, WeightDecay: s.weightDecay, Beta1: s.momentum, Beta2: s.smoothing, Epsilon: s.epsilon,
+		Correction1: s.correction1, Correction2: s.correction2, Decoupled: r.decoupled,
 	}, args)
 }

@@ -1,4 +1,8 @@
 // Package optim trains the parameters of package nn, with PyTorch's update rules and defaults.
+//
+// Every optimizer takes the options [Group], [ClipNorm], [ClipValue] and [Accumulate] beside its own.
+// A [Schedule] or a [Plateau] changes its rate over time. Optimizers and schedules are safe for
+// concurrent use, and package nn/checkpoint saves them.
 package optim
 
 import (
@@ -15,119 +19,204 @@ import (
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
+// Optimizer is any of SGD, Adam, AdamW, RMSProp and Adagrad, where its methods are described.
+// It is sealed so that it can grow; to wrap one, embed it.
+type Optimizer interface {
+	Step(loss func(*nn.Pass) *tensor.Tensor) (*tensor.Tensor, error)
+	Apply(*nn.Grads) error
+	Flush() error
+	Parameters() []*nn.Parameter
+	Rate() float64
+	SetRate(rate float64)
+	State() map[string]*tensor.Tensor
+	LoadState(map[string]*tensor.Tensor) error
+	StateName() string
+
+	shared() *optimizer
+}
+
 // rule is what tells one optimizer from another.
 type rule interface {
-	// moments returns how many tensors of state each parameter has.
-	moments(s *settings) int
+	// moments returns PyTorch's names for a parameter's tensors of state, and which are in use.
+	moments(s *settings) (names *[3]string, used [3]bool)
 	// update runs the kernel for a parameter's step-th step.
 	update(s *settings, step int, args kernel.Args)
 }
 
-// optimizer is what all optimizers share. It is safe for concurrent use.
+// optimizer is what all optimizers share.
 type optimizer struct {
 	rule      rule
 	variables []*train.Variable
+	treatment treatment
 
-	mu       sync.Mutex
-	settings settings
-	slots    []slot // one for each variable
+	mu        sync.Mutex
+	rate      float64 // before schedules and groups scale it
+	groups    []*group
+	schedules []*attachment
+	slots     []slot        // one for each variable
+	gradients []*raw.Tensor // during a step, one for each variable, as the kernels take them
+	pending   int           // gradients accumulated since the last update
+	scratch   train.Scratch
+}
+
+// group is a set of parameters with the same settings.
+type group struct {
+	given     settings
+	scheduled settings // what the next step uses
 }
 
 // slot is the state of one parameter.
 type slot struct {
+	group   *group
 	steps   int
 	moments [3]*raw.Tensor
-	ready   *raw.Tensor // during a step, the gradient as the kernel takes it
+	sum     *raw.Tensor // of the accumulated gradients, each divided by their planned number
+	summing bool        // sum holds at least one
 }
 
-func (o *optimizer) init(op string, r rule, params []*nn.Parameter, s settings) {
-	if len(params) == 0 {
-		panic(fault.New(op, "there are no parameters; nn.Parameters finds only those in exported fields"))
-	}
-	seen := map[*train.Variable]bool{}
-	for _, v := range train.Variables(params) {
-		if v.Layout(); !seen[v] {
-			seen[v] = true
-			o.variables = append(o.variables, v)
-		}
-	}
-	o.rule, o.settings, o.slots = r, s, make([]slot, len(o.variables))
-}
+func (o *optimizer) shared() *optimizer { return o }
 
 // Step runs loss in training mode, updates the parameters by its gradients, and returns its value.
 // A misused operation, or a loss or gradient that is not finite, gives a *tensor.Error and leaves the
 // model and the optimizer unchanged. Once warm, a step takes no tensor storage from the Go heap.
 func (o *optimizer) Step(loss func(*nn.Pass) *tensor.Tensor) (*tensor.Tensor, error) {
+	if loss == nil {
+		return nil, fault.New("Step", "the loss function is nil")
+	}
 	value, err := train.Differentiate("Step", o.variables,
 		func(p *train.Pass) *engine.Value { return (*engine.Value)(loss((*nn.Pass)(p))) },
 		func(g *train.Grads) error { return o.apply("Step", g) })
 	return (*tensor.Tensor)(value), err
 }
 
-// Apply updates the parameters by gradients from nn.Gradients, and skips those that have none.
-// It fails as Step does.
+// Apply updates the parameters by gradients from nn.Gradients, and skips those that have none or
+// are frozen. It fails as Step does, and also if the gradients are all of other parameters.
 func (o *optimizer) Apply(grads *nn.Grads) (err error) {
 	defer fault.Recover(&err)
 	if grads == nil {
 		return fault.New("Apply", "the gradients are nil")
 	}
-	return o.apply("Apply", (*train.Grads)(grads))
+	g := (*train.Grads)(grads)
+	for _, v := range o.variables {
+		if _, asked := g.Of(v); asked || v.Frozen() {
+			return o.apply("Apply", g)
+		}
+	}
+	return fault.New("Apply", "the gradients are of other parameters than the optimizer's")
 }
 
 func (o *optimizer) apply(op string, grads *train.Grads) error {
+	if o.rule == nil {
+		return fault.New(op, "the optimizer has no parameters; make it with a constructor")
+	}
 	if err := grads.CheckFinite(op); err != nil {
 		return err
 	}
 	o.mu.Lock()
-	defer o.mu.Unlock()
-	// Whatever can fail comes before the first update.
+	defer o.endStep()
+	// Whatever can fail comes before the first change.
 	for i, v := range o.variables {
-		gradient, _ := grads.Of(v)
-		o.slots[i].prepare(op, v.Layout(), gradient, o.rule.moments(&o.settings))
-	}
-	for i, v := range o.variables {
-		s := &o.slots[i]
-		if s.ready == nil {
-			continue
+		if gradient, _ := grads.Of(v); gradient != nil && !v.Frozen() {
+			weights := v.Layout()
+			o.gradients[i] = o.scratch.Convert(gradient.Live(op), weights.Place(), ops.ComputeType(weights.DType()))
+			o.prepare(op, &o.slots[i], weights)
 		}
-		s.steps++
-		v.Update(func(next, present *raw.Tensor) {
-			o.rule.update(&o.settings, s.steps, kernel.Args{
-				In:  kernel.In{present, s.ready},
-				Out: kernel.Out{next, s.moments[0], s.moments[1], s.moments[2]},
-			})
-		})
-		s.ready = nil
 	}
+	if o.treatment.accumulate > 1 {
+		if o.accumulate(op); o.pending < o.treatment.accumulate {
+			return nil
+		}
+		o.takeMeans(op)
+	}
+	o.update()
 	return nil
 }
 
-// prepare brings the gradient and the state to the layout of the weights, which nn.To may have changed.
-func (s *slot) prepare(op string, weights *raw.Tensor, gradient *engine.Value, moments int) {
-	if s.ready = nil; gradient == nil {
-		return
+func (o *optimizer) endStep() {
+	clear(o.gradients)
+	o.scratch.Release()
+	o.mu.Unlock()
+}
+
+func (o *optimizer) update() {
+	o.clip()
+	for i, gradient := range o.gradients {
+		if gradient == nil {
+			continue
+		}
+		s := &o.slots[i]
+		s.steps++
+		args := kernel.Args{In: kernel.In{1: gradient}}
+		_, used := o.rule.moments(&s.group.scheduled)
+		for k, moment := range s.moments {
+			if used[k] {
+				args.Out[k+1] = moment
+			}
+		}
+		o.variables[i].Update(func(next, present *raw.Tensor) {
+			args.In[0], args.Out[0] = present, next
+			o.rule.update(&s.group.scheduled, s.steps, args)
+		})
 	}
-	s.ready = ops.RowMajor(ops.Move(ops.Cast(gradient.Constant(), weights.DType()), weights.Place())).Raw()
-	dtype := ops.ComputeType(weights.DType())
-	for i, moment := range s.moments[:moments] {
-		if moment == nil {
-			s.moments[i] = engine.Compute(kernel.Fill{}, engine.Frame{Op: op, Place: weights.Place()}.New(dtype, weights.Shape()...))
-		} else if moment.DType() != dtype || moment.Place() != weights.Place() {
-			s.moments[i] = train.Copy(op, engine.Wrap(moment), dtype, weights.Place())
+}
+
+// prepare gives a slot the moments that its next update needs.
+func (o *optimizer) prepare(op string, s *slot, weights *raw.Tensor) {
+	_, used := o.rule.moments(&s.group.scheduled)
+	for k, moment := range s.moments {
+		if used[k] {
+			s.moments[k] = matched(op, moment, weights, s.group.given.initialSum)
 		}
 	}
 }
 
-// Rate returns the learning rate.
+// matched returns a tensor of state in the dtype and place of the weights, which nn.To may have
+// changed. Nil becomes a new tensor full of initial.
+func matched(op string, state, weights *raw.Tensor, initial float64) *raw.Tensor {
+	dtype, place := ops.ComputeType(weights.DType()), weights.Place()
+	switch {
+	case state == nil:
+		return engine.Compute(kernel.Fill{Value: initial}, engine.Frame{Op: op, Place: place}.New(dtype, weights.Shape()...))
+	case state.DType() != dtype || state.Place() != place:
+		return train.Copy(op, engine.Wrap(state), dtype, place)
+	}
+	return state
+}
+
+// Parameters returns the parameters that the optimizer trains, each once.
+func (o *optimizer) Parameters() []*nn.Parameter {
+	params := make([]*nn.Parameter, len(o.variables))
+	for i, v := range o.variables {
+		params[i] = (*nn.Parameter)(v)
+	}
+	return params
+}
+
+// Rate returns the learning rate of the next step, with all schedules applied, for the parameters
+// outside any Group.
 func (o *optimizer) Rate() float64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.settings.rate
+	return o.groups[0].scheduled.rate
 }
 
-// SetRate changes the learning rate of the steps to come.
+// SetRate replaces the rate that the constructor was given. Schedules and groups go on scaling it.
 func (o *optimizer) SetRate(rate float64) {
+	within("SetRate", "the rate", rate, math.Inf(1))
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.settings.rate = within("SetRate", "the rate", rate, math.Inf(1))
+	o.rate = rate
+	o.reschedule()
+}
+
+// reschedule works out the settings of the next step. They depend on the present state alone, so
+// optimizers and schedules can be restored in any order.
+func (o *optimizer) reschedule() {
+	for _, g := range o.groups {
+		g.scheduled = g.given
+		g.scheduled.rate *= o.rate
+		for _, a := range o.schedules {
+			a.adjust(&g.scheduled)
+		}
+	}
 }

@@ -8,23 +8,26 @@ import (
 // SGD is stochastic gradient descent.
 type SGD struct{ optimizer }
 
-// NewSGD returns gradient descent with a learning rate. It takes the options Momentum and WeightDecay.
+// NewSGD returns gradient descent with a learning rate. It takes the options Momentum, Dampening,
+// Nesterov and WeightDecay.
 func NewSGD(params []*nn.Parameter, rate float64, opts ...Option) *SGD {
-	const op = "NewSGD"
 	o := new(SGD)
-	o.init(op, sgdRule{}, params, configure(op, settings{rate: rate}, opts, "Momentum", "WeightDecay"))
+	o.init("NewSGD", sgdRule{}, params, rate, settings{}, opts, "Momentum", "Dampening", "Nesterov")
 	return o
 }
 
 type sgdRule struct{}
 
-func (sgdRule) moments(s *settings) int {
-	if s.momentum == 0 {
-		return 0
-	}
-	return 1
+var sgdMoments = [3]string{"momentum_buffer"}
+
+func (sgdRule) moments(s *settings) (*[3]string, [3]bool) {
+	return &sgdMoments, [3]bool{s.momentum != 0}
 }
 
-func (sgdRule) update(s *settings, _ int, args kernel.Args) {
-	kernel.Run(kernel.SGD{Rate: s.rate, WeightDecay: s.weightDecay, Momentum: s.momentum}, args)
+func (sgdRule) update(s *settings, step int, args kernel.Args) {
+	spec := kernel.SGD{Rate: s.rate, WeightDecay: s.weightDecay, Momentum: s.momentum, Nesterov: s.nesterov}
+	if step > 1 && s.momentum != 0 {
+		spec.Dampening = s.dampening
+	}
+	kernel.Run(spec, args)
 }

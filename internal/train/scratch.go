@@ -1,0 +1,111 @@
+package train
+
+import (
+	"math"
+
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/scalar"
+)
+
+// Scratch does arithmetic on gradients in recycled storage. Results are row-major, and last until Release.
+type Scratch struct{ held []*raw.Storage }
+
+// Release recycles every result.
+func (s *Scratch) Release() {
+	for _, storage := range s.held {
+		storage.Release()
+	}
+	clear(s.held)
+	s.held = s.held[:0]
+}
+
+// New returns a tensor with arbitrary contents.
+func (s *Scratch) New(place *raw.Place, dtype raw.DType, shape ...int) *raw.Tensor {
+	t := kernel.Scratch(place, dtype, shape...)
+	s.held = append(s.held, t.Storage())
+	return t
+}
+
+// Convert returns t as a row-major tensor of a dtype in a place: t itself, if it is one.
+func (s *Scratch) Convert(t *raw.Tensor, place *raw.Place, dtype raw.DType) *raw.Tensor {
+	if t.Place() == place && t.DType() == dtype && t.Contiguous() {
+		return t
+	}
+	out := s.New(place, dtype, t.Shape()...)
+	CopyInto(out, t)
+	return out
+}
+
+// CopyInto sets the elements of dst, which is row-major, from a tensor of any dtype in any place.
+func CopyInto(dst, src *raw.Tensor) {
+	if dst.Place() != src.Place() {
+		kernel.Transfer(dst, src)
+		return
+	}
+	kernel.Run(kernel.Copy{}, kernel.Args{In: kernel.In{src}, Out: kernel.Out{dst}})
+}
+
+// Map returns f(t, v).
+func (s *Scratch) Map(f *scalar.Function, t *raw.Tensor, v float64) *raw.Tensor {
+	out := s.New(t.Place(), t.DType(), t.Shape()...)
+	MapInto(out, f, t, v)
+	return out
+}
+
+// MapInto sets dst to f(t, v). For a sum or a product, dst may be t.
+func MapInto(dst *raw.Tensor, f *scalar.Function, t *raw.Tensor, v float64) {
+	operand := kernel.Scratch(t.Place(), t.DType())
+	defer operand.Storage().Release()
+	kernel.Run(kernel.Fill{Value: v}, kernel.Args{Out: kernel.Out{operand}})
+	kernel.Run(kernel.Map{Func: f}, kernel.Args{In: kernel.In{t, operand}, Out: kernel.Out{dst}})
+}
+
+// Norm returns the Euclidean norm of the elements of all the tensors together. Nil ones are skipped.
+func (s *Scratch) Norm(tensors []*raw.Tensor) float64 {
+	// Every sum is under way before the first is read, so that a device is waited for once.
+	sums := make([]*raw.Tensor, 0, 16)
+	for _, t := range tensors {
+		if t != nil && t.Size() > 0 {
+			sums = append(sums, s.sumOfSquares(s.Convert(t, t.Place(), max(t.DType(), raw.Float32))))
+		}
+	}
+	total := 0.0
+	for _, sum := range sums {
+		total += raw.Read[float64](kernel.OnHost(sum))[0]
+	}
+	const least = 1e-24 // below this, squares that float32 lost may have mattered
+	if total < least || math.IsInf(total, 1) {
+		return scaledNorm(tensors)
+	}
+	return math.Sqrt(total)
+}
+
+func (s *Scratch) sumOfSquares(t *raw.Tensor) *raw.Tensor {
+	t = t.Reshape(t.Size())
+	squares := kernel.Scratch(t.Place(), t.DType(), t.Size())
+	defer squares.Storage().Release()
+	sum := s.New(t.Place(), t.DType(), 1)
+	kernel.Run(kernel.Map{Func: scalar.Mul}, kernel.Args{In: kernel.In{t, t}, Out: kernel.Out{squares}})
+	kernel.Run(kernel.Reduce{Fold: kernel.Sum}, kernel.Args{In: kernel.In{squares}, Out: kernel.Out{sum}})
+	return sum
+}
+
+// scaledNorm is the slow way, for elements whose squares overflow or underflow.
+func scaledNorm(tensors []*raw.Tensor) (norm float64) {
+	for _, t := range tensors {
+		if t == nil {
+			continue
+		}
+		var s Scratch
+		for _, v := range raw.Data[float64](kernel.OnHost(s.Convert(t, t.Place(), raw.Float64))) {
+			norm = math.Hypot(norm, v)
+		}
+		s.Release()
+	}
+	return norm
+}
+
+// ClipFactor returns what gradients of a norm are multiplied by to bring it to limit or less.
+// The formula is PyTorch's.
+func ClipFactor(norm, limit float64) float64 { return min(limit/(norm+1e-6), 1) }
