@@ -12,8 +12,15 @@ import (
 // functions: 2 for values and 4 for derivatives.
 type Bounds struct{ Value, Gradient, Higher float64 }
 
-// Standard holds for every function that does not state its own bounds.
-var Standard = Bounds{Value: 4, Gradient: 8, Higher: 64}
+var (
+	// Standard holds for every function that is not named below.
+	Standard = Bounds{Value: 4, Gradient: 8, Higher: 64}
+	// Sums holds for Polygamma and Mvlgamma.
+	Sums = Bounds{Value: 64, Gradient: 64, Higher: 64}
+	// Shapes holds for Zeta, Igamma, Igammac and Betainc. Their higher derivatives cross zero all
+	// over the domain, and their tables have no floor.
+	Shapes = Bounds{Value: 64, Gradient: 64, Higher: 1 << 14}
+)
 
 func (b Bounds) limit(p Point) float64 {
 	if p.Single {
