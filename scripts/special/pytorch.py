@@ -2,7 +2,8 @@
 
     python scripts/special/pytorch.py TABLES OUT
 
-A function that PyTorch lacks gets no table, and a gradient that it lacks gets "-".
+A function that PyTorch lacks gets no table, and a gradient that it lacks gets "-". The script
+prints PyTorch's version.
 """
 
 import csv

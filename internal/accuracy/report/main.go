@@ -63,16 +63,20 @@ func run(points, seed int, further []string) error {
 	}
 	defer func() { _ = os.RemoveAll(work) }()
 
+	// With no tables yet this only prints the version, or fails before the slow part.
+	version, err := script("pytorch.py", work, work)
+	if err != nil {
+		return err
+	}
 	fresh := filepath.Join(work, "fresh")
 	_, err = script("tables.py", "--out", fresh, "--points", strconv.Itoa(points), "--seed", strconv.Itoa(seed), "--degree", "1")
 	if err != nil {
 		return err
 	}
 	var sources []source
-	var version string
 	for i, dir := range append([]string{fresh}, further...) {
 		s := source{dir, filepath.Join(work, strconv.Itoa(i))}
-		if version, err = script("pytorch.py", s.truth, s.peer); err != nil {
+		if _, err := script("pytorch.py", s.truth, s.peer); err != nil {
 			return err
 		}
 		sources = append(sources, s)
