@@ -1,0 +1,186 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/random"
+	"github.com/adjoint-go/adjoint/internal/registry"
+	"github.com/adjoint-go/adjoint/internal/statedict"
+	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+const (
+	modelPart  = "model"
+	randomPart = "random"
+)
+
+// partNames returns the part of a checkpoint that each value has.
+func partNames(rest []Stateful) ([]string, error) {
+	names, counts := make([]string, len(rest)), map[string]int{}
+	for i, value := range rest {
+		if v := reflect.ValueOf(value); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+			return nil, fmt.Errorf("value %d after the model is nil", i+1)
+		}
+		kind := "state"
+		if named, ok := value.(interface{ StateName() string }); ok {
+			kind = named.StateName()
+		}
+		if kind == "" || kind == modelPart || kind == randomPart || strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+			return nil, fmt.Errorf("the StateName of %T is %q; it must be lower-case letters, digits and underscores, and neither %q nor %q",
+				value, kind, modelPart, randomPart)
+		}
+		names[i] = kind + "." + strconv.Itoa(counts[kind])
+		counts[kind]++
+	}
+	return names, nil
+}
+
+// modelState refuses a model with nothing in it, which would be saved or loaded in vain.
+func modelState(model any) (state, error) {
+	s := nn.State(model)
+	if len(s) == 0 {
+		return nil, fmt.Errorf("the model, a %T, has no parameters or buffers in exported fields; pass nil for no model", model)
+	}
+	return s, nil
+}
+
+// streams returns the random stream of each backend.
+func streams() map[string]*random.Stream {
+	all := map[string]*random.Stream{}
+	for _, name := range registry.Names() {
+		if b, err := registry.Get(name); err == nil {
+			all[name] = &b.Random
+		}
+	}
+	return all
+}
+
+func capture(model any, rest []Stateful) (c contents, err error) {
+	defer fault.Recover(&err)
+	names, err := partNames(rest)
+	if err != nil {
+		return nil, err
+	}
+	c = contents{randomPart: {}}
+	if model != nil {
+		if c[modelPart], err = modelState(model); err != nil {
+			return nil, err
+		}
+	}
+	for i, value := range rest {
+		c[names[i]] = value.State()
+	}
+	for name, stream := range streams() {
+		seed, drawn := stream.Position()
+		c[randomPart][name] = tensor.FromSlice([]int64{int64(seed), int64(drawn)})
+	}
+	return c, nil
+}
+
+// restore loads everything or nothing. Only a Stateful can judge its state, so those come first
+// and are put back on a failure. The model, which other goroutines may be serving, changes last.
+func (c contents) restore(model any, rest []Stateful) (err error) {
+	var undo []func() error
+	done := false
+	defer func() {
+		for i := len(undo) - 1; i >= 0 && !done; i-- {
+			err = errors.Join(err, undo[i]())
+		}
+	}()
+	defer fault.Recover(&err)
+
+	names, err := partNames(rest)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(c.checkModel(model), c.checkParts(names), c.checkRandom()); err != nil {
+		return err
+	}
+	for i, value := range rest {
+		previous := maps.Clone(value.State())
+		undo = append(undo, func() error { return putBack(names[i], value, previous) })
+		if failure := value.LoadState(c[names[i]]); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", names[i], failure))
+		}
+	}
+	if err == nil && model != nil {
+		err = nn.LoadState(model, c[modelPart])
+	}
+	if err != nil {
+		return err
+	}
+	for name, stream := range streams() {
+		if t := c[randomPart][name]; t != nil {
+			position := tensor.Values[int64](t)
+			stream.MoveTo(uint64(position[0]), uint64(position[1]))
+		}
+	}
+	done = true
+	return nil
+}
+
+// putBack also covers a value that failed halfway, against its contract.
+func putBack(name string, value Stateful, previous state) error {
+	if err := value.LoadState(previous); err != nil && !maps.EqualFunc(previous, value.State(), sameTensor) {
+		return fmt.Errorf("%s has changed, since it refuses its own earlier state: %w", name, err)
+	}
+	return nil
+}
+
+func sameTensor(a, b *tensor.Tensor) bool {
+	return a == b || a != nil && b != nil && slices.Equal(a.Shape(), b.Shape()) &&
+		slices.Equal(tensor.Values[float64](a), tensor.Values[float64](b))
+}
+
+func (c contents) checkModel(model any) error {
+	if model == nil {
+		return nil
+	}
+	wanted, err := modelState(model)
+	if err != nil {
+		return err
+	}
+	r := statedict.NewReader(c[modelPart])
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		r.Tensor(name, wanted[name].Shape()...)
+	}
+	if err := r.Err(); err != nil {
+		return fmt.Errorf("%s: %w", modelPart, err)
+	}
+	return nil
+}
+
+// checkParts wants all of a kind or none, since with some of them it is unclear which are meant.
+func (c contents) checkParts(names []string) error {
+	var problems []error
+	kinds := map[string]bool{}
+	for _, name := range names {
+		kind, _, _ := strings.Cut(name, ".")
+		if kinds[kind] = true; c[name] == nil {
+			problems = append(problems, fmt.Errorf("%s is missing; the file has %s", name, strings.Join(slices.Sorted(maps.Keys(c)), ", ")))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		if kind, _, _ := strings.Cut(name, "."); kinds[kind] && !slices.Contains(names, name) {
+			problems = append(problems, fmt.Errorf("%s is unexpected; pass every %s that was saved, or none", name, kind))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (c contents) checkRandom() error {
+	for _, name := range slices.Sorted(maps.Keys(c[randomPart])) {
+		if t := c[randomPart][name]; t.DType() != tensor.Int64 || !slices.Equal(t.Shape(), []int{2}) {
+			return fmt.Errorf("%s: %q is %s of shape %v, not two int64s", randomPart, name, t.DType(), t.Shape())
+		}
+	}
+	return nil
+}
