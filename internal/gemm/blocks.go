@@ -21,7 +21,7 @@ func evenStep(n, limit, unit int) int {
 // runTiles loops over blocks of B, which stay in L2, and within them over blocks of A's rows.
 func (p *plan[T]) runTiles(w *workspace[T]) {
 	shape := shapeFor[T]()
-	depth := evenStep(p.k, p.depth, 16)
+	depth := evenStep(p.k, p.depth, 8)
 	width := p.n
 	if depth*width > shape.block {
 		width = evenStep(p.n, shape.block/depth&-shape.panel, shape.panel)

@@ -9,6 +9,8 @@ const (
 	streamRows = 2 * tileRows
 	// streamDepth is the number of B's rows then read side by side: what a prefetcher can follow.
 	streamDepth = 16
+	// cachedElements is the size beyond which B comes from memory, where fewer streams run faster.
+	cachedElements = 1 << 22
 )
 
 // A method is a way to compute a product.
@@ -81,6 +83,9 @@ func (p *plan[T]) init(from *Product[T]) {
 		p.method = inPlace
 		if p.b.RowStride*sizeOf[T]() > 4*cacheLine {
 			p.depth = streamDepth
+		}
+		if p.k*p.n > cachedElements {
+			p.depth = streamDepth / 2
 		}
 	}
 }
