@@ -3,6 +3,7 @@
 // The patches of an image form a matrix whose element (pixel, tap) lies at the sum of two offsets.
 // Package gemm multiplies such a matrix where it lies, so no patch is ever copied. Only zero
 // padding needs a copy, and that is made one small piece of the batch at a time.
+// Float32 filters of 3×3 with many channels use Winograd's method instead, on amd64.
 //
 // The gradient in the input is the same correlation with the filters turned round, once for each
 // phase of the stride. The gradient in the weights swaps the two tables of offsets. Pieces are cut
@@ -52,6 +53,9 @@ type correlation[T gemm.Float] struct {
 func (c *correlation[T]) width() int { return c.out.Channels / c.groups }
 
 func (c *correlation[T]) run() {
+	if single, ok := any(c).(*correlation[float32]); ok && runWinograd(single) {
+		return
+	}
 	pieces := cut(c.out, max(piecePixels, pieceCost/(c.depth()*c.out.Channels)))
 	if pieces.count < manyPieces {
 		c.compute(piece{0, c.out.Batch, 0, c.out.Height}, true)

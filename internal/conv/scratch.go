@@ -12,8 +12,8 @@ const cacheLine = 64
 // scratch is what one task needs. A sync.Pool hands it back to the same processor, in whose cache
 // it still lies, and the tables of offsets usually need no change.
 type scratch[T gemm.Float] struct {
-	gather        gemm.Gather
-	input, output gemm.Buffer[T]
+	gather                     gemm.Gather
+	input, output, transformed gemm.Buffer[T]
 }
 
 var scratches [2]sync.Pool // by element size

@@ -1,4 +1,4 @@
-// Gemmgen writes the assembly of internal/gemm and internal/stencil.
+// Gemmgen writes the assembly of internal/gemm, internal/conv and internal/stencil.
 // Run it with go generate ./internal/gemm.
 //
 // Each x86 kernel is described once, for every vector width and both float types. A kernel takes a
@@ -34,6 +34,8 @@ func generate(dir string) error {
 	}{
 		{"gemm/avx2_amd64.s", avx2, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows, (*x86).transposeStrip}},
 		{"gemm/avx512_amd64.s", avx512, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows}},
+		{"conv/avx2_amd64.s", avx2, []func(*x86){(*x86).winograd}},
+		{"conv/avx512_amd64.s", avx512, []func(*x86){(*x86).winograd}},
 		{"stencil/avx2_amd64.s", avx2, []func(*x86){(*x86).weigh, (*x86).average, (*x86).maximum, (*x86).route}},
 	} {
 		text, err := assemble(file.set, file.kernels)
