@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/raw"
@@ -44,8 +42,7 @@ func IndexSelect(x value, dim int, index value) value {
 		panic(engine.Refuse(op, []value{x, index}, "the indices must be a vector"))
 	}
 	index = CheckedIndices(op, x, index, x.Shape()[axis])
-	alongAxis := WithSize(slices.Repeat([]int{1}, x.Rank()), axis, index.Size())
-	return Gather(x, axis, Expand(Reshape(index, alongAxis...), WithSize(x.Shape(), axis, index.Size())...))
+	return Gather(x, axis, Spread(index, x.Shape(), axis))
 }
 
 // Gather is kernel.Gather, for operands that the caller has checked.

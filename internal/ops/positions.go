@@ -1,0 +1,82 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// Positions returns the Int64 vector at(0), ..., at(n-1), stored where results of like are.
+func Positions(op string, like value, n int, at func(i int) int) value {
+	f := engine.Enter(op, like)
+	out := f.New(raw.Int64, n)
+	kernel.Load(out, func(host *raw.Tensor) {
+		data := raw.Data[int64](host)
+		for i := range data {
+			data[i] = int64(at(i))
+		}
+	})
+	return f.Result(out)
+}
+
+// Count returns the Int64 vector 0, ..., n-1, stored where results of like are.
+func Count(op string, like value, n int) value {
+	return Positions(op, like, n, func(i int) int { return i })
+}
+
+// Spread broadcasts a vector along one axis of a shape, whose size it takes there.
+func Spread(vector value, shape []int, axis int) value {
+	alongAxis := WithSize(slices.Repeat([]int{1}, len(shape)), axis, vector.Size())
+	return Expand(Reshape(vector, alongAxis...), WithSize(shape, axis, vector.Size())...)
+}
+
+// Rearrange returns n slices along an axis, of which slice i is x's slice from(i).
+func Rearrange(op string, x value, axis, n int, from func(i int) int) value {
+	return Gather(x, axis, Spread(Positions(op, x, n, from), x.Shape(), axis))
+}
+
+// ArgSort returns the positions that sort x along a resolved axis.
+func ArgSort(op string, x value, spec kernel.Sort) value {
+	f := engine.Enter(op, x)
+	return f.Result(engine.Compute(spec, f.New(raw.Int64, x.Shape()...), x))
+}
+
+// Scatter returns base with source written at the indices, which have source's shape and are no
+// larger than base on the other axes. The last of equal indices wins, and alone has a derivative.
+func Scatter(base value, axis int, index, source value) value {
+	const op = "Scatter"
+	f := engine.Enter(op, base, index, source)
+	if source.Size() == 0 {
+		return base
+	}
+	winners := engine.Compute(kernel.Fill{Value: -1}, f.New(raw.Int64, base.Shape()...))
+	reached := winners.View(WithSize(index.Shape(), axis, base.Shape()[axis]), winners.Strides(), 0)
+	engine.Compute(kernel.Scatter{Dim: axis}, reached, Spread(Count(op, base, index.Shape()[axis]), index.Shape(), axis), index)
+
+	from := f.Result(winners)
+	zero := engine.Filled(from, 0)
+	written := Compare(op, kernel.LessOrEqual, zero, from)
+	return Where(written, Gather(GrowTo(source, base.Shape(), axis), axis, Where(written, from, zero)), base)
+}
+
+// GrowTo pads x with trailing zeros to a shape, except on one axis.
+func GrowTo(x value, shape []int, except int) value {
+	for axis, size := range shape {
+		if have := x.Shape()[axis]; axis != except && have < size {
+			x = Embed(x, Range{axis, 0, have, 1}, size)
+		}
+	}
+	return x
+}
+
+// ShrinkTo keeps the leading part of x that has a shape, except on one axis.
+func ShrinkTo(x value, shape []int, except int) value {
+	for axis, size := range shape {
+		if axis != except {
+			x = Narrow(x, axis, 0, size)
+		}
+	}
+	return x
+}

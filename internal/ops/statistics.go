@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/scalar"
+)
+
+// byRows applies a reduction of rows, [results, count] to [results, 1], as the reduction r of x.
+func (r Reduction) byRows(x value, op engine.Op) value {
+	var kept, folded []int
+	for axis := range x.Rank() {
+		if r.Axes.Has(axis) {
+			folded = append(folded, axis)
+		} else {
+			kept = append(kept, axis)
+		}
+	}
+	shape := r.Shape(nil, x.Shape())
+	results, _ := raw.Count(shape)
+	return Reshape(engine.Apply(op, Reshape(Permute(x, append(kept, folded...)...), results, r.Count(x))), shape...)
+}
+
+// Prod multiplies elements. Bools and integers multiply as Int64.
+func Prod(x value, r Reduction) value {
+	if !x.DType().IsFloat() {
+		x = Cast(x, raw.Int64)
+	}
+	return r.byRows(x, prodOp{})
+}
+
+type prodOp struct{}
+
+func (prodOp) Name() string { return "Prod" }
+
+func (prodOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	return Along(1).Run(f, kernel.Prod, in[0])
+}
+
+// VJP multiplies what stands before each element by what stands after it.
+func (prodOp) VJP(n node, _ int, g value) value {
+	forth := scanOp{Fold: kernel.Prod, Dim: 1}
+	before := forth.shift(engine.Apply(forth, n.In[0]), 1, 1)
+	after := forth.reversed().shift(engine.Apply(forth.reversed(), n.In[0]), 1, 1)
+	return MaskedMul(g, Mul(before, after))
+}
+
+func (op prodOp) JVP(n node, _ int, t value) value { return Sum(op.VJP(n, 0, t), Along(1)) }
+
+// inFloats runs a computation of several steps at no less than float32, and rounds once at the end.
+func inFloats(x value, compute func(x value) value) value {
+	return Cast(compute(Cast(x, ComputeType(x.DType()))), FloatType(x.DType()))
+}
+
+// LogSumExp returns log Σ exp(x) without overflow.
+func LogSumExp(x value, r Reduction) value {
+	return inFloats(x, func(x value) value {
+		if r.Count(x) == 0 {
+			return MapScalar(scalar.Add, Sum(x, r), math.Inf(-1))
+		}
+		return r.byRows(x, logSumExpOp{})
+	})
+}
+
+type logSumExpOp struct{}
+
+func (logSumExpOp) Name() string { return "LogSumExp" }
+
+// Forward takes the peak's log-softmax from the peak, which keeps the digits of a result near it.
+func (logSumExpOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
+	x := in[0].Unchecked()
+	peak := Extreme(x, kernel.Max, Along(1))
+	isFinite := Compare("LogSumExp", kernel.Less, Map(scalar.Abs, peak), engine.Filled(peak, math.Inf(1)))
+	return Where(isFinite, Sub(peak, Extreme(Softmax(x, 1, true), kernel.Max, Along(1))), peak).Raw()
+}
+
+func (logSumExpOp) VJP(n node, _ int, g value) value { return MaskedMul(g, Softmax(n.In[0], 1, false)) }
+
+func (op logSumExpOp) JVP(n node, _ int, t value) value { return Sum(op.VJP(n, 0, t), Along(1)) }
+
+// Norm returns √Σx². It overflows and underflows only if the result does, and its derivative at 0 is 0.
+func Norm(x value, r Reduction) value {
+	return inFloats(x, func(x value) value {
+		if r.Count(x) == 0 {
+			return Sum(x, r)
+		}
+		widest := 126.0
+		if x.DType() == raw.Float64 {
+			widest = 1022
+		}
+		// Scaling by a power of two is exact.
+		largest := Extreme(Map(scalar.Abs, x.Constant().Unchecked()), kernel.Max, r)
+		scale := Map(scalar.Exp2, Map(scalar.Clamp(-widest, widest), Map(scalar.Floor, Map(scalar.Log2, largest))))
+		squares := Sum(Map(scalar.Square, Div(x, r.Restore(scale, x))), r)
+		zero := engine.Filled(squares, 0)
+		isZero := Compare("Norm", kernel.Equal, squares, zero)
+		root := Map(scalar.Sqrt, Where(isZero, engine.Filled(squares, 1), squares))
+		return Where(isZero, zero, Mul(root, scale))
+	})
+}
+
+// deviations subtracts the mean twice: the second time removes the rounding error of the first.
+func deviations(x value, r Reduction) value {
+	r.Keep = true
+	x = Sub(x, Mean(x, r))
+	return Sub(x, Mean(x, r))
+}
+
+// Var returns the sample variance, which divides by n-1.
+func Var(x value, r Reduction) value {
+	return inFloats(x, func(x value) value {
+		return MapScalar(scalar.Div, Sum(Map(scalar.Square, deviations(x, r)), r), float64(max(r.Count(x)-1, 0)))
+	})
+}
+
+// Std returns the root of Var. Its derivative where all elements are equal is 0.
+func Std(x value, r Reduction) value {
+	return inFloats(x, func(x value) value {
+		return MapScalar(scalar.Div, Norm(deviations(x, r), r), math.Sqrt(float64(max(r.Count(x)-1, 0))))
+	})
+}
