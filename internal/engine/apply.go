@@ -28,6 +28,12 @@ type MultiOp interface {
 	JVP(n *Node, t []*Value) []*Value
 }
 
+// ForeignOp is a MultiOp that runs a user's code, whose VJP may not be differentiable in turn.
+type ForeignOp interface {
+	MultiOp
+	Foreign()
+}
+
 // Node is one application of an operation, as one tape sees it.
 type Node struct {
 	// In and Out are the operands and results without that tape's layer.

@@ -31,9 +31,10 @@ func NewArena() *Arena {
 	return a
 }
 
-// Bind returns v as a member of the arena, unless it is in a younger one already. Its storage is not affected.
+// Bind returns v as a member of the arena, unless that is closed or v is in a younger one already.
+// Its storage is not affected.
 func (a *Arena) Bind(v *Value) *Value {
-	if v.Raw(); younger(a, v.arena) == v.arena {
+	if v.Raw(); a.closed.Load() || younger(a, v.arena) == v.arena {
 		return v
 	}
 	return v.rebuilt(func(layer *Value) { layer.arena = a })
@@ -92,6 +93,7 @@ func (a *Arena) Sweep(v *Value) {
 
 // Leave closes the arena and hands its one result, v, over to another.
 func (a *Arena) Leave(v *Value, to *Arena) *Value {
+	v.Raw()
 	a.Sweep(v)
 	a.closed.Store(true)
 	if a.pinned.Load() {
@@ -129,4 +131,20 @@ func (v *Value) Beside(other *Value) *Value {
 		return arena.Bind(other)
 	}
 	return other
+}
+
+// Scoped runs f on its own arena if the inputs are in a pass, so that all but its result is recycled at once.
+func Scoped(in []*Value, f func(in []*Value) *Value) *Value {
+	var outer *Arena
+	for _, v := range in {
+		outer = younger(outer, v.arena)
+	}
+	if outer == nil {
+		return f(in)
+	}
+	scope, bound := NewArena(), make([]*Value, len(in))
+	for i, v := range in {
+		bound[i] = scope.Bind(v)
+	}
+	return scope.Leave(f(bound), outer)
 }

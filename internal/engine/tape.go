@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -96,6 +97,16 @@ func (t *Tape) Peel(v *Value) (inner, tangent *Value) {
 		v = v.inner
 	}
 	return v, nil
+}
+
+// RecordedForeign reports whether the tape holds an operation whose rules came from outside the library.
+func (t *Tape) RecordedForeign() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.nodes, func(n *Node) bool {
+		_, ok := n.multi.(ForeignOp)
+		return ok
+	})
 }
 
 // record appends a node and returns the slot of its first output.

@@ -15,14 +15,16 @@ import (
 type Pass struct {
 	arena    *engine.Arena
 	training bool
+	replay   *Replay // set in a pass that a Replay runs
 
-	mu     sync.Mutex
-	used   index
-	loans  []loan // one for each variable used
-	staged map[*Variable]*engine.Value
-	key    random.Key
-	draws  uint64
-	ended  bool
+	mu       sync.Mutex
+	used     index
+	loans    []loan          // one for each variable used
+	standIns []*engine.Value // in a replay, the values of its variables
+	staged   map[*Variable]*engine.Value
+	key      random.Key
+	draws    uint64
+	ended    bool
 }
 
 // loan is a pass's hold on one version of a variable.
@@ -102,6 +104,9 @@ func (p *Pass) Use(v *Variable) *engine.Value {
 	if staged := p.staged[v]; staged != nil {
 		return staged
 	}
+	if p.replay != nil {
+		return p.replay.use(v, p.standIns)
+	}
 	if i, ok := p.used.find(v); ok {
 		return p.loans[i].leaf
 	}
@@ -145,9 +150,11 @@ func (p *Pass) copyStaged() (copies map[*Variable]*raw.Tensor) {
 func (p *Pass) Key() random.Key {
 	p.lock()
 	defer p.mu.Unlock()
-	if p.draws == 0 {
+	if p.draws++; p.replay != nil {
+		return p.replay.key(int(p.draws) - 1)
+	}
+	if p.draws == 1 {
 		p.key = registry.Default().Random.Next()
 	}
-	p.draws++
 	return p.key.Child(p.draws)
 }

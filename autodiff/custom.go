@@ -1,0 +1,109 @@
+package autodiff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Custom is an operation with derivative rules of your own.
+//
+// Forward may compute in any way, plain Go included, but everything to be differentiated must reach
+// it as an input, not through its closure. A Backward that is written with tensor operations also
+// gives forward mode and all higher orders.
+type Custom struct {
+	// Name stands in error messages.
+	Name string
+	// Forward computes the outputs.
+	Forward func(xs ...*tensor.Tensor) []*tensor.Tensor
+	// Backward returns one gradient for each input, or nil for zero, given one for each output.
+	Backward func(xs, ys, grads []*tensor.Tensor) []*tensor.Tensor
+	// Tangent, which is optional, returns one tangent for each output, or nil for zero, given one for each input.
+	Tangent func(xs, ys, tangents []*tensor.Tensor) []*tensor.Tensor
+
+	_ struct{} // fields must be named, so that more can be added
+}
+
+// Apply runs the operation on one or more inputs.
+func (c Custom) Apply(xs ...*tensor.Tensor) []*tensor.Tensor {
+	op := customOp{&c}
+	if c.Forward == nil || len(xs) == 0 {
+		panic(engine.Refuse(op.Name(), unwrapAll(xs), "a custom operation needs a Forward function and an input"))
+	}
+	return wrapAll(engine.ApplyMulti(op, unwrapAll(xs)...))
+}
+
+// CustomGradient is the short form of Custom: it returns f with backward as its gradient rule.
+func CustomGradient(f Func, backward func(x, y, grad *tensor.Tensor) *tensor.Tensor) Func {
+	c := Custom{Name: "CustomGradient", Forward: func(xs ...*tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{f(xs[0])} }}
+	if backward != nil {
+		c.Backward = func(xs, ys, grads []*tensor.Tensor) []*tensor.Tensor {
+			return []*tensor.Tensor{backward(xs[0], ys[0], grads[0])}
+		}
+	}
+	return func(x *tensor.Tensor) *tensor.Tensor { return c.Apply(x)[0] }
+}
+
+type customOp struct{ rules *Custom }
+
+func (customOp) Foreign()        {}
+func (op customOp) Name() string { return cmp.Or(op.rules.Name, "Custom") }
+
+func (op customOp) Forward(in []*engine.Value) []*engine.Value {
+	frame := engine.Enter(op.Name(), in...)
+	xs := make([]*tensor.Tensor, len(in))
+	for i, v := range in {
+		xs[i] = wrap(v.Unchecked())
+	}
+	out := slices.Clone(unwrapAll(op.rules.Forward(xs...)))
+	for i, y := range out {
+		out[i] = frame.Result(closedOver(op.Name(), y).Live(op.Name()))
+	}
+	return out
+}
+
+// closedOver returns a result that was computed from constants, and so must be one.
+func closedOver(op string, y *engine.Value) *engine.Value {
+	if y == nil {
+		panic(engine.Refuse(op, nil, "the function returned nil"))
+	}
+	if engine.Tracked(y) {
+		panic(engine.Refuse(op, []*engine.Value{y}, "the function used a tensor from its closure that is being differentiated; pass it as an input, or Detach it"))
+	}
+	return y.Constant()
+}
+
+func (op customOp) VJP(n *engine.Node, g []*engine.Value, _ []bool) []*engine.Value {
+	if op.rules.Backward == nil {
+		panic(engine.Refuse(op.Name(), n.In, "the operation has no Backward rule"))
+	}
+	return op.run(op.rules.Backward, "gradient", n, g, n.Out, n.In)
+}
+
+func (op customOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
+	if op.rules.Tangent == nil {
+		return engine.Transpose(op, n, t)
+	}
+	return op.run(op.rules.Tangent, "tangent", n, t, n.In, n.Out)
+}
+
+// run applies a rule that maps the derivatives of the values from to those of the values to, and checks its results.
+func (op customOp) run(rule func(xs, ys, given []*tensor.Tensor) []*tensor.Tensor, what string, n *engine.Node, given, from, to []*engine.Value) []*engine.Value {
+	spelled := make([]*tensor.Tensor, len(from))
+	for i := range spelled {
+		spelled[i] = wrap(engine.OrZeros(given[i], from[i]))
+	}
+	results := slices.Clone(unwrapAll(rule(slices.Clone(wrapAll(n.In)), slices.Clone(wrapAll(n.Out)), spelled)))
+	if len(results) != len(to) {
+		panic(engine.Refuse(op.Name(), n.In, "the rule returned %d %ss for %d tensors", len(results), what, len(to)))
+	}
+	for i, result := range results {
+		if result != nil {
+			results[i] = matching(op.Name(), fmt.Sprintf("%s %d", what, i), result, to[i])
+		}
+	}
+	return results
+}

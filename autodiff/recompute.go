@@ -1,0 +1,59 @@
+package autodiff
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Recompute returns f(xs...), but keeps none of f's intermediate results for the backward pass,
+// which runs f again instead. So f must give the same result each time, and everything to be
+// differentiated must be among xs. For a layer with parameters or dropout, use nn.Recompute.
+func Recompute(f func(xs ...*tensor.Tensor) *tensor.Tensor, xs ...*tensor.Tensor) *tensor.Tensor {
+	return wrap(engine.ApplyMulti(recomputeOp(f), unwrapAll(xs)...)[0])
+}
+
+type recomputeOp func(xs ...*tensor.Tensor) *tensor.Tensor
+
+func (recomputeOp) Foreign()     {}
+func (recomputeOp) Name() string { return "Recompute" }
+
+func (op recomputeOp) run(in []*engine.Value) *engine.Value {
+	return unwrap(op(slices.Clone(wrapAll(in))...))
+}
+
+func (op recomputeOp) Forward(in []*engine.Value) []*engine.Value {
+	return []*engine.Value{engine.Scoped(in, func(in []*engine.Value) *engine.Value { return closedOver(op.Name(), op.run(in)) })}
+}
+
+func (op recomputeOp) VJP(n *engine.Node, g []*engine.Value, needed []bool) []*engine.Value {
+	tape := engine.NewTape()
+	defer tape.Close()
+	in := slices.Clone(n.In)
+	var watched []*engine.Value
+	for i := range in {
+		if needed[i] {
+			in[i] = tape.Watch(op.Name(), in[i])
+			watched = append(watched, in[i])
+		}
+	}
+	results, gradients := tape.Backward([]*engine.Value{op.run(in)}, g, watched), make([]*engine.Value, len(in))
+	for i := range in {
+		if needed[i] {
+			gradients[i], results = results[0], results[1:]
+		}
+	}
+	return gradients
+}
+
+func (op recomputeOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
+	tape := engine.NewForwardTape()
+	defer tape.Close()
+	in := make([]*engine.Value, len(t))
+	for i := range in {
+		in[i] = tape.Push(n.In[i], t[i])
+	}
+	_, tangent := tape.Peel(op.run(in))
+	return []*engine.Value{tangent}
+}

@@ -1,0 +1,65 @@
+package train
+
+import (
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/random"
+)
+
+// Replay makes a pure function of part of a model: it runs it in training mode any number of times,
+// with values standing in for its variables and with the same random numbers each time.
+type Replay struct {
+	parent    *Pass // supplies the random numbers and other variables, and gets what the first run stages
+	variables index
+	keys      []random.Key
+	ran       bool
+}
+
+// NewReplay returns a replay for distinct variables. Without a parent it affects nothing outside itself.
+func NewReplay(parent *Pass, variables []*Variable) *Replay {
+	r := &Replay{parent: parent}
+	for _, v := range variables {
+		r.variables.add(v)
+	}
+	return r
+}
+
+// noArena leaves every value in the arena that it came with.
+var noArena = func() *engine.Arena {
+	a := engine.NewArena()
+	a.Close()
+	return a
+}()
+
+// Run runs f with one value for each variable.
+func (r *Replay) Run(values []*engine.Value, f func(*Pass) *engine.Value) *engine.Value {
+	p := &Pass{arena: noArena, training: true, replay: r, standIns: values}
+	y := f(p)
+	if r.parent != nil && !r.ran {
+		for v, value := range p.staged {
+			r.parent.Stage(v, ops.Clone(r.parent.arena.Wrap(value.Raw()))) // the run's storage may be about to go
+		}
+	}
+	r.ran = true
+	return y
+}
+
+func (r *Replay) use(v *Variable, standIns []*engine.Value) *engine.Value {
+	if i, ok := r.variables.find(v); ok {
+		return standIns[i]
+	}
+	if r.parent == nil {
+		return v.Snapshot()
+	}
+	return r.parent.Use(v)
+}
+
+func (r *Replay) key(i int) random.Key {
+	if r.parent == nil {
+		return random.Key(0).Child(uint64(i))
+	}
+	if i == len(r.keys) {
+		r.keys = append(r.keys, r.parent.Key())
+	}
+	return r.keys[i]
+}
