@@ -23,6 +23,12 @@ var tunedFunctions = []*scalar.Function{
 	scalar.Add, scalar.Sub, scalar.Mul, scalar.Div, scalar.Maximum, scalar.Minimum,
 	scalar.Neg, scalar.Abs, scalar.Square, scalar.Sqrt, scalar.ReLU,
 	scalar.Exp, scalar.Expm1, scalar.Log, scalar.Log1p, scalar.Tanh, scalar.Sigmoid,
+	scalar.Clamp(-0.1, 2), scalar.Floor, scalar.Ceil, scalar.Round, scalar.Trunc,
+	scalar.Rsqrt, scalar.Reciprocal, scalar.Pow, scalar.Exp2, scalar.Log2, scalar.Log10,
+	scalar.Softplus, scalar.LogSigmoid, scalar.GELU, scalar.GELUTanh, scalar.SiLU, scalar.LeakyReLU(0.01), scalar.ELU(1), scalar.ELU(1.6733),
+	scalar.Erf, scalar.Erfc, scalar.Ndtr, scalar.Erfinv, scalar.Logit, scalar.Sin, scalar.Cos, scalar.Sinc,
+	scalar.I0, scalar.I1, scalar.I0e, scalar.I1e,
+	scalar.Lgamma, scalar.Digamma, scalar.Polygamma(0), scalar.Polygamma(1), scalar.Igamma, scalar.Igammac,
 }
 
 func TestEveryTuningBelongsToATestedFunction(t *testing.T) {

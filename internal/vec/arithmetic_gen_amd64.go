@@ -101,30 +101,6 @@ func divisorGradF64AVX512(dst *float64, grad *float64, x *float64, y *float64, n
 func divisorGradF64AVX2(dst *float64, grad *float64, x *float64, y *float64, n int)
 
 //go:noescape
-func maximumF32AVX512(dst *float32, x *float32, y *float32, n int)
-
-//go:noescape
-func maximumF32AVX2(dst *float32, x *float32, y *float32, n int)
-
-//go:noescape
-func maximumF64AVX512(dst *float64, x *float64, y *float64, n int)
-
-//go:noescape
-func maximumF64AVX2(dst *float64, x *float64, y *float64, n int)
-
-//go:noescape
-func minimumF32AVX512(dst *float32, x *float32, y *float32, n int)
-
-//go:noescape
-func minimumF32AVX2(dst *float32, x *float32, y *float32, n int)
-
-//go:noescape
-func minimumF64AVX512(dst *float64, x *float64, y *float64, n int)
-
-//go:noescape
-func minimumF64AVX2(dst *float64, x *float64, y *float64, n int)
-
-//go:noescape
 func negF32AVX512(dst *float32, x *float32, n int)
 
 //go:noescape
@@ -135,102 +111,6 @@ func negF64AVX512(dst *float64, x *float64, n int)
 
 //go:noescape
 func negF64AVX2(dst *float64, x *float64, n int)
-
-//go:noescape
-func absF32AVX512(dst *float32, x *float32, n int)
-
-//go:noescape
-func absF32AVX2(dst *float32, x *float32, n int)
-
-//go:noescape
-func absF64AVX512(dst *float64, x *float64, n int)
-
-//go:noescape
-func absF64AVX2(dst *float64, x *float64, n int)
-
-//go:noescape
-func absGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func absGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func absGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func absGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func squareF32AVX512(dst *float32, x *float32, n int)
-
-//go:noescape
-func squareF32AVX2(dst *float32, x *float32, n int)
-
-//go:noescape
-func squareF64AVX512(dst *float64, x *float64, n int)
-
-//go:noescape
-func squareF64AVX2(dst *float64, x *float64, n int)
-
-//go:noescape
-func squareGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func squareGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func squareGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func squareGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func sqrtF32AVX512(dst *float32, x *float32, n int)
-
-//go:noescape
-func sqrtF32AVX2(dst *float32, x *float32, n int)
-
-//go:noescape
-func sqrtF64AVX512(dst *float64, x *float64, n int)
-
-//go:noescape
-func sqrtF64AVX2(dst *float64, x *float64, n int)
-
-//go:noescape
-func sqrtGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func sqrtGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func sqrtGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func sqrtGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func reLUF32AVX512(dst *float32, x *float32, n int)
-
-//go:noescape
-func reLUF32AVX2(dst *float32, x *float32, n int)
-
-//go:noescape
-func reLUF64AVX512(dst *float64, x *float64, n int)
-
-//go:noescape
-func reLUF64AVX2(dst *float64, x *float64, n int)
-
-//go:noescape
-func reLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func reLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func reLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func reLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
 
 //go:noescape
 func widenF32AVX512(dst *float64, x *float32, n int)

@@ -76,22 +76,6 @@ func divisorGradF64AVX2(dst *float64, grad *float64, x *float64, y *float64, n i
 	panic(noAssembly)
 }
 
-func maximumF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
-
-func maximumF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
-
-func maximumF64AVX512(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
-
-func maximumF64AVX2(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
-
-func minimumF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
-
-func minimumF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
-
-func minimumF64AVX512(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
-
-func minimumF64AVX2(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
-
 func negF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 
 func negF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
@@ -99,70 +83,6 @@ func negF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
 func negF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
 
 func negF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func absF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func absF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func absF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func absF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func absGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func absGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func absGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func absGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func squareF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func squareF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func squareF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func squareF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func squareGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func squareGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func squareGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func squareGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func sqrtF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func sqrtF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func sqrtF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func sqrtF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func sqrtGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func sqrtGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func sqrtGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func sqrtGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func reLUF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func reLUF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
-
-func reLUF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func reLUF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
-
-func reLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func reLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func reLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func reLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
 
 func widenF32AVX512(dst *float64, x *float32, n int) { panic(noAssembly) }
 

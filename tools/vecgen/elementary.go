@@ -22,7 +22,7 @@ func reduceByLn2(x V, bias int, tolerance float64) (r, biased V) {
 	shifter := math.Ldexp(1.5, x.Type.MantissaBits()) + float64(bias)
 	biased = FMA(x, math.Log2E, shifter)
 	n := Sub(biased, shifter)
-	if tolerance > 1000*x.Type.Epsilon() {
+	if tolerance > 1000*x.Type.Epsilon() { // the low part of log 2 would not show
 		return FNMA(n, math.Ln2, x), biased
 	}
 	hi, lo := ln2(x.Type)
@@ -98,11 +98,14 @@ func splitExponent(x V) (e, m V) {
 	return e, AddBits(And(moved, uint64(1)<<t.MantissaBits()-1), low)
 }
 
-// atanhTail returns (2·atanh s − 2s)/s for |s| ≤ 3 − √8, the range of (m − 1)/(m + 1).
-func atanhTail(s V, tolerance float64) V {
+// mantissaReach is 3 − √8, the greatest |m − 1|/(m + 1) for the m of splitExponent.
+const mantissaReach = 0.1716
+
+// atanhTail returns (2·atanh s − 2s)/s for |s| ≤ reach.
+func atanhTail(s V, reach, tolerance float64) V {
 	series := PowerSeries(func(i float64) float64 { return 2 / (2*i + 3) })
 	z := Square(s)
-	return Mul(z, Fit{F: series, Hi: 0.02944, Weight: func(z float64) float64 { return z / 2 }, Tolerance: tolerance}.At(z))
+	return Mul(z, Fit{F: series, Hi: reach * reach, Weight: func(z float64) float64 { return z / 2 }, Tolerance: tolerance}.At(z))
 }
 
 // logOfParts returns e·log 2 + log m + small. With f = m − 1 and s = f/(f + 2),
@@ -111,7 +114,7 @@ func logOfParts(e, m, small V) V {
 	hi, lo := ln2(m.Type)
 	f := Sub(m, 1)
 	s := Div(f, Add(m, 1))
-	rest := FNMA(s, Sub(f, atanhTail(s, m.Type.Epsilon()/4)), FMA(e, lo, small))
+	rest := FNMA(s, Sub(f, atanhTail(s, mantissaReach, m.Type.Epsilon()/4)), FMA(e, lo, small))
 	return FMA(e, hi, Add(f, rest))
 }
 
@@ -132,7 +135,7 @@ func Log(x V) V {
 func RoughLog(x V, tolerance float64) V {
 	e, m := splitExponent(x)
 	s := Div(Sub(m, 1), Add(m, 1))
-	return FMA(e, math.Ln2, Mul(s, Add(atanhTail(s, tolerance), 2)))
+	return FMA(e, math.Ln2, Mul(s, Add(atanhTail(s, mantissaReach, tolerance), 2)))
 }
 
 // log1pInRange returns log(1 + x) for a finite x > −1. The part of x that the sum loses is

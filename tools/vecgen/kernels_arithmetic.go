@@ -51,26 +51,7 @@ func init() {
 			k.Out("dst", UnlessZero(Convert(k.Type, Mul(Widen(Neg(grad)), slope)), grad))
 		})
 
-		// Comparing both ways round settles the sign of a zero.
-		g.Binary("Maximum", "the greater of x and y, or to NaN if either is", Floats, func(x, y V) V {
-			return Select(Unordered(x, y), nan, And(Max(x, y), Max(y, x)))
-		})
-		g.Binary("Minimum", "the lesser of x and y, or to NaN if either is", Floats, func(x, y V) V {
-			return Select(Unordered(x, y), nan, Or(Min(x, y), Min(y, x)))
-		})
-
 		g.Unary("Neg", "−x", Floats, Neg)
-		g.Unary("Abs", "|x|", Floats, Abs)
-		g.Grad("Abs", Floats, func(grad, x V) V { return Select(IsNaN(x), x, UnlessZero(TimesSign(grad, x), x)) })
-		g.Unary("Square", "x²", Floats, Square)
-		g.Grad("Square", Floats, func(grad, x V) V { return Mul(Widen(grad), Add(Widen(x), Widen(x))) })
-		g.Unary("Sqrt", "√x", Floats, Sqrt)
-		g.Grad("Sqrt", Floats, func(grad, x V) V { return Div(grad, Mul(Sqrt(Add(x, 0)), 2)) })
-		g.Unary("ReLU", "max(x, 0), keeping NaN", Floats, func(x V) V { return Select(LessEqual(x, 0), 0, x) })
-		g.Kernel("ReLUGrad", "sets dst to zero where x ≤ 0, and elsewhere to grad.", Floats, func(k *Kernel) {
-			grad := k.In("grad")
-			k.Out("dst", Select(LessEqual(k.In("x"), 0), 0, grad))
-		})
 
 		g.Kernel("Widen", "converts x to float64.", OnlyFloat32, func(k *Kernel) { k.OutAs(F64, "dst", k.In("x")) })
 		g.Kernel("Narrow", "rounds x to float32.", OnlyFloat64, func(k *Kernel) { k.OutAs(F32, "dst", k.In("x")) })

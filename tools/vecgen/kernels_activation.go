@@ -1,0 +1,84 @@
+package main
+
+import "math"
+
+// gateReach is where x·σ(u) has become x or 0 in float32, for any u at least as large as x.
+const gateReach = 200
+
+// gated adds x·σ(u) for float32, given u and x·u′ as functions of x.
+// Its slope is σ(u)·(1 + x·u′·σ(−u)), whose second factor has a root.
+func (g *Group) gated(name, formula string, gate func(x V) (u, xSlope V)) {
+	g.Unary(name, formula, OnlyFloat32, wide(func(x V) V {
+		x = Max(-gateReach, x)
+		u, _ := gate(x)
+		return Div(x, Add(RoughExp(Neg(u), singleTolerance), 1))
+	}))
+	g.PartialGrad(name, OnlyFloat32, wide(func(x V) V {
+		u, xSlope := gate(Clamp(x, -gateReach, gateReach))
+		e := RoughExp(Neg(u), rootTolerance)
+		sigmoid := Div(1, Add(e, 1))
+		factor := FMA(xSlope, Mul(e, sigmoid), 1)
+		return Where(Greater(Abs(factor), rootWindow), Mul(sigmoid, factor))
+	}))
+}
+
+// softplus is max(x, 0) + log(1 + e) with e = exp(−|x|). For float32 that logarithm is 2·atanh(e/(e + 2)).
+func softplus(x V) V {
+	if x.Type == F64 {
+		return Add(Max(0, x), log1pInRange(ExpOfNegative(NegAbs(x))))
+	}
+	e := RoughExp(Widen(NegAbs(x)), singleTolerance)
+	s := Div(e, Add(e, 2))
+	return FMA(s, Add(atanhTail(s, 1.0/3, singleTolerance), 2), Widen(Max(0, x)))
+}
+
+// logit works on a = min(x, 1 − x), which is exact. With 2ᵉ near a/(1 − a), the logarithm of what
+// remains is 2·atanh s for s = (a·2⁻ᵉ − (1 − a))/(a·2⁻ᵉ + (1 − a)).
+func logit(x V) V {
+	t, a := x.Type, Min(Sub(1, x), x)
+	odds := Mul(a, Polynomial(a, 1, 1, 2)) // within 4%
+	e, m := splitExponent(odds)
+	scale := AddBits(SubBits(m, odds), t.Bits(1))
+	above, excess := FMS(a, Add(scale, 1), 1), Mul(a, Sub(scale, 1))
+	s := Div(above, Add(excess, 1))
+	lost := FNMA(s, excess, Sub(above, s)) // the remainder, over a divisor that is about 1.4 where it matters
+	hi, lo := ln2(t)
+	y := Add(FMA(e, hi, Add(s, s)), FMA(s, atanhTail(s, 0.192, t.Epsilon()/4), FMA(lost, 2/1.4, Mul(e, lo))))
+	return Where(GreaterEqual(a, t.MinNormal()), TimesSign(Abs(y), Sub(x, 0.5)))
+}
+
+func init() {
+	NewGroup("activation", func(g *Group) {
+		g.gated("SiLU", "x·σ(x)", func(x V) (u, xSlope V) { return x, x })
+		g.gated("GELUTanh", "the tanh form of GELU at x", func(x V) (u, xSlope V) {
+			linear := math.Sqrt(8 / math.Pi)
+			cubic := 0.044715 * linear
+			return Mul(x, FMA(Square(x), cubic, linear)), Mul(x, FMA(Square(x), 3*cubic, linear))
+		})
+
+		g.Unary("Softplus", "log(1 + eˣ)", Floats, softplus)
+		g.Grad("Softplus", Floats, times(Sigmoid))
+		g.Unary("LogSigmoid", "log σ(x)", Floats, func(x V) V { return Neg(softplus(Neg(x))) })
+		g.Grad("LogSigmoid", Floats, times(func(x V) V { return Sigmoid(Neg(x)) }))
+		g.Partial("Logit", "log(x/(1 − x))", Floats, logit)
+		g.Grad("Logit", Floats, func(grad, x V) V { return Div(grad, nonNegative(FNMA(x, x, x))) })
+
+		g.Kernel("LeakyReLU", "sets dst to x above zero, and elsewhere to slope·x. The slope is not zero.", Floats, func(k *Kernel) {
+			x := k.In("x")
+			k.Out("dst", Select(Greater(x, 0), x, Mul(x, k.Scalar("slope"))))
+		})
+		g.Kernel("LeakyReLUGrad", "sets dst to slope·grad where x ≤ 0, and elsewhere to grad.", Floats, func(k *Kernel) {
+			grad := k.In("grad")
+			k.Out("dst", Select(LessEqual(k.In("x"), 0), Mul(grad, k.Scalar("slope")), grad))
+		})
+		g.Kernel("ELU", "sets dst to x above zero, and elsewhere to alpha·(eˣ − 1).", Floats, func(k *Kernel) {
+			x := k.In("x")
+			k.Out("dst", Select(Greater(x, 0), x, Convert(k.Type, Mul(Expm1(Widen(x)), k.ScalarAs(F64, "alpha")))))
+		})
+		g.Kernel("ELUGrad", "sets dst to grad times the slope of ELU at x, or to zero where grad is.", Floats, func(k *Kernel) {
+			grad, x := k.In("grad"), k.In("x")
+			a, b := expFactors(x)
+			k.Out("dst", UnlessZero(Mul(grad, Select(Greater(x, 0), 1, Mul(Mul(a, k.Scalar("alpha")), b))), grad))
+		})
+	})
+}

@@ -1,0 +1,93 @@
+package main
+
+// The incomplete gamma functions for float32, in float64 lanes. With the front xᵃ·e⁻ˣ/Γ(a),
+// P is the front times the series of DLMF 8.7.1, and Q the front times Legendre's continued
+// fraction (DLMF 8.9.2). The caller repeats the steps of each until no element is live. An element
+// that has converged stops changing, so its result does not depend on its neighbours.
+
+const (
+	igammaSteps = 8 // terms for each division
+	// The front's logarithm is a difference of terms as large as a·log a.
+	igammaLogTolerance = 0x1p-48
+)
+
+func igammaServes(a, x V) Mask { return Both(Between(a, 0, 2048), Between(x, 0, 0x1p30)) }
+
+func bySeries(a, x V) Mask { return Less(x, Max(a, 4)) }
+
+// igammaFront returns xᵖᵒʷᵉʳ·e⁻ˣ/Γ(a).
+func igammaFront(a, x, power V, tolerance float64) V {
+	return RoughExp(Sub(FMS(power, RoughLog(x, igammaLogTolerance), x), lgamma(a, igammaLogTolerance)), tolerance)
+}
+
+func init() {
+	NewGroup("igamma", func(g *Group) {
+		arguments := func(k *Kernel) (a, x V) { return Widen(k.In("a")), Widen(k.In("x")) }
+
+		g.Kernel("IgammaStart", "starts the series or the fraction, whichever suits a and x. The series is live while\n"+
+			"term is not zero. The fraction's last two convergents are sum/1 and above/below, and it is\n"+
+			"live while below is not zero.", OnlyFloat32, func(k *Kernel) {
+			a, x := arguments(k)
+			series := bySeries(a, x)
+			first := Div(1, Select(series, a, Add(Sub(x, a), 1)))
+			k.OutAs(F64, "sum", first)
+			k.OutAs(F64, "term", Select(Both(igammaServes(a, x), series), first, 0))
+			k.OutAs(F64, "above", Const(F64, 0))
+			k.OutAs(F64, "below", Select(Both(igammaServes(a, x), Not(series)), first, 0))
+		})
+
+		g.Kernel("IgammaSeries", "adds eight terms after the given number, and reports whether any series is live.", OnlyFloat32, func(k *Kernel) {
+			a, x := arguments(k)
+			sum, term := k.InAs(F64, "sum"), k.InAs(F64, "term")
+			base := Add(a, k.ScalarAs(F64, "done"))
+			numerator, denominator, power := x, Add(base, 1), x
+			for n := 2; n <= igammaSteps; n++ {
+				power = Mul(power, x)
+				numerator, denominator = FMA(numerator, Add(base, n), power), Mul(denominator, Add(base, n))
+			}
+			scale, wasLive := Div(term, denominator), NotEqual(term, 0)
+			sum, term = Select(wasLive, FMA(scale, numerator, sum), sum), Mul(scale, power)
+			live := Greater(term, Mul(sum, rootTolerance/4))
+			k.OutAs(F64, "sum", sum)
+			k.OutAs(F64, "term", Select(Both(wasLive, live), term, 0))
+			k.Any("live", Both(wasLive, live))
+		})
+
+		g.Kernel("IgammaFraction", "adds eight levels after the given number, and reports whether any fraction is live.", OnlyFloat32, func(k *Kernel) {
+			a, x := arguments(k)
+			sum, above, below := k.InAs(F64, "sum"), k.InAs(F64, "above"), k.InAs(F64, "below")
+			wasLive, done := NotEqual(below, 0), k.ScalarAs(F64, "done")
+			base := FMA(done, 2, Sub(x, a))
+			top, bottom := sum, Const(F64, 1)
+			for step := 1; step <= igammaSteps; step++ {
+				n := Add(done, step)
+				partial, whole := Mul(n, Sub(a, n)), Add(base, 2*step+1)
+				top, above = FMA(whole, top, Mul(partial, above)), top
+				bottom, below = FMA(whole, bottom, Mul(partial, below)), bottom
+			}
+			scale := Div(1, bottom)
+			top, above, below = Mul(top, scale), Mul(above, scale), Mul(below, scale)
+			live := Both(wasLive, Greater(Abs(FMS(top, below, above)), Mul(above, singleTolerance/16)))
+			k.OutAs(F64, "sum", Select(wasLive, top, sum))
+			k.OutAs(F64, "above", above)
+			k.OutAs(F64, "below", Select(live, below, 0))
+			k.Any("live", live)
+		})
+
+		g.Kernel("IgammaFinish", "sets dst to P(a, x), or to Q(a, x) if upper is 1, from the converged sum."+declines, OnlyFloat32, func(k *Kernel) {
+			sum := k.InAs(F64, "sum")
+			a, x := arguments(k)
+			tail := Mul(igammaFront(a, x, a, rootTolerance), sum)
+			direct := NotEqual(Select(bySeries(a, x), 1, 0), k.ScalarAs(F64, "upper"))
+			y := Select(direct, tail, Where(Less(tail, 1-4*rootWindow), Sub(1, tail)))
+			k.OutOrDecline(Where(igammaServes(a, x), y))
+		})
+
+		g.Kernel("IgammaGrad", "sets dst to sign·grad times the slope of P(a, x) in x, or to zero where grad is."+declines, OnlyFloat32, func(k *Kernel) {
+			grad := k.In("grad")
+			a, x := arguments(k)
+			slope := Where(igammaServes(a, x), igammaFront(a, x, Sub(a, 1), singleTolerance))
+			k.OutOrDecline(UnlessZero(Narrow(Mul(Widen(Mul(grad, k.Scalar("sign"))), slope)), grad))
+		})
+	})
+}
