@@ -103,7 +103,8 @@ func erfcxJet(n int, x dd.Float) jet {
 	previous := wideOfDD(twoOverRootPi).times(-0.5)
 	if root := math.Sqrt(float64(n)); x.Hi > min(2, 8/root) {
 		var ratio wide
-		for k := int(math.Pow(root+25/x.Hi, 2)) + 24; k >= 0; k-- {
+		reach := root + 25/x.Hi // The error of the start shrinks as exp(−2√2·x·(√k − √n)).
+		for k := int(reach*reach) + 24; k >= 0; k-- {
 			ratio = wideOf(2).div(ratio.times(float64(k + 1)).sub(twice))
 			if k <= n {
 				c[k] = ratio

@@ -108,7 +108,7 @@ def power(d):
 
 def log_probabilities(d):
     p = d.uniform(0, 1)
-    return d.pick((line(800)(d), line(800)(d)), (math.log(p), math.log(1 - p) + d.signed(1e-12, 1)))
+    return d.pick((line(800)(d), line(800)(d)), (math.log(p), math.log1p(-p) + d.pick(0, d.signed(1e-12, 1))))
 
 
 def above_minus_one(d):
@@ -151,7 +151,7 @@ FUNCTIONS = {
     "sigmoid": Function(sigmoid, line(750)),
     "softplus": Function(softplus, line(750)),
     "log_sigmoid": Function(lambda x: -softplus(-x), line(750)),
-    "log_add_exp": Function(log_add_exp, log_probabilities, 2),
+    "log_add_exp": Function(log_add_exp, log_probabilities, 2, floors=lambda x, y: (abs(max(x, y)) / 2**48, 0, 0)),
     "elu": Function(lambda x, alpha: x if x > 0 else alpha * m.expm1(x), lambda d: (line(750)(d), d.uniform(0, 2))),
     "gelu": Function(gelu, line(40, -0.7517915246935645, 2**0.5)),
     "gelu_tanh": Function(gelu_tanh, line(23, -0.7524614220710163)),
