@@ -53,7 +53,12 @@ func betaincInside(o Order, a, b, x float64) extended {
 		return betaincInside(o, a/4, b/4, x).mul(extended{1, float64(o[2] - shapeOrder)})
 	}
 	p := newBetaPoint(a, b, x)
-	if o[2] > 0 {
+	switch {
+	case b == 1 && o[0] > 1 && o[1] == 0:
+		return p.ofUnitShape(o[0], o[2])
+	case a == 1 && o[1] > 1 && o[0] == 0:
+		return p.mirror().ofUnitShape(o[1], o[2]).alternate(o[2] + 1)
+	case o[2] > 0:
 		return p.density(o)
 	}
 	// The continued fraction converges below x = (a + 1)/(a + b + 2), and Iₓ(a, b) = 1 − I₁₋ₓ(b, a).
@@ -128,55 +133,17 @@ func (p betaPoint) nearLargeMean() bool {
 	return min(p.a, p.b) > largeShape && math.Abs(p.deficit.Hi) < 3*math.Sqrt(p.a*(p.b/(p.a+p.b)))
 }
 
-// density returns a derivative whose order in x is at least 1.
-func (p betaPoint) density(o Order) extended {
-	if negligibleFront(p.logFront, o.Total()) {
-		return extended{}
+// ofUnitShape returns the derivative of Iₓ(a, 1) = xᵃ of order m in a and k in x. Near x = 1 it is
+// far smaller than at a neighbouring b, so the general method would leave only its rounding error.
+func (p betaPoint) ofUnitShape(m, k int) extended {
+	unit := 1 / max(math.Abs(p.logX), 0x1p-60)
+	series, scale := taylor.Line(0, unit*p.logX, m).Exp(), extendedExp(logOfPower(p.x, dd.From(p.a)))
+	for i := range k {
+		factor := p.a - float64(i)
+		span := max(unit, math.Abs(factor))
+		series, scale = series.Mul(taylor.Line(factor/span, unit/span, m)), scale.times(span).over(p.x.Hi)
 	}
-	result := p.front().over(p.x.Hi).over(p.y.Hi)
-	m, n, j := o[0], o[1], o[2]-1
-	switch {
-	case o.Total() == 1:
-		return result
-	case j > 0 && n > 0 && p.nearPole():
-		return result.mul(p.densityNearPole(m, n, j))
-	case j > 0 && m > 0 && p.mirror().nearPole():
-		return result.mul(p.mirror().densityNearPole(n, m, j)).alternate(j)
-	}
-	return result.mul(powerDensity{a: p.a, b: p.b, x: p.x, y: p.y}.derivative(j, p.expansion(m, n)))
-}
-
-// nearPole reports whether the density is close to a multiple of 1/x.
-func (p betaPoint) nearPole() bool { return p.a < 0.25 && p.x.Hi*max(p.b, 1) < 0.05 }
-
-// densityNearPole returns the density's derivative of order m in a, n in b and j in x, relative to
-// the density. It expands y^(b−1) by the binomial series, since the slope in b brings a factor of x
-// that would cancel the pole between the terms of Leibniz's rule.
-func (p betaPoint) densityNearPole(m, n, j int) extended {
-	e := p.expansion(m, n)
-	first, second := e.steps[0], e.steps[1]
-	from, gap := p.b, p.a
-	if second.factor != 0 {
-		from, gap = from+1, gap-1
-	}
-	w, rest := digammaRise(from, p.a+p.b, gap, second.unit)
-	alongFirst := taylor.Line(0, first.score, m).Exp()
-	coefficient := taylor.Line(0, second.unit*math.Log1p(gap/w)+rest, n).Exp()
-	size, scale := max(p.b, 1), extend(math.Exp((1-p.b)*p.logY))
-	var sum extended
-	for k := range 16 + n + 2*j {
-		power, powerScale := alongFirst, scale
-		for i := range j {
-			factor := p.a + float64(k-1-i)
-			span := max(1, math.Abs(factor))
-			power, powerScale = power.Mul(taylor.Line(factor/span, first.unit/span, m)), powerScale.times(span).over(p.x.Hi)
-		}
-		sum = sum.add(e.derivative(taylor.Outer(power, coefficient)).mul(powerScale))
-		next := float64(k + 1)
-		coefficient = coefficient.Mul(taylor.Line((next-p.b)/size/next, -second.unit/size/next, n))
-		scale = scale.times(size).times(p.x.Hi)
-	}
-	return sum
+	return scale.times(series[m]).toDerivative(m, unit)
 }
 
 // fraction returns Iₓ(a, b), or its first derivative in a (m = 1) or b (n = 1), from the even part

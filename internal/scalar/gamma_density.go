@@ -90,3 +90,54 @@ func limitAtZero(a float64, m, k int, nearby extended) float64 {
 	}
 	return math.Copysign(math.Inf(1), nearby.fraction)
 }
+
+// density returns a derivative whose order in x is at least 1.
+func (p betaPoint) density(o Order) extended {
+	if negligibleFront(p.logFront, o.Total()) {
+		return extended{}
+	}
+	result := p.front().over(p.x.Hi).over(p.y.Hi)
+	m, n, j := o[0], o[1], o[2]-1
+	switch {
+	case o.Total() == 1:
+		return result
+	case j > 0 && n > 0 && p.nearPole():
+		return result.mul(p.densityNearPole(m, n, j))
+	case j > 0 && m > 0 && p.mirror().nearPole():
+		return result.mul(p.mirror().densityNearPole(n, m, j)).alternate(j)
+	}
+	return result.mul(powerDensity{a: p.a, b: p.b, x: p.x, y: p.y}.derivative(j, p.expansion(m, n)))
+}
+
+// nearPole reports whether the density is close to a multiple of 1/x.
+func (p betaPoint) nearPole() bool { return p.a < 0.25 && p.x.Hi*max(p.b, 1) < 0.05 }
+
+// densityNearPole returns the density's derivative of order m in a, n in b and j in x, relative to
+// the density. It expands y^(b−1) by the binomial series, since the slope in b brings a factor of x
+// that would cancel the pole between the terms of Leibniz's rule.
+func (p betaPoint) densityNearPole(m, n, j int) extended {
+	e := p.expansion(m, n)
+	first, second := e.steps[0], e.steps[1]
+	from, gap := p.b, p.a
+	if second.factor != 0 {
+		from, gap = from+1, gap-1
+	}
+	w, rest := digammaRise(from, p.a+p.b, gap, second.unit)
+	alongFirst := taylor.Line(0, first.score, m).Exp()
+	coefficient := taylor.Line(0, second.unit*math.Log1p(gap/w)+rest, n).Exp()
+	size, scale := max(p.b, 1), extend(math.Exp((1-p.b)*p.logY))
+	var sum extended
+	for k := range 16 + n + 2*j {
+		power, powerScale := alongFirst, scale
+		for i := range j {
+			factor := p.a + float64(k-1-i)
+			span := max(1, math.Abs(factor))
+			power, powerScale = power.Mul(taylor.Line(factor/span, first.unit/span, m)), powerScale.times(span).over(p.x.Hi)
+		}
+		sum = sum.add(e.derivative(taylor.Outer(power, coefficient)).mul(powerScale))
+		next := float64(k + 1)
+		coefficient = coefficient.Mul(taylor.Line((next-p.b)/size/next, -second.unit/size/next, n))
+		scale = scale.times(size).times(p.x.Hi)
+	}
+	return sum
+}
