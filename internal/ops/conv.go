@@ -39,6 +39,14 @@ func checkConv(op string, x, weight, bias value, g kernel.Geometry, channels, fi
 
 // Conv cross-correlates images with weights [out, in/groups, height, width]. The bias may be nil.
 func Conv(op string, x, weight, bias value, g kernel.Geometry) value {
+	return engine.Apply(planConv(op, x, weight, bias, g), convOperandsOf(x, weight, bias)...)
+}
+
+func convOperandsOf(x, weight, bias value) []value {
+	return promoted(Cast(x, FloatType(x.DType())), weight, bias)
+}
+
+func planConv(op string, x, weight, bias value, g kernel.Geometry) convOp {
 	checkConv(op, x, weight, bias, g, func() int { return weight.Shape()[1] * g.Groups }, func() int { return weight.Shape()[0] })
 	shape := [4]int{x.Shape()[0], weight.Shape()[0]}
 	for axis := range 2 {
@@ -48,7 +56,7 @@ func Conv(op string, x, weight, bias value, g kernel.Geometry) value {
 		}
 		shape[2+axis] = room/g.Stride[axis] + 1
 	}
-	return engine.Apply(convOp{g, convOutput, shape}, promoted(Cast(x, FloatType(x.DType())), weight, bias)...)
+	return convOp{g, convOutput, shape}
 }
 
 // ConvTranspose is the transpose of Conv, with weights [in, out/groups, height, width]. The extra
@@ -65,7 +73,7 @@ func ConvTranspose(op string, x, weight, bias value, g kernel.Geometry, extra [2
 			panic(engine.Refuse(op, []value{x, weight}, "the output would be empty"))
 		}
 	}
-	in := promoted(Cast(x, FloatType(x.DType())), weight, bias)
+	in := convOperandsOf(x, weight, bias)
 	// Extra rows beyond the stride lie outside what Conv maps to x: they meet zeros added to it.
 	for axis := range 2 {
 		if size, more := in[0].Shape()[2+axis], extra[axis]/g.Stride[axis]; more > 0 {
