@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"cmp"
+
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -46,6 +48,58 @@ type Mish struct{}
 
 // Forward implements Module.
 func (Mish) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor { return p.adopt(x).Mish() }
+
+// GELUTanh applies Tensor.GELUTanh.
+type GELUTanh struct{}
+
+// Forward implements Module.
+func (GELUTanh) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor { return p.adopt(x).GELUTanh() }
+
+// LeakyReLU applies Tensor.LeakyReLU.
+type LeakyReLU struct {
+	Slope float64 // zero means 0.01
+}
+
+// Forward implements Module.
+func (l LeakyReLU) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	return p.adopt(x).LeakyReLU(cmp.Or(l.Slope, 0.01))
+}
+
+// ELU applies Tensor.ELU.
+type ELU struct {
+	Alpha float64 // zero means 1
+}
+
+// Forward implements Module.
+func (e ELU) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	return p.adopt(x).ELU(cmp.Or(e.Alpha, 1))
+}
+
+// Softmax applies Tensor.Softmax.
+type Softmax struct {
+	Dim int // zero means the last: the first dim is the batch
+}
+
+// Forward implements Module.
+func (s Softmax) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	return p.adopt(x).Softmax(cmp.Or(s.Dim, -1))
+}
+
+// LogSoftmax applies Tensor.LogSoftmax.
+type LogSoftmax struct {
+	Dim int // zero means the last: the first dim is the batch
+}
+
+// Forward implements Module.
+func (s LogSoftmax) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	return p.adopt(x).LogSoftmax(cmp.Or(s.Dim, -1))
+}
+
+// Identity returns its input. It holds the place of a layer that was taken out.
+type Identity struct{}
+
+// Forward implements Module.
+func (Identity) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor { return p.adopt(x) }
 
 // Flatten joins all dims but the first, the batch, into one.
 type Flatten struct{}

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -14,10 +15,15 @@ type Linear struct {
 // NewLinear returns a linear layer. It takes the options NoBias and WithSpec.
 func NewLinear(in, out int, opts ...Option) *Linear {
 	s := configure("NewLinear", opts, "NoBias", "WithSpec")
+	s.requireCounts(in, out)
 	return &Linear{Weight: s.uniform(in, out, in), Bias: s.bias(in, out)}
 }
 
 // Forward implements Module.
 func (l *Linear) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return wrap(ops.Linear(unwrap(p.adopt(x)), unwrap(p.Use(l.Weight)), p.useOptional(l.Bias)))
+	return l.forward(p, x, ops.Linear)
+}
+
+func (l *Linear) forward(p *Pass, x *tensor.Tensor, linear func(x, weight, bias *engine.Value) *engine.Value) *tensor.Tensor {
+	return wrap(linear(unwrap(p.adopt(x)), unwrap(p.Use(l.Weight)), p.useOptional(l.Bias)))
 }

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"math"
 	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/ops"
@@ -19,19 +20,23 @@ const (
 	reduceMean reduction = iota
 	reduceSum
 	reduceNone
+	reduceBatchMean
 )
 
 type lossSettings struct {
-	op           string
-	reduction    reduction
-	ignoreIndex  int64
-	smoothing    float64
-	classWeights *tensor.Tensor
+	op                           string
+	reduction                    reduction
+	ignoreIndex                  int64
+	smoothing                    float64
+	classWeights                 *tensor.Tensor
+	termWeights, positiveWeights *tensor.Tensor
+	delta                        float64
+	logTarget                    bool
 }
 
 // configureLoss applies the options of the loss op, which takes the reductions and those named.
 func configureLoss(op string, opts []LossOption, takes ...string) lossSettings {
-	defaults := lossSettings{op: op, ignoreIndex: -100}
+	defaults := lossSettings{op: op, ignoreIndex: -100, delta: 1}
 	if len(opts) == 0 {
 		return defaults
 	}
@@ -65,20 +70,59 @@ func (s lossSettings) reduce(terms *tensor.Tensor) *tensor.Tensor {
 		return terms
 	case s.reduction == reduceSum || terms.NumElements() == 0:
 		return terms.Sum()
+	case s.reduction == reduceBatchMean && terms.Rank() > 0:
+		return terms.Sum().DivScalar(float64(terms.Dim(0)))
 	}
 	return terms.Mean()
 }
 
-// requireSameShape refuses to broadcast: [n, 1] against [n] would quietly compare every pair.
-func (s lossSettings) requireSameShape(prediction, target *tensor.Tensor) {
+// floats returns the operands in one float dtype. It refuses to broadcast: [n, 1] against [n] would
+// quietly compare every pair.
+func (s lossSettings) floats(prediction, target *tensor.Tensor) (_, _ *tensor.Tensor) {
 	if !slices.Equal(unwrap(prediction).Shape(), unwrap(target).Shape()) {
 		panic(refuse(s.op, []*tensor.Tensor{prediction, target}, "the prediction and the target must have the same shape"))
 	}
+	dtype := ops.FloatType(ops.ResultType(unwrap(prediction), unwrap(target)))
+	return prediction.Cast(dtype), beside(prediction, target).Cast(dtype)
+}
+
+// beside returns t such that what is computed from it alone takes recycled storage if member does.
+func beside(member, t *tensor.Tensor) *tensor.Tensor { return wrap(unwrap(member).Beside(unwrap(t))) }
+
+// maskedMul multiplies floats of one dtype so that a zero hides an infinity or a NaN.
+func maskedMul(a, b *tensor.Tensor) *tensor.Tensor { return wrap(ops.MaskedMul(unwrap(a), unwrap(b))) }
+
+func (s lossSettings) difference(prediction, target *tensor.Tensor) *tensor.Tensor {
+	prediction, target = s.floats(prediction, target)
+	return prediction.Sub(target)
 }
 
 // MSE returns the mean squared difference of a prediction and a target of the same shape.
 func MSE(prediction, target *tensor.Tensor, opts ...LossOption) *tensor.Tensor {
 	s := configureLoss("MSE", opts)
-	s.requireSameShape(prediction, target)
-	return s.reduce(prediction.Cast(ops.FloatType(ops.ResultType(unwrap(prediction), unwrap(target)))).Sub(target).Square())
+	return s.reduce(s.difference(prediction, target).Square())
+}
+
+// L1 returns the mean absolute difference of a prediction and a target of the same shape.
+func L1(prediction, target *tensor.Tensor, opts ...LossOption) *tensor.Tensor {
+	s := configureLoss("L1", opts)
+	return s.reduce(s.difference(prediction, target).Abs())
+}
+
+// HuberDelta sets the difference at which Huber turns from quadratic to linear. The default is 1.
+func HuberDelta(delta float64) LossOption {
+	return LossOption{"HuberDelta", func(s *lossSettings) {
+		if s.delta = delta; !(delta > 0) || math.IsInf(delta, 1) {
+			panic(refuse(s.op, nil, "HuberDelta must be positive and finite, not %v", delta))
+		}
+	}}
+}
+
+// Huber returns the mean of d²/2 where the difference d of a prediction and a target is within
+// delta, and of delta·(|d| - delta/2) beyond. It takes HuberDelta and the reductions.
+func Huber(prediction, target *tensor.Tensor, opts ...LossOption) *tensor.Tensor {
+	s := configureLoss("Huber", opts, "HuberDelta")
+	d := s.difference(prediction, target)
+	slope := d.Clamp(-s.delta, s.delta)
+	return s.reduce(slope.Mul(d.Sub(slope.MulScalar(0.5))))
 }

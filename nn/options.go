@@ -15,19 +15,24 @@ type Option struct {
 
 // settings holds every option's value, or its zero where the option was not given.
 type settings struct {
-	op                        string
-	spec                      tensor.Spec
-	noBias                    bool
-	stride, padding, dilation []int
-	groups                    int
-	epsilon                   *float64
-	noAffine                  bool
+	op                         string
+	spec                       tensor.Spec
+	noBias                     bool
+	stride, padding, dilation  []int
+	outputPadding, kernelWidth []int
+	samePadding                bool
+	padMode                    tensor.PadMode
+	groups                     int
+	ceil, excludePadding       bool
+	epsilon                    *float64
+	noAffine, noStatistics     bool
+	momentum                   float64
 	sequenceSettings
 }
 
 // configure applies the options of the constructor op, which takes those named.
 func configure(op string, opts []Option, takes ...string) settings {
-	s := settings{op: op, groups: 1}
+	s := settings{op: op, groups: 1, momentum: 0.1}
 	for _, o := range opts {
 		if !slices.Contains(takes, o.name) {
 			panic(refuse(op, nil, "the option %s does not apply; these do: %v", o.name, takes))
@@ -80,29 +85,51 @@ func (s settings) affine(shape ...int) (weight, bias *Parameter) {
 func Stride(n ...int) Option { return Option{"Stride", func(s *settings) { s.stride = n }} }
 
 // Padding sets how much is added on each side of the input: one number, or one for height and one for width.
-func Padding(n ...int) Option { return Option{"Padding", func(s *settings) { s.padding = n }} }
+func Padding(n ...int) Option {
+	return Option{"Padding", func(s *settings) { s.padding, s.samePadding = n, false }}
+}
 
 // Dilation sets the spacing of a kernel's taps: one number, or one for height and one for width.
 func Dilation(n ...int) Option { return Option{"Dilation", func(s *settings) { s.dilation = n }} }
 
+// KernelWidth makes a kernel or a window oblong. The size that the constructor takes is then its height.
+func KernelWidth(n int) Option {
+	return Option{"KernelWidth", func(s *settings) { s.kernelWidth = []int{n} }}
+}
+
 // Groups splits a convolution's channels into groups that do not mix.
 func Groups(n int) Option { return Option{"Groups", func(s *settings) { s.groups = n }} }
 
-// pair returns a setting for height and width, neither of which may be below least.
-func (s settings) pair(name string, given []int, fallback, least int) [2]int {
-	if len(given) == 0 {
-		return [2]int{fallback, fallback}
-	}
-	if len(given) > 2 || slices.Min(given) < least {
-		panic(refuse(s.op, nil, "%s takes one or two numbers of at least %d, not %v", name, least, given))
+// pair returns a setting for height and width, neither of which may be below least. A layer with one
+// dim works on images of height 1, where least is the value that changes nothing.
+func (s settings) pair(dims int, name string, given []int, least int) [2]int {
+	switch {
+	case len(given) == 0:
+		return [2]int{least, least}
+	case len(given) > dims || slices.Min(given) < least:
+		panic(refuse(s.op, nil, "%s takes %s of at least %d, not %v", name, [...]string{1: "one number", 2: "one or two numbers"}[dims], least, given))
+	case dims == 1:
+		return [2]int{least, given[0]}
 	}
 	return [2]int{given[0], given[len(given)-1]}
+}
+
+// kernelSize returns the height and width of a kernel or a window.
+func (s settings) kernelSize(dims, size int) [2]int {
+	return s.pair(dims, "the kernel size", append([]int{size}, s.kernelWidth...), 1)
 }
 
 // requirePositive refuses a size below 1.
 func (s settings) requirePositive(name string, n int) {
 	if n < 1 {
 		panic(refuse(s.op, nil, "%s must be positive, not %d", name, n))
+	}
+}
+
+// requireCounts refuses a negative number of features or channels.
+func (s settings) requireCounts(in, out int) {
+	if in < 0 || out < 0 {
+		panic(refuse(s.op, nil, "the numbers of inputs and outputs must not be negative, and are %d and %d", in, out))
 	}
 }
 

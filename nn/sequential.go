@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -21,17 +22,45 @@ func (s Sequential) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 		if run > 1 && !engine.Tracked(unwrap(x)) {
 			x, s = s[:run].forwardReusing(p, x), s[run:]
 		} else {
-			x, s = forward("Sequential", s[0], p, x), s[1:]
+			x, s = s.advance(p, x)
 		}
 	}
 	return x
 }
 
+// advance runs the first module, and with it those that its kernel can take over. It returns the rest.
+// The types must match exactly: one that embeds a layer may have a Forward of its own.
+func (s Sequential) advance(p *Pass, x *tensor.Tensor) (*tensor.Tensor, Sequential) {
+	if _, rectifies := s.at(1).(ReLU); rectifies {
+		switch m := s[0].(type) {
+		case *Linear:
+			return m.forward(p, x, ops.LinearReLU), s[2:]
+		case *BatchNorm:
+			return m.forward(p, x, nil, true), s[2:]
+		case *Conv1D:
+			return m.plan.forward(p, x, m.Weight, m.Bias, ops.ConvReLU), s[2:]
+		case *Conv2D:
+			if pool, pools := s.at(2).(*MaxPool2D); pools {
+				return m.plan.forward(p, x, m.Weight, m.Bias, pool.afterConvReLU), s[3:]
+			}
+			return m.plan.forward(p, x, m.Weight, m.Bias, ops.ConvReLU), s[2:]
+		}
+	}
+	return forward("Sequential", s[0], p, x), s[1:]
+}
+
+func (s Sequential) at(i int) Module {
+	if i < len(s) {
+		return s[i]
+	}
+	return nil
+}
+
 // forwardReusing recycles each activation as soon as the next has been computed.
 func (s Sequential) forwardReusing(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	scope := engine.NewArena()
-	for _, m := range s {
-		x = m.Forward(p, wrap(scope.Bind(unwrap(x))))
+	for len(s) > 0 {
+		x, s = s.advance(p, wrap(scope.Bind(unwrap(x))))
 		scope.Sweep(unwrap(x))
 	}
 	return wrap(scope.Leave(unwrap(x), p.pass().Arena()))
