@@ -136,14 +136,17 @@ func (p betaPoint) nearLargeMean() bool {
 // ofUnitShape returns the derivative of Iₓ(a, 1) = xᵃ of order m in a and k in x. Near x = 1 it is
 // far smaller than at a neighbouring b, so the general method would leave only its rounding error.
 func (p betaPoint) ofUnitShape(m, k int) extended {
-	unit := 1 / max(math.Abs(p.logX), 0x1p-60)
-	series, scale := taylor.Line(0, unit*p.logX, m).Exp(), extendedExp(logOfPower(p.x, dd.From(p.a)))
-	for i := range k {
-		factor := p.a - float64(i)
-		span := max(unit, math.Abs(factor))
-		series, scale = series.Mul(taylor.Line(factor/span, unit/span, m)), scale.times(span).over(p.x.Hi)
+	inShape := []extended{extendedExp(logOfPower(p.x, dd.From(p.a)))}
+	for i := range m {
+		inShape = append(inShape, inShape[i].times(p.logX))
 	}
-	return scale.times(series[m]).toDerivative(m, unit)
+	// Each derivative in x brings a factor (a − j)/x.
+	for j := range k {
+		for i := m; i >= 0; i-- {
+			inShape[i] = inShape[i].times(p.a - float64(j)).add(inShape[max(i-1, 0)].times(float64(i))).over(p.x.Hi)
+		}
+	}
+	return inShape[m]
 }
 
 // fraction returns Iₓ(a, b), or its first derivative in a (m = 1) or b (n = 1), from the even part

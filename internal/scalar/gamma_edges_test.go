@@ -98,6 +98,7 @@ func TestGammaFamilyEdges(t *testing.T) {
 			{first, args{0x1p-1000, 0x1p-1000, 0.3}, -0x1p998}, {first, args{2, 3, 1}, 0},
 			{third, args{1, 3, 0}, 3}, {third, args{3, 1, 1}, 3}, {third, args{0.5, 3, 0}, inf}, {third, args{2, 3, 1}, 0},
 			{scalar.Order{0, 1, 2}, args{1e-200, 1, 1e-100}, -(0.5 + zeta2) * 1e-200},
+			{scalar.Order{0, 2, 1}, args{1, 0x1p700, 0x1p-700}, -0x1p-700 / math.E},
 			{scalar.Order{3}, args{3, 1, 1 - 0x1p-53}, -0x1p-159}, {scalar.Order{0, 2, 1}, args{1, 3, 0x1p-60}, -0x1p-59},
 			{scalar.Order{0, 0, 2}, args{3, 1, 1}, 6}, {scalar.Order{0, 1, 1}, args{1, 3, 0}, 1}, {scalar.Order{0, 0, 3}, args{2, 2, 0.5}, -12},
 		},

@@ -7,12 +7,6 @@ import (
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
-var (
-	sumBounds = accuracy.Bounds{Value: 64, Gradient: 64, Higher: 64}
-	// Higher derivatives in a shape cross zero all over the domain, and their tables have no floor.
-	crossingBounds = accuracy.Bounds{Value: 64, Gradient: 64, Higher: 1 << 14}
-)
-
 // gammaFamily lists the functions by the names of their tables. The second argument of Polygamma
 // and Mvlgamma is their constant.
 var gammaFamily = []struct {
@@ -23,13 +17,13 @@ var gammaFamily = []struct {
 }{
 	{"lgamma", withoutConstant(scalar.Lgamma), accuracy.Standard, true},
 	{"digamma", withoutConstant(scalar.Digamma), accuracy.Standard, true},
-	{"polygamma", func(n float64) *scalar.Function { return scalar.Polygamma(int(n)) }, sumBounds, true},
-	{"mvlgamma", func(p float64) *scalar.Function { return scalar.Mvlgamma(int(p)) }, sumBounds, true},
-	{"zeta", withoutConstant(scalar.Zeta), crossingBounds, true},
-	{"igamma", withoutConstant(scalar.Igamma), crossingBounds, true},
-	{"igammac", withoutConstant(scalar.Igammac), crossingBounds, true},
+	{"polygamma", func(n float64) *scalar.Function { return scalar.Polygamma(int(n)) }, accuracy.Sums, true},
+	{"mvlgamma", func(p float64) *scalar.Function { return scalar.Mvlgamma(int(p)) }, accuracy.Sums, true},
+	{"zeta", withoutConstant(scalar.Zeta), accuracy.Shapes, true},
+	{"igamma", withoutConstant(scalar.Igamma), accuracy.Shapes, true},
+	{"igammac", withoutConstant(scalar.Igammac), accuracy.Shapes, true},
 	{"lbeta", withoutConstant(scalar.Lbeta), accuracy.Standard, false},
-	{"betainc", withoutConstant(scalar.Betainc), crossingBounds, false},
+	{"betainc", withoutConstant(scalar.Betainc), accuracy.Shapes, false},
 }
 
 func withoutConstant(f *scalar.Function) func(float64) *scalar.Function {
