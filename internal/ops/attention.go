@@ -1,0 +1,140 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
+)
+
+// ScoreShape checks queries [..., l, d], keys [..., s, d] and values [..., s, e], whose leading dims
+// broadcast, and returns the shape [..., l, s] of their scores.
+func ScoreShape(op string, q, k, v value) []int {
+	in := []value{q, k, v}
+	var lead []int
+	for _, x := range in {
+		if x.Rank() < 2 {
+			panic(engine.Refuse(op, in, "the queries, keys and values must each be [..., positions, features]"))
+		}
+		var ok bool
+		if lead, ok = raw.Broadcast(make([]int, 0, 4), lead, x.Shape()[:x.Rank()-2]); !ok {
+			panic(engine.Refuse(op, in, "the leading dims do not broadcast"))
+		}
+	}
+	queries, keys, values := lastTwo(q), lastTwo(k), lastTwo(v)
+	if queries[1] != keys[1] {
+		panic(engine.Refuse(op, in, "the queries have %d features and the keys %d", queries[1], keys[1]))
+	}
+	if keys[0] != values[0] {
+		panic(engine.Refuse(op, in, "there are %d keys and %d values", keys[0], values[0]))
+	}
+	return append(lead, queries[0], keys[0])
+}
+
+func lastTwo(x value) []int { return x.Shape()[x.Rank()-2:] }
+
+// Attention is kernel.Attention for operands that broadcast to the scores that ScoreShape gave.
+// The mask may be nil.
+func Attention(op string, scores []int, q, k, v, mask value, spec kernel.Attention) value {
+	stacked := func(x value) value {
+		return Expand(x, append(append(make([]int, 0, 8), scores[:len(scores)-2]...), lastTwo(x)...)...)
+	}
+	in := []value{q, k, v}
+	dtype := FloatType(ResultType(in...))
+	for i, x := range in {
+		in[i] = stacked(Cast(x, ComputeType(dtype)))
+	}
+	if mask != nil {
+		in = append(in, Expand(withDenseRows(Cast(mask, ComputeType(dtype)), scores[len(scores)-1]), scores...))
+	}
+	return Cast(fuse(attention{spec, op}, spec, in...)[0], dtype)
+}
+
+// withDenseRows returns a mask whose last axis holds n adjacent elements.
+func withDenseRows(mask value, n int) value {
+	if mask.Rank() == 0 {
+		mask = Reshape(mask, 1)
+	}
+	last := mask.Rank() - 1
+	if mask = Expand(mask, WithSize(mask.Shape(), last, n)...); n > 1 && mask.Raw().Strides()[last] != 1 {
+		return Clone(mask)
+	}
+	return mask
+}
+
+// AttentionWeights returns the weights [..., l, s] by which Attention averages the values.
+func AttentionWeights(q, k, mask value, spec kernel.Attention) value {
+	scores := Scale(MatMul(q, Transpose(k, -1, -2)), spec.Scale)
+	if mask != nil {
+		scores = Add(scores, Cast(mask, scores.DType()))
+	}
+	if spec.Causal {
+		size := lastTwo(scores)
+		seen := Compare("Attention", kernel.LessOrEqual, ordinals(scores, size[1]), Unsqueeze(ordinals(scores, size[0]), 1))
+		scores = Where(seen, scores, engine.Filled(scores, math.Inf(-1)))
+	}
+	weights := Softmax(scores, -1, false)
+	if spec.Rate > 0 {
+		return Dropout(weights, spec.Rate, spec.Key)
+	}
+	return weights
+}
+
+// ordinals returns 1, 2, ..., n in the place of like.
+func ordinals(like value, n int) value {
+	ones := engine.FilledAs(like, raw.Int64, 1, n)
+	f := engine.Enter("Attention", ones)
+	return f.Result(engine.Compute(kernel.Scan{Fold: kernel.Sum}, f.New(raw.Int64, n), ones))
+}
+
+// attention takes the queries, the keys, the values and perhaps a mask.
+type attention struct {
+	spec kernel.Attention
+	name string
+}
+
+func (op attention) Name() string { return op.name }
+
+// optional returns in[i], or nil if there are fewer inputs.
+func optional(in []value, i int) value {
+	if i < len(in) {
+		return in[i]
+	}
+	return nil
+}
+
+func (op attention) compose(in []value) []value {
+	return []value{MatMul(AttentionWeights(in[0], in[1], optional(in, 3), op.spec), in[2])}
+}
+
+func (op attention) Forward(in []value) []value {
+	f := engine.Enter(op.name, in...)
+	return runFused(f, op.spec, kernel.Out{newHeads(f, in[0], lastTwo(in[2])[1])}, in...)
+}
+
+func (op attention) gradients(n node, g []value, needed []bool) []value {
+	if slices.Contains(needed[3:], true) { // a mask's gradient is as large as all the scores
+		return nil
+	}
+	q, k, v, mask := n.In[0], n.In[1], n.In[2], optional(n.In, 3)
+	f := engine.Enter(op.name, g[0], q, k, v, mask)
+	var out kernel.Out
+	for i, x := range n.In[:3] {
+		out[i] = newHeads(f, x, lastTwo(x)[1])
+	}
+	return runFused(f, kernel.AttentionGrad(op.spec), out, q, k, v, mask, g[0])
+}
+
+// newHeads allocates a tensor like x [..., heads, positions, features], with another number of
+// features. If x keeps the heads of a position together, so does the result, and joining them is free.
+func newHeads(f engine.Frame, x value, features int) *raw.Tensor {
+	last := x.Rank() - 1
+	shape, strides := WithSize(x.Shape(), last, features), x.Raw().Strides()
+	if last < 2 || strides[last-2] >= strides[last-1] {
+		return f.New(x.DType(), shape...)
+	}
+	shape[last-2], shape[last-1] = shape[last-1], shape[last-2]
+	return f.New(x.DType(), shape...).Transpose(last-2, last-1)
+}

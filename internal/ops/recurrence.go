@@ -1,0 +1,137 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/scalar"
+)
+
+// CellWeights holds the weights of one recurrent layer in one direction. Both biases may be nil.
+type CellWeights struct{ Input, State, InputBias, StateBias value }
+
+// Recurrence runs a cell over x [batch, steps, features] from a state [batch, n], and for an LSTM
+// also a memory. It returns each step's state and an LSTM's last memory. The caller has checked the
+// shapes, and that there is at least one step.
+func Recurrence(op string, spec kernel.Recurrence, x value, w CellWeights, state, memory value) (states, last value) {
+	bias, fourth := w.InputBias, memory
+	if spec.Cell == kernel.GRUCell { // its reset gate scales the state's bias, so the two stay apart
+		fourth = w.StateBias
+	} else {
+		bias = engine.Accumulate(bias, w.StateBias)
+	}
+	in := []value{Linear(x, w.Input, bias), w.State, state, fourth}
+	if fourth == nil {
+		in = in[:3]
+	}
+	out := fuse(recurrence{spec, op, engine.Tracked(in...)}, spec, in...)
+	if spec.Cell == kernel.LSTMCell {
+		return out[0], out[1]
+	}
+	return out[0], nil
+}
+
+// recurrence takes the inputs of kernel.Recurrence.
+type recurrence struct {
+	spec    kernel.Recurrence
+	name    string
+	records bool // a gradient may be asked for
+}
+
+func (op recurrence) Name() string { return op.name }
+
+func (op recurrence) compose(in []value) []value {
+	steps := Split(in[0], 1, slices.Repeat([]int{1}, in[0].Shape()[1]))
+	weight, state, fourth := in[1], in[2], optional(in, 3)
+	for t := range steps {
+		if op.spec.Reverse {
+			t = len(steps) - 1 - t
+		}
+		switch x := Squeeze(steps[t], 1); op.spec.Cell {
+		case kernel.TanhCell:
+			state = Map(scalar.Tanh, Add(x, Linear(state, weight, nil)))
+		case kernel.ReLUCell:
+			state = Map(scalar.ReLU, Add(x, Linear(state, weight, nil)))
+		case kernel.LSTMCell:
+			state, fourth = lstmStep(Add(x, Linear(state, weight, nil)), fourth)
+		case kernel.GRUCell:
+			state = gruStep(x, Linear(state, weight, fourth), state)
+		}
+		steps[t] = Unsqueeze(state, 1)
+	}
+	if op.spec.Cell == kernel.LSTMCell {
+		return []value{Concat(1, steps...), fourth}
+	}
+	return []value{Concat(1, steps...)}
+}
+
+func gatesOf(x value, count int) []value {
+	return Split(x, 1, slices.Repeat([]int{x.Shape()[1] / count}, count))
+}
+
+func lstmStep(projected, memory value) (state, next value) {
+	gates := gatesOf(projected, 4)
+	input, forget, output := Map(scalar.Sigmoid, gates[0]), Map(scalar.Sigmoid, gates[1]), Map(scalar.Sigmoid, gates[3])
+	next = Add(Mul(forget, memory), Mul(input, Map(scalar.Tanh, gates[2])))
+	return Mul(output, Map(scalar.Tanh, next)), next
+}
+
+func gruStep(projectedInput, projectedState, state value) value {
+	x, h := gatesOf(projectedInput, 3), gatesOf(projectedState, 3)
+	reset, update := Map(scalar.Sigmoid, Add(x[0], h[0])), Map(scalar.Sigmoid, Add(x[1], h[1]))
+	candidate := Map(scalar.Tanh, Add(x[2], Mul(reset, h[2])))
+	return Add(candidate, Mul(update, Sub(state, candidate)))
+}
+
+func (op recurrence) Forward(in []value) []value {
+	f, dtype := engine.Enter(op.name, in...), in[0].DType()
+	batch, steps, n := in[0].Shape()[0], in[0].Shape()[1], in[1].Shape()[1]
+	out := kernel.Out{f.New(dtype, batch, steps, n)}
+	if op.spec.Cell == kernel.LSTMCell {
+		out[1] = f.New(dtype, batch, n)
+	}
+	if op.records {
+		out[2] = f.New(dtype, batch, steps, op.spec.Cell.Records()*n)
+	}
+	fourth := optional(in, 3)
+	if fourth != nil {
+		fourth = RowMajor(fourth)
+	}
+	return runFused(f, op.spec, out, RowMajor(in[0]), in[1], RowMajor(in[2]), fourth)
+}
+
+func (op recurrence) gradients(n node, g []value, needed []bool) []value {
+	projected, weight, first, states, records := n.In[0], n.In[1], n.In[2], n.Out[0], n.Out[len(n.Out)-1]
+	ofStates := RowMajor(engine.OrZeros(g[0], states))
+	f, dtype := engine.Enter(op.name, ofStates, weight, records), states.DType()
+	out := kernel.Out{f.New(dtype, projected.Shape()...), f.New(dtype, first.Shape()...)}
+	var ofMemory value
+	switch op.spec.Cell {
+	case kernel.LSTMCell:
+		ofMemory, out[2] = RowMajor(engine.OrZeros(g[1], n.Out[1])), f.New(dtype, first.Shape()...)
+	case kernel.GRUCell:
+		out[2] = f.New(dtype, projected.Shape()...)
+	}
+	found := runFused(f, kernel.RecurrenceGrad(op.spec), out, ofStates, weight, records, ofMemory)
+
+	gradients, ofProjectedStates := []value{found[0], nil, found[1], optional(found, 2)}, found[0]
+	if op.spec.Cell == kernel.GRUCell {
+		if ofProjectedStates = found[2]; slices.Contains(needed[3:], true) {
+			gradients[3] = SumTo(ofProjectedStates, n.In[3].Shape())
+		}
+	}
+	if needed[1] {
+		gradients[1] = product(foldRows(ofProjectedStates), foldRows(op.previous(first, states)), true, false)
+	}
+	return gradients[:len(n.In)]
+}
+
+// previous returns the state that each step started from.
+func (op recurrence) previous(first, states value) value {
+	first, others := Unsqueeze(first, 1), states.Shape()[1]-1
+	if op.spec.Reverse {
+		return Concat(1, Narrow(states, 1, 1, others), first)
+	}
+	return Concat(1, first, Narrow(states, 1, 0, others))
+}
