@@ -1,0 +1,122 @@
+// Mnist trains a classifier of handwritten digits, on the MNIST data of LeCun, Cortes and Burges.
+//
+//	go run ./examples/mnist -model cnn -save digits.safetensors -out plots
+//	go run ./examples/mnist -resume digits.safetensors -predict seven.png
+//
+// train.go is the part to learn from; the other files find the data, read images and draw.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+)
+
+type options struct {
+	model, data, out      string
+	save, resume, predict string
+	epochs, batch         int
+	seed                  uint64
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.model, "model", "", "the network: mlp (the default) or cnn")
+	flag.IntVar(&o.epochs, "epochs", 0, "passes over the training images (default 10 for mlp, 8 for cnn)")
+	flag.IntVar(&o.batch, "batch", 0, "images in a step (default 128)")
+	flag.Uint64Var(&o.seed, "seed", 1, "seed of the initial weights, the shuffling and dropout")
+	flag.StringVar(&o.data, "data", "", "`folder` of another set of four IDX files, gzipped or not")
+	flag.StringVar(&o.out, "out", "", "`folder` to draw the loss curve and the worst mistakes in")
+	flag.StringVar(&o.save, "save", "", "checkpoint `file` to write after each epoch, and on Ctrl-C")
+	flag.StringVar(&o.resume, "resume", "", "checkpoint `file` to go on from, with its model, batch and epochs")
+	flag.StringVar(&o.predict, "predict", "", "PNG `file` to classify: with -resume at once, and otherwise after training")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := checkFlags()
+	if err == nil {
+		err = run(ctx, o, os.Stdout)
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "mnist:", err)
+		os.Exit(1)
+	}
+}
+
+func checkFlags() (err error) {
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	flag.Visit(func(f *flag.Flag) {
+		if n, ok := f.Value.(flag.Getter).Get().(int); ok && n < 1 {
+			err = errors.Join(err, fmt.Errorf("-%s must be at least 1, not %d", f.Name, n))
+		}
+	})
+	return err
+}
+
+func run(ctx context.Context, o options, w io.Writer) error {
+	plan, err := newPlan(o)
+	if err != nil {
+		return err
+	}
+	picture, err := readPicture(o.predict)
+	if err != nil {
+		return err
+	}
+	if picture != nil && o.resume != "" {
+		model, err := plan.load(o.resume)
+		if err != nil {
+			return err
+		}
+		return predict(w, model, plan, picture)
+	}
+
+	training, test, err := loadData(ctx, o.data)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(plan.fit(training, test), prepareOutputs(o)); err != nil {
+		return err
+	}
+	model, err := train(ctx, w, o, plan, training)
+	if err != nil {
+		return err
+	}
+	// Only now do the test images come in: they choose nothing.
+	scores, err := score(model, test.images)
+	if err != nil {
+		return err
+	}
+	if o.out != "" {
+		if err := errors.Join(drawLoss(o.out, plan.losses), drawMistakes(o.out, test, scores)); err != nil {
+			return err
+		}
+	}
+	if picture != nil {
+		if err := predict(w, model, plan, picture); err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Fprintf(w, "test accuracy: %.2f%%\n", 100*scores.ArgMax(1).Eq(test.labels).Mean().Item())
+	return err
+}
+
+// prepareOutputs makes the folders now, so that a bad path does not cost a training run.
+func prepareOutputs(o options) error {
+	for _, folder := range []string{o.out, filepath.Dir(o.save)} {
+		if folder != "" {
+			if err := os.MkdirAll(folder, 0o755); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
