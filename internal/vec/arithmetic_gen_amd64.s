@@ -2110,58 +2110,103 @@ done:
 
 // func divisorGradF64AVX2(dst *float64, grad *float64, x *float64, y *float64, n int)
 // Requires: AVX, CMOV
-TEXT ·divisorGradF64AVX2(SB), NOSPLIT, $0-40
+TEXT ·divisorGradF64AVX2(SB), $160-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
 	MOVQ x+16(FP), DX
 	MOVQ y+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	CMPQ SI, $0x00000008
+	CMPQ SI, $0x00000010
 	JL   rest
 
 loop:
 	VMOVUPS      (DX)(DI*8), Y0
 	VMOVUPS      32(DX)(DI*8), Y1
-	VMOVUPS      (BX)(DI*8), Y2
-	VMOVUPS      32(BX)(DI*8), Y3
-	VDIVPD       Y2, Y0, Y4
-	VDIVPD       Y3, Y1, Y5
-	VBROADCASTSD constants<>+144(SB), Y6
-	VANDPD       Y6, Y4, Y7
-	VANDPD       Y6, Y5, Y6
-	VBROADCASTSD constants<>+152(SB), Y8
-	VCMPPD       $0x01, Y8, Y7, Y7
-	VCMPPD       $0x01, Y8, Y6, Y6
-	VBROADCASTSD constants<>+128(SB), Y8
-	VCMPPD       $0x04, Y8, Y0, Y9
-	VCMPPD       $0x04, Y8, Y1, Y10
-	VANDPS       Y9, Y7, Y7
-	VANDPS       Y10, Y6, Y6
-	VBLENDVPD    Y7, Y0, Y4, Y0
-	VBLENDVPD    Y6, Y1, Y5, Y1
-	VMULPD       Y2, Y2, Y4
-	VMULPD       Y3, Y3, Y5
-	VBLENDVPD    Y7, Y4, Y2, Y7
-	VBLENDVPD    Y6, Y5, Y3, Y6
-	VDIVPD       Y7, Y0, Y0
-	VDIVPD       Y6, Y1, Y1
-	VMOVUPS      (CX)(DI*8), Y2
-	VMOVUPS      32(CX)(DI*8), Y3
-	VBROADCASTSD constants<>+160(SB), Y4
-	VXORPD       Y4, Y2, Y5
-	VXORPD       Y4, Y3, Y4
-	VMULPD       Y0, Y5, Y5
-	VMULPD       Y1, Y4, Y4
-	VCMPPD       $0x04, Y8, Y2, Y2
-	VCMPPD       $0x04, Y8, Y3, Y3
-	VANDPS       Y5, Y2, Y2
-	VANDPS       Y4, Y3, Y3
-	VMOVUPS      Y2, (AX)(DI*8)
-	VMOVUPS      Y3, 32(AX)(DI*8)
-	ADDQ         $0x00000008, DI
-	SUBQ         $0x00000008, SI
-	CMPQ         SI, $0x00000008
+	VMOVUPS      64(DX)(DI*8), Y2
+	VMOVUPS      96(DX)(DI*8), Y3
+	VMOVUPS      (BX)(DI*8), Y4
+	VMOVUPS      32(BX)(DI*8), Y5
+	VMOVUPS      64(BX)(DI*8), Y6
+	VMOVUPS      96(BX)(DI*8), Y7
+	VDIVPD       Y4, Y0, Y8
+	VDIVPD       Y5, Y1, Y9
+	VDIVPD       Y6, Y2, Y10
+	VDIVPD       Y7, Y3, Y11
+	VBROADCASTSD constants<>+144(SB), Y12
+	VANDPD       Y12, Y8, Y13
+	VANDPD       Y12, Y9, Y14
+	VANDPD       Y12, Y10, Y15
+	VANDPD       Y12, Y11, Y12
+	VMOVUPS      Y7, (SP)
+	VBROADCASTSD constants<>+152(SB), Y7
+	VCMPPD       $0x01, Y7, Y13, Y13
+	VCMPPD       $0x01, Y7, Y14, Y14
+	VCMPPD       $0x01, Y7, Y15, Y15
+	VCMPPD       $0x01, Y7, Y12, Y12
+	VBROADCASTSD constants<>+128(SB), Y7
+	VMOVUPS      Y6, 32(SP)
+	VCMPPD       $0x04, Y7, Y0, Y6
+	VMOVUPS      Y5, 64(SP)
+	VCMPPD       $0x04, Y7, Y1, Y5
+	VMOVUPS      Y4, 96(SP)
+	VCMPPD       $0x04, Y7, Y2, Y4
+	VMOVUPS      Y11, 128(SP)
+	VCMPPD       $0x04, Y7, Y3, Y11
+	VANDPS       Y6, Y13, Y13
+	VANDPS       Y5, Y14, Y14
+	VANDPS       Y4, Y15, Y15
+	VANDPS       Y11, Y12, Y12
+	VBLENDVPD    Y13, Y0, Y8, Y0
+	VBLENDVPD    Y14, Y1, Y9, Y1
+	VBLENDVPD    Y15, Y2, Y10, Y2
+	VMOVUPS      128(SP), Y4
+	VBLENDVPD    Y12, Y3, Y4, Y3
+	VMOVUPS      96(SP), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      64(SP), Y6
+	VMULPD       Y6, Y6, Y8
+	VMOVUPS      32(SP), Y9
+	VMULPD       Y9, Y9, Y10
+	VMOVUPS      (SP), Y11
+	VMULPD       Y11, Y11, Y7
+	VBLENDVPD    Y13, Y5, Y4, Y13
+	VBLENDVPD    Y14, Y8, Y6, Y14
+	VBLENDVPD    Y15, Y10, Y9, Y15
+	VBLENDVPD    Y12, Y7, Y11, Y12
+	VDIVPD       Y13, Y0, Y0
+	VDIVPD       Y14, Y1, Y1
+	VDIVPD       Y15, Y2, Y2
+	VDIVPD       Y12, Y3, Y3
+	VMOVUPS      (CX)(DI*8), Y4
+	VMOVUPS      32(CX)(DI*8), Y5
+	VMOVUPS      64(CX)(DI*8), Y6
+	VMOVUPS      96(CX)(DI*8), Y7
+	VBROADCASTSD constants<>+160(SB), Y8
+	VXORPD       Y8, Y4, Y9
+	VXORPD       Y8, Y5, Y10
+	VXORPD       Y8, Y6, Y11
+	VXORPD       Y8, Y7, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y1, Y10, Y10
+	VMULPD       Y2, Y11, Y11
+	VMULPD       Y3, Y8, Y8
+	VBROADCASTSD constants<>+128(SB), Y0
+	VCMPPD       $0x04, Y0, Y4, Y4
+	VCMPPD       $0x04, Y0, Y5, Y5
+	VCMPPD       $0x04, Y0, Y6, Y6
+	VCMPPD       $0x04, Y0, Y7, Y7
+	VANDPS       Y9, Y4, Y4
+	VANDPS       Y10, Y5, Y5
+	VANDPS       Y11, Y6, Y6
+	VANDPS       Y8, Y7, Y7
+	VMOVUPS      Y4, (AX)(DI*8)
+	VMOVUPS      Y5, 32(AX)(DI*8)
+	VMOVUPS      Y6, 64(AX)(DI*8)
+	VMOVUPS      Y7, 96(AX)(DI*8)
+	ADDQ         $0x00000010, DI
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
 	JGE          loop
 
 rest:

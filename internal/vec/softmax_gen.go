@@ -67,21 +67,22 @@ func expBelowF64(dst []float64, x []float64, peak float64) (sum float64) {
 		v5 := v4 - float64(6.755399441056831e+15)
 		v6 := fma64(-v5, float64(0.6931471803691238), v3)
 		v7 := fma64(-v5, float64(1.9082149292705877e-10), v6)
-		v8 := fma64(float64(1.354312918357764e-27), v7, float64(1.4980326470492245e-26))
-		v9 := fma64(v8, v7, float64(1.4939032032551797e-25))
-		v10 := fma64(v9, v7, float64(1.3444910447478732e-24))
-		v11 := fma64(v10, v7, float64(1.0755973704087986e-23))
-		v12 := fma64(v11, v7, float64(7.529181789304835e-23))
-		v13 := fma64(v12, v7, float64(4.517509052139718e-22))
-		v14 := fma64(v13, v7, float64(2.2587545260014214e-21))
-		v15 := fma64(v14, v7, float64(9.035018104045665e-21))
-		v16 := fma64(v15, v7, float64(2.71050543121377e-20))
-		v17 := fma64(v16, v7, float64(5.421010862427522e-20))
-		v18 := fma64(v17, v7, float64(5.421010862427522e-20))
-		v19 := math.Float64bits(v4) << 52
-		v20 := float64(v18 * math.Float64frombits(v19))
-		dst[i] = v20
-		r0 += v20
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(1.354312918357764e-27), v8, float64(1.4939032032551797e-25))
+		v10 := fma64(v9, v8, float64(1.0755973704087986e-23))
+		v11 := fma64(v10, v8, float64(4.517509052139718e-22))
+		v12 := fma64(v11, v8, float64(9.035018104045665e-21))
+		v13 := fma64(v12, v8, float64(5.421010862427522e-20))
+		v14 := fma64(float64(1.4980326470492245e-26), v8, float64(1.3444910447478732e-24))
+		v15 := fma64(v14, v8, float64(7.529181789304835e-23))
+		v16 := fma64(v15, v8, float64(2.2587545260014214e-21))
+		v17 := fma64(v16, v8, float64(2.71050543121377e-20))
+		v18 := fma64(v17, v7, v13)
+		v19 := fma64(v18, v7, float64(5.421010862427522e-20))
+		v20 := math.Float64bits(v4) << 52
+		v21 := float64(v19 * math.Float64frombits(v20))
+		dst[i] = v21
+		r0 += v21
 	}
 	return float64(r0)
 }
@@ -146,25 +147,26 @@ func sumExpBelowF64(x []float64, peak float64) (sum float64, ties float64) {
 		v5 := v4 - float64(6.755399441056831e+15)
 		v6 := fma64(-v5, float64(0.6931471803691238), v3)
 		v7 := fma64(-v5, float64(1.9082149292705877e-10), v6)
-		v8 := fma64(float64(1.354312918357764e-27), v7, float64(1.4980326470492245e-26))
-		v9 := fma64(v8, v7, float64(1.4939032032551797e-25))
-		v10 := fma64(v9, v7, float64(1.3444910447478732e-24))
-		v11 := fma64(v10, v7, float64(1.0755973704087986e-23))
-		v12 := fma64(v11, v7, float64(7.529181789304835e-23))
-		v13 := fma64(v12, v7, float64(4.517509052139718e-22))
-		v14 := fma64(v13, v7, float64(2.2587545260014214e-21))
-		v15 := fma64(v14, v7, float64(9.035018104045665e-21))
-		v16 := fma64(v15, v7, float64(2.71050543121377e-20))
-		v17 := fma64(v16, v7, float64(5.421010862427522e-20))
-		v18 := fma64(v17, v7, float64(5.421010862427522e-20))
-		v19 := math.Float64bits(v4) << 52
-		v20 := float64(v18 * math.Float64frombits(v19))
-		v21 := v2 != float64(0)
-		v22 := choose(v21, v20, 0)
-		v23 := v2 == float64(0)
-		v24 := choose(v23, float64(1), 0)
-		r0 += v22
-		r1 += v24
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(1.354312918357764e-27), v8, float64(1.4939032032551797e-25))
+		v10 := fma64(v9, v8, float64(1.0755973704087986e-23))
+		v11 := fma64(v10, v8, float64(4.517509052139718e-22))
+		v12 := fma64(v11, v8, float64(9.035018104045665e-21))
+		v13 := fma64(v12, v8, float64(5.421010862427522e-20))
+		v14 := fma64(float64(1.4980326470492245e-26), v8, float64(1.3444910447478732e-24))
+		v15 := fma64(v14, v8, float64(7.529181789304835e-23))
+		v16 := fma64(v15, v8, float64(2.2587545260014214e-21))
+		v17 := fma64(v16, v8, float64(2.71050543121377e-20))
+		v18 := fma64(v17, v7, v13)
+		v19 := fma64(v18, v7, float64(5.421010862427522e-20))
+		v20 := math.Float64bits(v4) << 52
+		v21 := float64(v19 * math.Float64frombits(v20))
+		v22 := v2 != float64(0)
+		v23 := choose(v22, v21, 0)
+		v24 := v2 == float64(0)
+		v25 := choose(v24, float64(1), 0)
+		r0 += v23
+		r1 += v25
 	}
 	return float64(r0), float64(r1)
 }
@@ -319,25 +321,26 @@ func logSoftmaxSlopeF64(dst []float64, grad []float64, y []float64, sum float64)
 		v4 := v3 - float64(6.75539944105779e+15)
 		v5 := fma64(-v4, float64(0.6931471803691238), v2)
 		v6 := fma64(-v4, float64(1.9082149292705877e-10), v5)
-		v7 := fma64(float64(2.498266380066437e-08), v6, float64(2.7633824854178715e-07))
-		v8 := fma64(v7, v6, float64(2.75576500613432e-06))
-		v9 := fma64(v8, v6, float64(2.4801482211858394e-05))
-		v10 := fma64(v9, v6, float64(0.00019841269418286082))
-		v11 := fma64(v10, v6, float64(0.0013888888955174085))
-		v12 := fma64(v11, v6, float64(0.00833333333354876))
-		v13 := fma64(v12, v6, float64(0.04166666666648135))
-		v14 := fma64(v13, v6, float64(0.16666666666666288))
-		v15 := fma64(v14, v6, float64(0.5000000000000017))
-		v16 := fma64(v15, v6, float64(1))
-		v17 := fma64(v16, v6, float64(1))
-		v18 := math.Float64bits(v3) >> 1
-		v19 := v18 << 52
-		v20 := float64(v17 * math.Float64frombits(v19))
-		v21 := math.Float64bits(v3) - v18
-		v22 := v21 << 52
-		v23 := float64(v20 * math.Float64frombits(v22))
-		v25 := grad[i]
-		v26 := fma64(-v23, sum, v25)
-		dst[i] = v26
+		v7 := float64(v6 * v6)
+		v8 := fma64(float64(2.498266380066437e-08), v7, float64(2.75576500613432e-06))
+		v9 := fma64(v8, v7, float64(0.00019841269418286082))
+		v10 := fma64(v9, v7, float64(0.00833333333354876))
+		v11 := fma64(v10, v7, float64(0.16666666666666288))
+		v12 := fma64(v11, v7, float64(1))
+		v13 := fma64(float64(2.7633824854178715e-07), v7, float64(2.4801482211858394e-05))
+		v14 := fma64(v13, v7, float64(0.0013888888955174085))
+		v15 := fma64(v14, v7, float64(0.04166666666648135))
+		v16 := fma64(v15, v7, float64(0.5000000000000017))
+		v17 := fma64(v16, v6, v12)
+		v18 := fma64(v17, v6, float64(1))
+		v19 := math.Float64bits(v3) >> 1
+		v20 := v19 << 52
+		v21 := float64(v18 * math.Float64frombits(v20))
+		v22 := math.Float64bits(v3) - v19
+		v23 := v22 << 52
+		v24 := float64(v21 * math.Float64frombits(v23))
+		v26 := grad[i]
+		v27 := fma64(-v24, sum, v26)
+		dst[i] = v27
 	}
 }

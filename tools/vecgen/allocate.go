@@ -134,8 +134,7 @@ func planLoop(k *Kernel, target *target) plan {
 			continue
 		}
 		main, slots := allocate(l.lower(false), target, l.pinned)
-		long := len(main) > 150 && l.parts(F64, interleave) > 4 && l.narrowest == F32 && usesFloat64(l.order)
-		if !final && (long || slots*20 > len(main)) {
+		if !final && slots*14 > len(main) {
 			continue
 		}
 		tail, tailSlots := allocate(l.lower(true), target, l.pinned)
@@ -143,8 +142,4 @@ func planLoop(k *Kernel, target *target) plan {
 		return plan{l, main, tail, max(slots, tailSlots)}
 	}
 	panic("unreachable")
-}
-
-func usesFloat64(order []V) bool {
-	return slices.ContainsFunc(order, func(v V) bool { return v.Type == F64 })
 }

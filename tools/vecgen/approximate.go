@@ -6,8 +6,22 @@ import (
 	"slices"
 )
 
-// Polynomial returns c[0] + c[1]·x + c[2]·x² + … by Horner's rule.
+// Polynomial returns c[0] + c[1]·x + c[2]·x² + … by Horner's rule. A long one is split into its
+// even and odd terms, whose two chains of operations run side by side.
 func Polynomial(x V, c ...float64) V {
+	const long = 9
+	if len(c) < long {
+		return horner(x, c)
+	}
+	var parts [2][]float64
+	for i, coefficient := range c[1:] {
+		parts[i%2] = append(parts[i%2], coefficient)
+	}
+	// The first term is added last, so the result is rounded as Horner's rule would.
+	return FMA(FMA(horner(Square(x), parts[1]), x, horner(Square(x), parts[0])), x, c[0])
+}
+
+func horner(x V, c []float64) V {
 	p := Const(x.Type, c[len(c)-1])
 	for _, coefficient := range slices.Backward(c[:len(c)-1]) {
 		p = FMA(p, x, coefficient)
