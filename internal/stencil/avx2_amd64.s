@@ -10,197 +10,230 @@
 TEXT ·weighAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ   32(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower3
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*4), R9
+	LEAQ  32(DX), BX
+	CMPQ  BX, rowArgs_channels+0(AX)
+	JGT   narrower3
+	MOVQ  rowArgs_x+0(AX), BX
+	MOVQ  rowArgs_xStep+0(AX), SI
+	MOVQ  SI, DI
+	IMULQ CX, DI
+	ADDQ  DX, DI
+	LEAQ  (BX)(DI*4), BX
+	MOVQ  rowArgs_out+0(AX), DI
+	MOVQ  rowArgs_outStep+0(AX), R8
+	MOVQ  R8, R9
+	IMULQ CX, R9
+	ADDQ  DX, R9
+	LEAQ  (DI)(R9*4), DI
+	MOVQ  rowArgs_weights+0(AX), R9
+	MOVQ  rowArgs_weightStep+0(AX), R10
+	MOVQ  R10, R11
+	IMULQ CX, R11
+	ADDQ  DX, R11
+	LEAQ  (R9)(R11*4), R9
+	MOVQ  rowArgs_run+0(AX), R11
+
+pixel4:
+	MOVQ   rowArgs_taps+0(AX), R12
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   rowArgs_weightStep+0(AX), R8
-	MOVQ   rowArgs_weights+0(AX), R10
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R10)(R8*4), R10
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped4
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped5
 
-tap5:
-	MOVQ        (DI), R11
-	MOVQ        8(DI), R12
-	VMOVUPS     (R9)(R11*4), Y8
-	VFMADD231PS (R10)(R12*4), Y8, Y0
-	VMOVUPS     32(R9)(R11*4), Y8
-	VFMADD231PS 32(R10)(R12*4), Y8, Y1
-	VMOVUPS     64(R9)(R11*4), Y8
-	VFMADD231PS 64(R10)(R12*4), Y8, Y2
-	VMOVUPS     96(R9)(R11*4), Y8
-	VFMADD231PS 96(R10)(R12*4), Y8, Y3
-	ADDQ        $0x00000010, DI
-	DECQ        R8
-	JNZ         tap5
+tap6:
+	MOVQ        (R12), R14
+	MOVQ        8(R12), R15
+	VMOVUPS     (BX)(R14*4), Y8
+	VFMADD231PS (R9)(R15*4), Y8, Y0
+	VMOVUPS     32(BX)(R14*4), Y8
+	VFMADD231PS 32(R9)(R15*4), Y8, Y1
+	VMOVUPS     64(BX)(R14*4), Y8
+	VFMADD231PS 64(R9)(R15*4), Y8, Y2
+	VMOVUPS     96(BX)(R14*4), Y8
+	VFMADD231PS 96(R9)(R15*4), Y8, Y3
+	ADDQ        $0x00000010, R12
+	DECQ        R13
+	JNZ         tap6
 
-tapped4:
-	MOVQ   rowArgs_bias+0(AX), DI
-	CMPQ   DI, $0x00
-	JEQ    biased6
-	VADDPS (DI)(BX*4), Y0, Y0
-	VADDPS 32(DI)(BX*4), Y1, Y1
-	VADDPS 64(DI)(BX*4), Y2, Y2
-	VADDPS 96(DI)(BX*4), Y3, Y3
+tapped5:
+	MOVQ   rowArgs_bias+0(AX), R12
+	CMPQ   R12, $0x00
+	JEQ    biased7
+	VADDPS (R12)(DX*4), Y0, Y0
+	VADDPS 32(R12)(DX*4), Y1, Y1
+	VADDPS 64(R12)(DX*4), Y2, Y2
+	VADDPS 96(R12)(DX*4), Y3, Y3
 
-biased6:
+biased7:
 	CMPQ   rowArgs_relu+0(AX), $0x00
-	JEQ    rectified7
+	JEQ    rectified8
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
 	VMAXPS Y2, Y8, Y2
 	VMAXPS Y3, Y8, Y3
 
-rectified7:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*4), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	MOVQ    SI, BX
+rectified8:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel4
+	ADDQ    $0x00000020, DX
 	JMP     channels2
 
 narrower3:
-channels8:
-	LEAQ   16(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower9
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*4), R9
+channels9:
+	LEAQ  16(DX), BX
+	CMPQ  BX, rowArgs_channels+0(AX)
+	JGT   narrower10
+	MOVQ  rowArgs_x+0(AX), BX
+	MOVQ  rowArgs_xStep+0(AX), SI
+	MOVQ  SI, DI
+	IMULQ CX, DI
+	ADDQ  DX, DI
+	LEAQ  (BX)(DI*4), BX
+	MOVQ  rowArgs_out+0(AX), DI
+	MOVQ  rowArgs_outStep+0(AX), R8
+	MOVQ  R8, R9
+	IMULQ CX, R9
+	ADDQ  DX, R9
+	LEAQ  (DI)(R9*4), DI
+	MOVQ  rowArgs_weights+0(AX), R9
+	MOVQ  rowArgs_weightStep+0(AX), R10
+	MOVQ  R10, R11
+	IMULQ CX, R11
+	ADDQ  DX, R11
+	LEAQ  (R9)(R11*4), R9
+	MOVQ  rowArgs_run+0(AX), R11
+
+pixel11:
+	MOVQ   rowArgs_taps+0(AX), R12
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   rowArgs_weightStep+0(AX), R8
-	MOVQ   rowArgs_weights+0(AX), R10
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R10)(R8*4), R10
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped10
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped12
 
-tap11:
-	MOVQ        (DI), R11
-	MOVQ        8(DI), R12
-	VMOVUPS     (R9)(R11*4), Y8
-	VFMADD231PS (R10)(R12*4), Y8, Y0
-	VMOVUPS     32(R9)(R11*4), Y8
-	VFMADD231PS 32(R10)(R12*4), Y8, Y1
-	ADDQ        $0x00000010, DI
-	DECQ        R8
-	JNZ         tap11
+tap13:
+	MOVQ        (R12), R14
+	MOVQ        8(R12), R15
+	VMOVUPS     (BX)(R14*4), Y8
+	VFMADD231PS (R9)(R15*4), Y8, Y0
+	VMOVUPS     32(BX)(R14*4), Y8
+	VFMADD231PS 32(R9)(R15*4), Y8, Y1
+	ADDQ        $0x00000010, R12
+	DECQ        R13
+	JNZ         tap13
 
-tapped10:
-	MOVQ   rowArgs_bias+0(AX), DI
-	CMPQ   DI, $0x00
-	JEQ    biased12
-	VADDPS (DI)(BX*4), Y0, Y0
-	VADDPS 32(DI)(BX*4), Y1, Y1
+tapped12:
+	MOVQ   rowArgs_bias+0(AX), R12
+	CMPQ   R12, $0x00
+	JEQ    biased14
+	VADDPS (R12)(DX*4), Y0, Y0
+	VADDPS 32(R12)(DX*4), Y1, Y1
 
-biased12:
+biased14:
 	CMPQ   rowArgs_relu+0(AX), $0x00
-	JEQ    rectified13
+	JEQ    rectified15
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
 
-rectified13:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*4), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	MOVQ    SI, BX
-	JMP     channels8
+rectified15:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel11
+	ADDQ    $0x00000010, DX
+	JMP     channels9
 
-narrower9:
-channels14:
-	LEAQ   8(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower15
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*4), R9
+narrower10:
+channels16:
+	LEAQ  8(DX), BX
+	CMPQ  BX, rowArgs_channels+0(AX)
+	JGT   narrower17
+	MOVQ  rowArgs_x+0(AX), BX
+	MOVQ  rowArgs_xStep+0(AX), SI
+	MOVQ  SI, DI
+	IMULQ CX, DI
+	ADDQ  DX, DI
+	LEAQ  (BX)(DI*4), BX
+	MOVQ  rowArgs_out+0(AX), DI
+	MOVQ  rowArgs_outStep+0(AX), R8
+	MOVQ  R8, R9
+	IMULQ CX, R9
+	ADDQ  DX, R9
+	LEAQ  (DI)(R9*4), DI
+	MOVQ  rowArgs_weights+0(AX), R9
+	MOVQ  rowArgs_weightStep+0(AX), R10
+	MOVQ  R10, R11
+	IMULQ CX, R11
+	ADDQ  DX, R11
+	LEAQ  (R9)(R11*4), R9
+	MOVQ  rowArgs_run+0(AX), R11
+
+pixel18:
+	MOVQ   rowArgs_taps+0(AX), R12
 	VXORPS Y0, Y0, Y0
-	MOVQ   rowArgs_weightStep+0(AX), R8
-	MOVQ   rowArgs_weights+0(AX), R10
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R10)(R8*4), R10
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped16
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped19
 
-tap17:
-	MOVQ        (DI), R11
-	MOVQ        8(DI), R12
-	VMOVUPS     (R9)(R11*4), Y8
-	VFMADD231PS (R10)(R12*4), Y8, Y0
-	ADDQ        $0x00000010, DI
-	DECQ        R8
-	JNZ         tap17
+tap20:
+	MOVQ        (R12), R14
+	MOVQ        8(R12), R15
+	VMOVUPS     (BX)(R14*4), Y8
+	VFMADD231PS (R9)(R15*4), Y8, Y0
+	ADDQ        $0x00000010, R12
+	DECQ        R13
+	JNZ         tap20
 
-tapped16:
-	MOVQ   rowArgs_bias+0(AX), DI
-	CMPQ   DI, $0x00
-	JEQ    biased18
-	VADDPS (DI)(BX*4), Y0, Y0
+tapped19:
+	MOVQ   rowArgs_bias+0(AX), R12
+	CMPQ   R12, $0x00
+	JEQ    biased21
+	VADDPS (R12)(DX*4), Y0, Y0
 
-biased18:
+biased21:
 	CMPQ   rowArgs_relu+0(AX), $0x00
-	JEQ    rectified19
+	JEQ    rectified22
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 
-rectified19:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*4), R8
-	VMOVUPS Y0, (R8)
-	MOVQ    SI, BX
-	JMP     channels14
+rectified22:
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel18
+	ADDQ    $0x00000008, DX
+	JMP     channels16
 
-narrower15:
-	CMPQ BX, DX
-	LEAQ -8(DX), BX
-	JNE  channels14
-	INCQ CX
+narrower17:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -8(BX), DX
+	JNE  channels16
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -209,141 +242,168 @@ narrower15:
 TEXT ·averageAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ   32(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower3
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*4), R9
+	LEAQ         32(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower3
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_divisor+0(AX), R9
+	VBROADCASTSS (R9), Y8
+	MOVQ         rowArgs_run+0(AX), R9
+
+pixel4:
+	MOVQ   rowArgs_taps+0(AX), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped4
+	MOVQ   rowArgs_tapCount+0(AX), R11
+	CMPQ   R11, $0x00
+	JEQ    tapped5
 
-tap5:
-	MOVQ   (DI), R10
-	VADDPS (R9)(R10*4), Y0, Y0
-	VADDPS 32(R9)(R10*4), Y1, Y1
-	VADDPS 64(R9)(R10*4), Y2, Y2
-	VADDPS 96(R9)(R10*4), Y3, Y3
-	ADDQ   $0x00000010, DI
-	DECQ   R8
-	JNZ    tap5
+tap6:
+	MOVQ   (R10), R12
+	VADDPS (BX)(R12*4), Y0, Y0
+	VADDPS 32(BX)(R12*4), Y1, Y1
+	VADDPS 64(BX)(R12*4), Y2, Y2
+	VADDPS 96(BX)(R12*4), Y3, Y3
+	ADDQ   $0x00000010, R10
+	DECQ   R11
+	JNZ    tap6
 
-tapped4:
-	MOVQ         rowArgs_divisor+0(AX), DI
-	VBROADCASTSS (DI), Y8
-	VDIVPS       Y8, Y0, Y0
-	VDIVPS       Y8, Y1, Y1
-	VDIVPS       Y8, Y2, Y2
-	VDIVPS       Y8, Y3, Y3
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	VMOVUPS      Y2, 64(R8)
-	VMOVUPS      Y3, 96(R8)
-	MOVQ         SI, BX
-	JMP          channels2
+tapped5:
+	VDIVPS  Y8, Y0, Y0
+	VDIVPS  Y8, Y1, Y1
+	VDIVPS  Y8, Y2, Y2
+	VDIVPS  Y8, Y3, Y3
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	DECQ    R9
+	JNZ     pixel4
+	ADDQ    $0x00000020, DX
+	JMP     channels2
 
 narrower3:
-channels6:
-	LEAQ   16(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower7
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*4), R9
+channels7:
+	LEAQ         16(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower8
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_divisor+0(AX), R9
+	VBROADCASTSS (R9), Y8
+	MOVQ         rowArgs_run+0(AX), R9
+
+pixel9:
+	MOVQ   rowArgs_taps+0(AX), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped8
+	MOVQ   rowArgs_tapCount+0(AX), R11
+	CMPQ   R11, $0x00
+	JEQ    tapped10
 
-tap9:
-	MOVQ   (DI), R10
-	VADDPS (R9)(R10*4), Y0, Y0
-	VADDPS 32(R9)(R10*4), Y1, Y1
-	ADDQ   $0x00000010, DI
-	DECQ   R8
-	JNZ    tap9
+tap11:
+	MOVQ   (R10), R12
+	VADDPS (BX)(R12*4), Y0, Y0
+	VADDPS 32(BX)(R12*4), Y1, Y1
+	ADDQ   $0x00000010, R10
+	DECQ   R11
+	JNZ    tap11
 
-tapped8:
-	MOVQ         rowArgs_divisor+0(AX), DI
-	VBROADCASTSS (DI), Y8
-	VDIVPS       Y8, Y0, Y0
-	VDIVPS       Y8, Y1, Y1
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
+tapped10:
+	VDIVPS  Y8, Y0, Y0
+	VDIVPS  Y8, Y1, Y1
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	DECQ    R9
+	JNZ     pixel9
+	ADDQ    $0x00000010, DX
+	JMP     channels7
+
+narrower8:
+channels12:
+	LEAQ         8(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower13
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
 	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	MOVQ         SI, BX
-	JMP          channels6
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_divisor+0(AX), R9
+	VBROADCASTSS (R9), Y8
+	MOVQ         rowArgs_run+0(AX), R9
 
-narrower7:
-channels10:
-	LEAQ   8(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower11
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*4), R9
+pixel14:
+	MOVQ   rowArgs_taps+0(AX), R10
 	VXORPS Y0, Y0, Y0
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped12
+	MOVQ   rowArgs_tapCount+0(AX), R11
+	CMPQ   R11, $0x00
+	JEQ    tapped15
 
-tap13:
-	MOVQ   (DI), R10
-	VADDPS (R9)(R10*4), Y0, Y0
-	ADDQ   $0x00000010, DI
-	DECQ   R8
-	JNZ    tap13
+tap16:
+	MOVQ   (R10), R12
+	VADDPS (BX)(R12*4), Y0, Y0
+	ADDQ   $0x00000010, R10
+	DECQ   R11
+	JNZ    tap16
 
-tapped12:
-	MOVQ         rowArgs_divisor+0(AX), DI
-	VBROADCASTSS (DI), Y8
-	VDIVPS       Y8, Y0, Y0
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	MOVQ         SI, BX
-	JMP          channels10
+tapped15:
+	VDIVPS  Y8, Y0, Y0
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	DECQ    R9
+	JNZ     pixel14
+	ADDQ    $0x00000008, DX
+	JMP     channels12
 
-narrower11:
-	CMPQ BX, DX
-	LEAQ -8(DX), BX
-	JNE  channels10
-	INCQ CX
+narrower13:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -8(BX), DX
+	JNE  channels12
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -352,238 +412,277 @@ narrower11:
 TEXT ·maximumAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ         32(BX), SI
-	CMPQ         SI, DX
+	LEAQ         32(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
 	JGT          narrower3
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*4), R9
-	MOVQ         (DI), R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VBROADCASTSS 8(DI), Y4
-	VMOVUPS      32(R9)(R8*4), Y1
-	VBROADCASTSS 8(DI), Y5
-	VMOVUPS      64(R9)(R8*4), Y2
-	VBROADCASTSS 8(DI), Y6
-	VMOVUPS      96(R9)(R8*4), Y3
-	VBROADCASTSS 8(DI), Y7
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	SUBQ         $0x00000001, R8
-	ADDQ         $0x00000010, DI
-	CMPQ         R8, $0x00
-	JEQ          tapped4
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_outStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSS X14, Y14
+	VBROADCASTSS rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap5:
-	MOVQ         (DI), R10
-	VBROADCASTSS 8(DI), Y11
-	VMOVUPS      (R9)(R10*4), Y8
+pixel4:
+	MOVQ         rowArgs_taps+0(AX), R12
+	MOVQ         (R12), R13
+	VMOVUPS      (BX)(R13*4), Y0
+	VBROADCASTSS 8(R12), Y4
+	VMOVUPS      32(BX)(R13*4), Y1
+	VBROADCASTSS 8(R12), Y5
+	VMOVUPS      64(BX)(R13*4), Y2
+	VBROADCASTSS 8(R12), Y6
+	VMOVUPS      96(BX)(R13*4), Y3
+	VBROADCASTSS 8(R12), Y7
+	MOVQ         rowArgs_tapCount+0(AX), R13
+	SUBQ         $0x00000001, R13
+	ADDQ         $0x00000010, R12
+	CMPQ         R13, $0x00
+	JEQ          tapped5
+
+tap6:
+	MOVQ         (R12), R14
+	VBROADCASTSS 8(R12), Y11
+	VMOVUPS      (BX)(R14*4), Y8
 	VCMPPS       $0x16, Y0, Y8, Y9
 	VCMPPS       $0x07, Y0, Y0, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y0, Y0
 	VBLENDVPS    Y9, Y11, Y4, Y4
-	VMOVUPS      32(R9)(R10*4), Y8
+	VMOVUPS      32(BX)(R14*4), Y8
 	VCMPPS       $0x16, Y1, Y8, Y9
 	VCMPPS       $0x07, Y1, Y1, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y1, Y1
 	VBLENDVPS    Y9, Y11, Y5, Y5
-	VMOVUPS      64(R9)(R10*4), Y8
+	VMOVUPS      64(BX)(R14*4), Y8
 	VCMPPS       $0x16, Y2, Y8, Y9
 	VCMPPS       $0x07, Y2, Y2, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y2, Y2
 	VBLENDVPS    Y9, Y11, Y6, Y6
-	VMOVUPS      96(R9)(R10*4), Y8
+	VMOVUPS      96(BX)(R14*4), Y8
 	VCMPPS       $0x16, Y3, Y8, Y9
 	VCMPPS       $0x07, Y3, Y3, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y3, Y3
 	VBLENDVPS    Y9, Y11, Y7, Y7
-	ADDQ         $0x00000010, DI
-	DECQ         R8
-	JNZ          tap5
+	ADDQ         $0x00000010, R12
+	DECQ         R13
+	JNZ          tap6
 
-tapped4:
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	VMOVUPS      Y2, 64(R8)
-	VMOVUPS      Y3, 96(R8)
-	CMPQ         rowArgs_places+0(AX), $0x00
-	JEQ          placed6
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_places+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	MOVQ         rowArgs_placeStep+0(AX), BX
-	IMULQ        CX, BX
-	ADDQ         rowArgs_place+0(AX), BX
-	VMOVQ        BX, X8
-	VBROADCASTSS X8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      Y4, (R8)
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      Y5, 32(R8)
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      Y6, 64(R8)
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      Y7, 96(R8)
+tapped5:
+	CMPQ    rowArgs_places+0(AX), $0x00
+	JEQ     placed7
+	VPADDD  Y14, Y4, Y4
+	VMOVUPS Y4, (R9)
+	VPADDD  Y14, Y5, Y5
+	VMOVUPS Y5, 32(R9)
+	VPADDD  Y14, Y6, Y6
+	VMOVUPS Y6, 64(R9)
+	VPADDD  Y14, Y7, Y7
+	VMOVUPS Y7, 96(R9)
 
-placed6:
-	MOVQ SI, BX
-	JMP  channels2
+placed7:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel4
+	ADDQ    $0x00000020, DX
+	JMP     channels2
 
 narrower3:
-channels7:
-	LEAQ         16(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower8
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*4), R9
-	MOVQ         (DI), R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VBROADCASTSS 8(DI), Y4
-	VMOVUPS      32(R9)(R8*4), Y1
-	VBROADCASTSS 8(DI), Y5
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	SUBQ         $0x00000001, R8
-	ADDQ         $0x00000010, DI
-	CMPQ         R8, $0x00
-	JEQ          tapped9
+channels8:
+	LEAQ         16(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower9
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_outStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSS X14, Y14
+	VBROADCASTSS rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap10:
-	MOVQ         (DI), R10
-	VBROADCASTSS 8(DI), Y11
-	VMOVUPS      (R9)(R10*4), Y8
+pixel10:
+	MOVQ         rowArgs_taps+0(AX), R12
+	MOVQ         (R12), R13
+	VMOVUPS      (BX)(R13*4), Y0
+	VBROADCASTSS 8(R12), Y4
+	VMOVUPS      32(BX)(R13*4), Y1
+	VBROADCASTSS 8(R12), Y5
+	MOVQ         rowArgs_tapCount+0(AX), R13
+	SUBQ         $0x00000001, R13
+	ADDQ         $0x00000010, R12
+	CMPQ         R13, $0x00
+	JEQ          tapped11
+
+tap12:
+	MOVQ         (R12), R14
+	VBROADCASTSS 8(R12), Y11
+	VMOVUPS      (BX)(R14*4), Y8
 	VCMPPS       $0x16, Y0, Y8, Y9
 	VCMPPS       $0x07, Y0, Y0, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y0, Y0
 	VBLENDVPS    Y9, Y11, Y4, Y4
-	VMOVUPS      32(R9)(R10*4), Y8
+	VMOVUPS      32(BX)(R14*4), Y8
 	VCMPPS       $0x16, Y1, Y8, Y9
 	VCMPPS       $0x07, Y1, Y1, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y1, Y1
 	VBLENDVPS    Y9, Y11, Y5, Y5
-	ADDQ         $0x00000010, DI
-	DECQ         R8
-	JNZ          tap10
+	ADDQ         $0x00000010, R12
+	DECQ         R13
+	JNZ          tap12
 
-tapped9:
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
+tapped11:
+	CMPQ    rowArgs_places+0(AX), $0x00
+	JEQ     placed13
+	VPADDD  Y14, Y4, Y4
+	VMOVUPS Y4, (R9)
+	VPADDD  Y14, Y5, Y5
+	VMOVUPS Y5, 32(R9)
+
+placed13:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel10
+	ADDQ    $0x00000010, DX
+	JMP     channels8
+
+narrower9:
+channels14:
+	LEAQ         8(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower15
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
 	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	CMPQ         rowArgs_places+0(AX), $0x00
-	JEQ          placed11
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_places+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	MOVQ         rowArgs_placeStep+0(AX), BX
-	IMULQ        CX, BX
-	ADDQ         rowArgs_place+0(AX), BX
-	VMOVQ        BX, X8
-	VBROADCASTSS X8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      Y4, (R8)
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      Y5, 32(R8)
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_outStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSS X14, Y14
+	VBROADCASTSS rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-placed11:
-	MOVQ SI, BX
-	JMP  channels7
+pixel16:
+	MOVQ         rowArgs_taps+0(AX), R12
+	MOVQ         (R12), R13
+	VMOVUPS      (BX)(R13*4), Y0
+	VBROADCASTSS 8(R12), Y4
+	MOVQ         rowArgs_tapCount+0(AX), R13
+	SUBQ         $0x00000001, R13
+	ADDQ         $0x00000010, R12
+	CMPQ         R13, $0x00
+	JEQ          tapped17
 
-narrower8:
-channels12:
-	LEAQ         8(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower13
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*4), R9
-	MOVQ         (DI), R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VBROADCASTSS 8(DI), Y4
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	SUBQ         $0x00000001, R8
-	ADDQ         $0x00000010, DI
-	CMPQ         R8, $0x00
-	JEQ          tapped14
-
-tap15:
-	MOVQ         (DI), R10
-	VBROADCASTSS 8(DI), Y11
-	VMOVUPS      (R9)(R10*4), Y8
+tap18:
+	MOVQ         (R12), R14
+	VBROADCASTSS 8(R12), Y11
+	VMOVUPS      (BX)(R14*4), Y8
 	VCMPPS       $0x16, Y0, Y8, Y9
 	VCMPPS       $0x07, Y0, Y0, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPS    Y9, Y8, Y0, Y0
 	VBLENDVPS    Y9, Y11, Y4, Y4
-	ADDQ         $0x00000010, DI
-	DECQ         R8
-	JNZ          tap15
+	ADDQ         $0x00000010, R12
+	DECQ         R13
+	JNZ          tap18
 
-tapped14:
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	CMPQ         rowArgs_places+0(AX), $0x00
-	JEQ          placed16
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_places+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	MOVQ         rowArgs_placeStep+0(AX), BX
-	IMULQ        CX, BX
-	ADDQ         rowArgs_place+0(AX), BX
-	VMOVQ        BX, X8
-	VBROADCASTSS X8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      Y4, (R8)
+tapped17:
+	CMPQ    rowArgs_places+0(AX), $0x00
+	JEQ     placed19
+	VPADDD  Y14, Y4, Y4
+	VMOVUPS Y4, (R9)
 
-placed16:
-	MOVQ SI, BX
-	JMP  channels12
+placed19:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel16
+	ADDQ    $0x00000008, DX
+	JMP     channels14
 
-narrower13:
-	CMPQ BX, DX
-	LEAQ -8(DX), BX
-	JNE  channels12
-	INCQ CX
+narrower15:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -8(BX), DX
+	JNE  channels14
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -592,172 +691,211 @@ narrower13:
 TEXT ·routeAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ         32(BX), SI
-	CMPQ         SI, DX
+	LEAQ         32(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
 	JGT          narrower3
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*4), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_places+0(AX), R10
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         rowArgs_placeStep+0(AX), R8
-	IMULQ        CX, R8
-	ADDQ         rowArgs_place+0(AX), R8
-	VMOVQ        R8, X8
-	VBROADCASTSS X8, Y8
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	CMPQ         R8, $0x00
-	JEQ          tapped4
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_xStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSS X14, Y14
+	VBROADCASTSS rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap5:
-	MOVQ     (DI), R11
-	VPCMPEQD (R10)(R11*4), Y8, Y9
-	VANDPS   (R9)(R11*4), Y9, Y9
+pixel4:
+	MOVQ   rowArgs_taps+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped5
+
+tap6:
+	MOVQ     (R12), R14
+	VPCMPEQD (R9)(R14*4), Y14, Y9
+	VANDPS   (BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y0, Y0
-	VPCMPEQD 32(R10)(R11*4), Y8, Y9
-	VANDPS   32(R9)(R11*4), Y9, Y9
+	VPCMPEQD 32(R9)(R14*4), Y14, Y9
+	VANDPS   32(BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y1, Y1
-	VPCMPEQD 64(R10)(R11*4), Y8, Y9
-	VANDPS   64(R9)(R11*4), Y9, Y9
+	VPCMPEQD 64(R9)(R14*4), Y14, Y9
+	VANDPS   64(BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y2, Y2
-	VPCMPEQD 96(R10)(R11*4), Y8, Y9
-	VANDPS   96(R9)(R11*4), Y9, Y9
+	VPCMPEQD 96(R9)(R14*4), Y14, Y9
+	VANDPS   96(BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y3, Y3
-	ADDQ     $0x00000010, DI
-	DECQ     R8
-	JNZ      tap5
+	ADDQ     $0x00000010, R12
+	DECQ     R13
+	JNZ      tap6
 
-tapped4:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*4), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	MOVQ    SI, BX
+tapped5:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel4
+	ADDQ    $0x00000020, DX
 	JMP     channels2
 
 narrower3:
-channels6:
-	LEAQ         16(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower7
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*4), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_places+0(AX), R10
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         rowArgs_placeStep+0(AX), R8
-	IMULQ        CX, R8
-	ADDQ         rowArgs_place+0(AX), R8
-	VMOVQ        R8, X8
-	VBROADCASTSS X8, Y8
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	CMPQ         R8, $0x00
-	JEQ          tapped8
+channels7:
+	LEAQ         16(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower8
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_xStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSS X14, Y14
+	VBROADCASTSS rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap9:
-	MOVQ     (DI), R11
-	VPCMPEQD (R10)(R11*4), Y8, Y9
-	VANDPS   (R9)(R11*4), Y9, Y9
+pixel9:
+	MOVQ   rowArgs_taps+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped10
+
+tap11:
+	MOVQ     (R12), R14
+	VPCMPEQD (R9)(R14*4), Y14, Y9
+	VANDPS   (BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y0, Y0
-	VPCMPEQD 32(R10)(R11*4), Y8, Y9
-	VANDPS   32(R9)(R11*4), Y9, Y9
+	VPCMPEQD 32(R9)(R14*4), Y14, Y9
+	VANDPS   32(BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y1, Y1
-	ADDQ     $0x00000010, DI
-	DECQ     R8
-	JNZ      tap9
+	ADDQ     $0x00000010, R12
+	DECQ     R13
+	JNZ      tap11
 
-tapped8:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*4), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	MOVQ    SI, BX
-	JMP     channels6
+tapped10:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel9
+	ADDQ    $0x00000010, DX
+	JMP     channels7
 
-narrower7:
-channels10:
-	LEAQ         8(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower11
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*4), R9
-	VXORPS       Y0, Y0, Y0
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_places+0(AX), R10
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         rowArgs_placeStep+0(AX), R8
-	IMULQ        CX, R8
-	ADDQ         rowArgs_place+0(AX), R8
-	VMOVQ        R8, X8
-	VBROADCASTSS X8, Y8
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	CMPQ         R8, $0x00
-	JEQ          tapped12
+narrower8:
+channels12:
+	LEAQ         8(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower13
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_xStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSS X14, Y14
+	VBROADCASTSS rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap13:
-	MOVQ     (DI), R11
-	VPCMPEQD (R10)(R11*4), Y8, Y9
-	VANDPS   (R9)(R11*4), Y9, Y9
+pixel14:
+	MOVQ   rowArgs_taps+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped15
+
+tap16:
+	MOVQ     (R12), R14
+	VPCMPEQD (R9)(R14*4), Y14, Y9
+	VANDPS   (BX)(R14*4), Y9, Y9
 	VADDPS   Y9, Y0, Y0
-	ADDQ     $0x00000010, DI
-	DECQ     R8
-	JNZ      tap13
+	ADDQ     $0x00000010, R12
+	DECQ     R13
+	JNZ      tap16
 
-tapped12:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*4), R8
-	VMOVUPS Y0, (R8)
-	MOVQ    SI, BX
-	JMP     channels10
+tapped15:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel14
+	ADDQ    $0x00000008, DX
+	JMP     channels12
 
-narrower11:
-	CMPQ BX, DX
-	LEAQ -8(DX), BX
-	JNE  channels10
-	INCQ CX
+narrower13:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -8(BX), DX
+	JNE  channels12
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -766,197 +904,230 @@ narrower11:
 TEXT ·weighAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ   16(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower3
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*8), R9
+	LEAQ  16(DX), BX
+	CMPQ  BX, rowArgs_channels+0(AX)
+	JGT   narrower3
+	MOVQ  rowArgs_x+0(AX), BX
+	MOVQ  rowArgs_xStep+0(AX), SI
+	MOVQ  SI, DI
+	IMULQ CX, DI
+	ADDQ  DX, DI
+	LEAQ  (BX)(DI*8), BX
+	MOVQ  rowArgs_out+0(AX), DI
+	MOVQ  rowArgs_outStep+0(AX), R8
+	MOVQ  R8, R9
+	IMULQ CX, R9
+	ADDQ  DX, R9
+	LEAQ  (DI)(R9*8), DI
+	MOVQ  rowArgs_weights+0(AX), R9
+	MOVQ  rowArgs_weightStep+0(AX), R10
+	MOVQ  R10, R11
+	IMULQ CX, R11
+	ADDQ  DX, R11
+	LEAQ  (R9)(R11*8), R9
+	MOVQ  rowArgs_run+0(AX), R11
+
+pixel4:
+	MOVQ   rowArgs_taps+0(AX), R12
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   rowArgs_weightStep+0(AX), R8
-	MOVQ   rowArgs_weights+0(AX), R10
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R10)(R8*8), R10
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped4
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped5
 
-tap5:
-	MOVQ        (DI), R11
-	MOVQ        8(DI), R12
-	VMOVUPS     (R9)(R11*8), Y8
-	VFMADD231PD (R10)(R12*8), Y8, Y0
-	VMOVUPS     32(R9)(R11*8), Y8
-	VFMADD231PD 32(R10)(R12*8), Y8, Y1
-	VMOVUPS     64(R9)(R11*8), Y8
-	VFMADD231PD 64(R10)(R12*8), Y8, Y2
-	VMOVUPS     96(R9)(R11*8), Y8
-	VFMADD231PD 96(R10)(R12*8), Y8, Y3
-	ADDQ        $0x00000010, DI
-	DECQ        R8
-	JNZ         tap5
+tap6:
+	MOVQ        (R12), R14
+	MOVQ        8(R12), R15
+	VMOVUPS     (BX)(R14*8), Y8
+	VFMADD231PD (R9)(R15*8), Y8, Y0
+	VMOVUPS     32(BX)(R14*8), Y8
+	VFMADD231PD 32(R9)(R15*8), Y8, Y1
+	VMOVUPS     64(BX)(R14*8), Y8
+	VFMADD231PD 64(R9)(R15*8), Y8, Y2
+	VMOVUPS     96(BX)(R14*8), Y8
+	VFMADD231PD 96(R9)(R15*8), Y8, Y3
+	ADDQ        $0x00000010, R12
+	DECQ        R13
+	JNZ         tap6
 
-tapped4:
-	MOVQ   rowArgs_bias+0(AX), DI
-	CMPQ   DI, $0x00
-	JEQ    biased6
-	VADDPD (DI)(BX*8), Y0, Y0
-	VADDPD 32(DI)(BX*8), Y1, Y1
-	VADDPD 64(DI)(BX*8), Y2, Y2
-	VADDPD 96(DI)(BX*8), Y3, Y3
+tapped5:
+	MOVQ   rowArgs_bias+0(AX), R12
+	CMPQ   R12, $0x00
+	JEQ    biased7
+	VADDPD (R12)(DX*8), Y0, Y0
+	VADDPD 32(R12)(DX*8), Y1, Y1
+	VADDPD 64(R12)(DX*8), Y2, Y2
+	VADDPD 96(R12)(DX*8), Y3, Y3
 
-biased6:
+biased7:
 	CMPQ   rowArgs_relu+0(AX), $0x00
-	JEQ    rectified7
+	JEQ    rectified8
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
 	VMAXPD Y2, Y8, Y2
 	VMAXPD Y3, Y8, Y3
 
-rectified7:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*8), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	MOVQ    SI, BX
+rectified8:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*8), R9
+	DECQ    R11
+	JNZ     pixel4
+	ADDQ    $0x00000010, DX
 	JMP     channels2
 
 narrower3:
-channels8:
-	LEAQ   8(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower9
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*8), R9
+channels9:
+	LEAQ  8(DX), BX
+	CMPQ  BX, rowArgs_channels+0(AX)
+	JGT   narrower10
+	MOVQ  rowArgs_x+0(AX), BX
+	MOVQ  rowArgs_xStep+0(AX), SI
+	MOVQ  SI, DI
+	IMULQ CX, DI
+	ADDQ  DX, DI
+	LEAQ  (BX)(DI*8), BX
+	MOVQ  rowArgs_out+0(AX), DI
+	MOVQ  rowArgs_outStep+0(AX), R8
+	MOVQ  R8, R9
+	IMULQ CX, R9
+	ADDQ  DX, R9
+	LEAQ  (DI)(R9*8), DI
+	MOVQ  rowArgs_weights+0(AX), R9
+	MOVQ  rowArgs_weightStep+0(AX), R10
+	MOVQ  R10, R11
+	IMULQ CX, R11
+	ADDQ  DX, R11
+	LEAQ  (R9)(R11*8), R9
+	MOVQ  rowArgs_run+0(AX), R11
+
+pixel11:
+	MOVQ   rowArgs_taps+0(AX), R12
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   rowArgs_weightStep+0(AX), R8
-	MOVQ   rowArgs_weights+0(AX), R10
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R10)(R8*8), R10
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped10
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped12
 
-tap11:
-	MOVQ        (DI), R11
-	MOVQ        8(DI), R12
-	VMOVUPS     (R9)(R11*8), Y8
-	VFMADD231PD (R10)(R12*8), Y8, Y0
-	VMOVUPS     32(R9)(R11*8), Y8
-	VFMADD231PD 32(R10)(R12*8), Y8, Y1
-	ADDQ        $0x00000010, DI
-	DECQ        R8
-	JNZ         tap11
+tap13:
+	MOVQ        (R12), R14
+	MOVQ        8(R12), R15
+	VMOVUPS     (BX)(R14*8), Y8
+	VFMADD231PD (R9)(R15*8), Y8, Y0
+	VMOVUPS     32(BX)(R14*8), Y8
+	VFMADD231PD 32(R9)(R15*8), Y8, Y1
+	ADDQ        $0x00000010, R12
+	DECQ        R13
+	JNZ         tap13
 
-tapped10:
-	MOVQ   rowArgs_bias+0(AX), DI
-	CMPQ   DI, $0x00
-	JEQ    biased12
-	VADDPD (DI)(BX*8), Y0, Y0
-	VADDPD 32(DI)(BX*8), Y1, Y1
+tapped12:
+	MOVQ   rowArgs_bias+0(AX), R12
+	CMPQ   R12, $0x00
+	JEQ    biased14
+	VADDPD (R12)(DX*8), Y0, Y0
+	VADDPD 32(R12)(DX*8), Y1, Y1
 
-biased12:
+biased14:
 	CMPQ   rowArgs_relu+0(AX), $0x00
-	JEQ    rectified13
+	JEQ    rectified15
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
 
-rectified13:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*8), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	MOVQ    SI, BX
-	JMP     channels8
+rectified15:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*8), R9
+	DECQ    R11
+	JNZ     pixel11
+	ADDQ    $0x00000008, DX
+	JMP     channels9
 
-narrower9:
-channels14:
-	LEAQ   4(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower15
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*8), R9
+narrower10:
+channels16:
+	LEAQ  4(DX), BX
+	CMPQ  BX, rowArgs_channels+0(AX)
+	JGT   narrower17
+	MOVQ  rowArgs_x+0(AX), BX
+	MOVQ  rowArgs_xStep+0(AX), SI
+	MOVQ  SI, DI
+	IMULQ CX, DI
+	ADDQ  DX, DI
+	LEAQ  (BX)(DI*8), BX
+	MOVQ  rowArgs_out+0(AX), DI
+	MOVQ  rowArgs_outStep+0(AX), R8
+	MOVQ  R8, R9
+	IMULQ CX, R9
+	ADDQ  DX, R9
+	LEAQ  (DI)(R9*8), DI
+	MOVQ  rowArgs_weights+0(AX), R9
+	MOVQ  rowArgs_weightStep+0(AX), R10
+	MOVQ  R10, R11
+	IMULQ CX, R11
+	ADDQ  DX, R11
+	LEAQ  (R9)(R11*8), R9
+	MOVQ  rowArgs_run+0(AX), R11
+
+pixel18:
+	MOVQ   rowArgs_taps+0(AX), R12
 	VXORPS Y0, Y0, Y0
-	MOVQ   rowArgs_weightStep+0(AX), R8
-	MOVQ   rowArgs_weights+0(AX), R10
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R10)(R8*8), R10
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped16
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped19
 
-tap17:
-	MOVQ        (DI), R11
-	MOVQ        8(DI), R12
-	VMOVUPS     (R9)(R11*8), Y8
-	VFMADD231PD (R10)(R12*8), Y8, Y0
-	ADDQ        $0x00000010, DI
-	DECQ        R8
-	JNZ         tap17
+tap20:
+	MOVQ        (R12), R14
+	MOVQ        8(R12), R15
+	VMOVUPS     (BX)(R14*8), Y8
+	VFMADD231PD (R9)(R15*8), Y8, Y0
+	ADDQ        $0x00000010, R12
+	DECQ        R13
+	JNZ         tap20
 
-tapped16:
-	MOVQ   rowArgs_bias+0(AX), DI
-	CMPQ   DI, $0x00
-	JEQ    biased18
-	VADDPD (DI)(BX*8), Y0, Y0
+tapped19:
+	MOVQ   rowArgs_bias+0(AX), R12
+	CMPQ   R12, $0x00
+	JEQ    biased21
+	VADDPD (R12)(DX*8), Y0, Y0
 
-biased18:
+biased21:
 	CMPQ   rowArgs_relu+0(AX), $0x00
-	JEQ    rectified19
+	JEQ    rectified22
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 
-rectified19:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*8), R8
-	VMOVUPS Y0, (R8)
-	MOVQ    SI, BX
-	JMP     channels14
+rectified22:
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*8), R9
+	DECQ    R11
+	JNZ     pixel18
+	ADDQ    $0x00000004, DX
+	JMP     channels16
 
-narrower15:
-	CMPQ BX, DX
-	LEAQ -4(DX), BX
-	JNE  channels14
-	INCQ CX
+narrower17:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -4(BX), DX
+	JNE  channels16
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -965,141 +1136,168 @@ narrower15:
 TEXT ·averageAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ   16(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower3
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*8), R9
+	LEAQ         16(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower3
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_divisor+0(AX), R9
+	VBROADCASTSD (R9), Y8
+	MOVQ         rowArgs_run+0(AX), R9
+
+pixel4:
+	MOVQ   rowArgs_taps+0(AX), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped4
+	MOVQ   rowArgs_tapCount+0(AX), R11
+	CMPQ   R11, $0x00
+	JEQ    tapped5
 
-tap5:
-	MOVQ   (DI), R10
-	VADDPD (R9)(R10*8), Y0, Y0
-	VADDPD 32(R9)(R10*8), Y1, Y1
-	VADDPD 64(R9)(R10*8), Y2, Y2
-	VADDPD 96(R9)(R10*8), Y3, Y3
-	ADDQ   $0x00000010, DI
-	DECQ   R8
-	JNZ    tap5
+tap6:
+	MOVQ   (R10), R12
+	VADDPD (BX)(R12*8), Y0, Y0
+	VADDPD 32(BX)(R12*8), Y1, Y1
+	VADDPD 64(BX)(R12*8), Y2, Y2
+	VADDPD 96(BX)(R12*8), Y3, Y3
+	ADDQ   $0x00000010, R10
+	DECQ   R11
+	JNZ    tap6
 
-tapped4:
-	MOVQ         rowArgs_divisor+0(AX), DI
-	VBROADCASTSD (DI), Y8
-	VDIVPD       Y8, Y0, Y0
-	VDIVPD       Y8, Y1, Y1
-	VDIVPD       Y8, Y2, Y2
-	VDIVPD       Y8, Y3, Y3
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*8), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	VMOVUPS      Y2, 64(R8)
-	VMOVUPS      Y3, 96(R8)
-	MOVQ         SI, BX
-	JMP          channels2
+tapped5:
+	VDIVPD  Y8, Y0, Y0
+	VDIVPD  Y8, Y1, Y1
+	VDIVPD  Y8, Y2, Y2
+	VDIVPD  Y8, Y3, Y3
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	DECQ    R9
+	JNZ     pixel4
+	ADDQ    $0x00000010, DX
+	JMP     channels2
 
 narrower3:
-channels6:
-	LEAQ   8(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower7
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*8), R9
+channels7:
+	LEAQ         8(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower8
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_divisor+0(AX), R9
+	VBROADCASTSD (R9), Y8
+	MOVQ         rowArgs_run+0(AX), R9
+
+pixel9:
+	MOVQ   rowArgs_taps+0(AX), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped8
+	MOVQ   rowArgs_tapCount+0(AX), R11
+	CMPQ   R11, $0x00
+	JEQ    tapped10
 
-tap9:
-	MOVQ   (DI), R10
-	VADDPD (R9)(R10*8), Y0, Y0
-	VADDPD 32(R9)(R10*8), Y1, Y1
-	ADDQ   $0x00000010, DI
-	DECQ   R8
-	JNZ    tap9
+tap11:
+	MOVQ   (R10), R12
+	VADDPD (BX)(R12*8), Y0, Y0
+	VADDPD 32(BX)(R12*8), Y1, Y1
+	ADDQ   $0x00000010, R10
+	DECQ   R11
+	JNZ    tap11
 
-tapped8:
-	MOVQ         rowArgs_divisor+0(AX), DI
-	VBROADCASTSD (DI), Y8
-	VDIVPD       Y8, Y0, Y0
-	VDIVPD       Y8, Y1, Y1
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
+tapped10:
+	VDIVPD  Y8, Y0, Y0
+	VDIVPD  Y8, Y1, Y1
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	DECQ    R9
+	JNZ     pixel9
+	ADDQ    $0x00000008, DX
+	JMP     channels7
+
+narrower8:
+channels12:
+	LEAQ         4(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower13
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
 	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*8), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	MOVQ         SI, BX
-	JMP          channels6
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_divisor+0(AX), R9
+	VBROADCASTSD (R9), Y8
+	MOVQ         rowArgs_run+0(AX), R9
 
-narrower7:
-channels10:
-	LEAQ   4(BX), SI
-	CMPQ   SI, DX
-	JGT    narrower11
-	MOVQ   rowArgs_taps+0(AX), DI
-	MOVQ   rowArgs_xStep+0(AX), R8
-	MOVQ   rowArgs_x+0(AX), R9
-	IMULQ  CX, R8
-	ADDQ   BX, R8
-	LEAQ   (R9)(R8*8), R9
+pixel14:
+	MOVQ   rowArgs_taps+0(AX), R10
 	VXORPS Y0, Y0, Y0
-	MOVQ   rowArgs_tapCount+0(AX), R8
-	CMPQ   R8, $0x00
-	JEQ    tapped12
+	MOVQ   rowArgs_tapCount+0(AX), R11
+	CMPQ   R11, $0x00
+	JEQ    tapped15
 
-tap13:
-	MOVQ   (DI), R10
-	VADDPD (R9)(R10*8), Y0, Y0
-	ADDQ   $0x00000010, DI
-	DECQ   R8
-	JNZ    tap13
+tap16:
+	MOVQ   (R10), R12
+	VADDPD (BX)(R12*8), Y0, Y0
+	ADDQ   $0x00000010, R10
+	DECQ   R11
+	JNZ    tap16
 
-tapped12:
-	MOVQ         rowArgs_divisor+0(AX), DI
-	VBROADCASTSD (DI), Y8
-	VDIVPD       Y8, Y0, Y0
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*8), R8
-	VMOVUPS      Y0, (R8)
-	MOVQ         SI, BX
-	JMP          channels10
+tapped15:
+	VDIVPD  Y8, Y0, Y0
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	DECQ    R9
+	JNZ     pixel14
+	ADDQ    $0x00000004, DX
+	JMP     channels12
 
-narrower11:
-	CMPQ BX, DX
-	LEAQ -4(DX), BX
-	JNE  channels10
-	INCQ CX
+narrower13:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -4(BX), DX
+	JNE  channels12
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -1108,252 +1306,291 @@ narrower11:
 TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ         16(BX), SI
-	CMPQ         SI, DX
+	LEAQ         16(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
 	JGT          narrower3
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*8), R9
-	MOVQ         (DI), R8
-	VMOVUPS      (R9)(R8*8), Y0
-	VBROADCASTSD 8(DI), Y4
-	VMOVUPS      32(R9)(R8*8), Y1
-	VBROADCASTSD 8(DI), Y5
-	VMOVUPS      64(R9)(R8*8), Y2
-	VBROADCASTSD 8(DI), Y6
-	VMOVUPS      96(R9)(R8*8), Y3
-	VBROADCASTSD 8(DI), Y7
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	SUBQ         $0x00000001, R8
-	ADDQ         $0x00000010, DI
-	CMPQ         R8, $0x00
-	JEQ          tapped4
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_outStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap5:
-	MOVQ         (DI), R10
-	VBROADCASTSD 8(DI), Y11
-	VMOVUPS      (R9)(R10*8), Y8
+pixel4:
+	MOVQ         rowArgs_taps+0(AX), R12
+	MOVQ         (R12), R13
+	VMOVUPS      (BX)(R13*8), Y0
+	VBROADCASTSD 8(R12), Y4
+	VMOVUPS      32(BX)(R13*8), Y1
+	VBROADCASTSD 8(R12), Y5
+	VMOVUPS      64(BX)(R13*8), Y2
+	VBROADCASTSD 8(R12), Y6
+	VMOVUPS      96(BX)(R13*8), Y3
+	VBROADCASTSD 8(R12), Y7
+	MOVQ         rowArgs_tapCount+0(AX), R13
+	SUBQ         $0x00000001, R13
+	ADDQ         $0x00000010, R12
+	CMPQ         R13, $0x00
+	JEQ          tapped5
+
+tap6:
+	MOVQ         (R12), R14
+	VBROADCASTSD 8(R12), Y11
+	VMOVUPS      (BX)(R14*8), Y8
 	VCMPPD       $0x16, Y0, Y8, Y9
 	VCMPPD       $0x07, Y0, Y0, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y0, Y0
 	VBLENDVPD    Y9, Y11, Y4, Y4
-	VMOVUPS      32(R9)(R10*8), Y8
+	VMOVUPS      32(BX)(R14*8), Y8
 	VCMPPD       $0x16, Y1, Y8, Y9
 	VCMPPD       $0x07, Y1, Y1, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y1, Y1
 	VBLENDVPD    Y9, Y11, Y5, Y5
-	VMOVUPS      64(R9)(R10*8), Y8
+	VMOVUPS      64(BX)(R14*8), Y8
 	VCMPPD       $0x16, Y2, Y8, Y9
 	VCMPPD       $0x07, Y2, Y2, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y2, Y2
 	VBLENDVPD    Y9, Y11, Y6, Y6
-	VMOVUPS      96(R9)(R10*8), Y8
+	VMOVUPS      96(BX)(R14*8), Y8
 	VCMPPD       $0x16, Y3, Y8, Y9
 	VCMPPD       $0x07, Y3, Y3, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y3, Y3
 	VBLENDVPD    Y9, Y11, Y7, Y7
-	ADDQ         $0x00000010, DI
-	DECQ         R8
-	JNZ          tap5
+	ADDQ         $0x00000010, R12
+	DECQ         R13
+	JNZ          tap6
 
-tapped4:
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*8), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	VMOVUPS      Y2, 64(R8)
-	VMOVUPS      Y3, 96(R8)
+tapped5:
 	CMPQ         rowArgs_places+0(AX), $0x00
-	JEQ          placed6
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_places+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	MOVQ         rowArgs_placeStep+0(AX), BX
-	IMULQ        CX, BX
-	ADDQ         rowArgs_place+0(AX), BX
-	VMOVQ        BX, X8
-	VBROADCASTSD X8, Y8
-	VPADDD       Y8, Y4, Y4
+	JEQ          placed7
+	VPADDD       Y14, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X9
 	VSHUFPS      $0x88, X9, X4, X4
-	VMOVUPS      X4, (R8)
-	VPADDD       Y8, Y5, Y5
+	VMOVUPS      X4, (R9)
+	VPADDD       Y14, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X9
 	VSHUFPS      $0x88, X9, X5, X5
-	VMOVUPS      X5, 16(R8)
-	VPADDD       Y8, Y6, Y6
+	VMOVUPS      X5, 16(R9)
+	VPADDD       Y14, Y6, Y6
 	VEXTRACTF128 $0x01, Y6, X9
 	VSHUFPS      $0x88, X9, X6, X6
-	VMOVUPS      X6, 32(R8)
-	VPADDD       Y8, Y7, Y7
+	VMOVUPS      X6, 32(R9)
+	VPADDD       Y14, Y7, Y7
 	VEXTRACTF128 $0x01, Y7, X9
 	VSHUFPS      $0x88, X9, X7, X7
-	VMOVUPS      X7, 48(R8)
+	VMOVUPS      X7, 48(R9)
 
-placed6:
-	MOVQ SI, BX
-	JMP  channels2
+placed7:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel4
+	ADDQ    $0x00000010, DX
+	JMP     channels2
 
 narrower3:
-channels7:
-	LEAQ         8(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower8
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*8), R9
-	MOVQ         (DI), R8
-	VMOVUPS      (R9)(R8*8), Y0
-	VBROADCASTSD 8(DI), Y4
-	VMOVUPS      32(R9)(R8*8), Y1
-	VBROADCASTSD 8(DI), Y5
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	SUBQ         $0x00000001, R8
-	ADDQ         $0x00000010, DI
-	CMPQ         R8, $0x00
-	JEQ          tapped9
+channels8:
+	LEAQ         8(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower9
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_outStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap10:
-	MOVQ         (DI), R10
-	VBROADCASTSD 8(DI), Y11
-	VMOVUPS      (R9)(R10*8), Y8
+pixel10:
+	MOVQ         rowArgs_taps+0(AX), R12
+	MOVQ         (R12), R13
+	VMOVUPS      (BX)(R13*8), Y0
+	VBROADCASTSD 8(R12), Y4
+	VMOVUPS      32(BX)(R13*8), Y1
+	VBROADCASTSD 8(R12), Y5
+	MOVQ         rowArgs_tapCount+0(AX), R13
+	SUBQ         $0x00000001, R13
+	ADDQ         $0x00000010, R12
+	CMPQ         R13, $0x00
+	JEQ          tapped11
+
+tap12:
+	MOVQ         (R12), R14
+	VBROADCASTSD 8(R12), Y11
+	VMOVUPS      (BX)(R14*8), Y8
 	VCMPPD       $0x16, Y0, Y8, Y9
 	VCMPPD       $0x07, Y0, Y0, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y0, Y0
 	VBLENDVPD    Y9, Y11, Y4, Y4
-	VMOVUPS      32(R9)(R10*8), Y8
+	VMOVUPS      32(BX)(R14*8), Y8
 	VCMPPD       $0x16, Y1, Y8, Y9
 	VCMPPD       $0x07, Y1, Y1, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y1, Y1
 	VBLENDVPD    Y9, Y11, Y5, Y5
-	ADDQ         $0x00000010, DI
-	DECQ         R8
-	JNZ          tap10
+	ADDQ         $0x00000010, R12
+	DECQ         R13
+	JNZ          tap12
 
-tapped9:
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*8), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
+tapped11:
 	CMPQ         rowArgs_places+0(AX), $0x00
-	JEQ          placed11
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_places+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	MOVQ         rowArgs_placeStep+0(AX), BX
-	IMULQ        CX, BX
-	ADDQ         rowArgs_place+0(AX), BX
-	VMOVQ        BX, X8
-	VBROADCASTSD X8, Y8
-	VPADDD       Y8, Y4, Y4
+	JEQ          placed13
+	VPADDD       Y14, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X9
 	VSHUFPS      $0x88, X9, X4, X4
-	VMOVUPS      X4, (R8)
-	VPADDD       Y8, Y5, Y5
+	VMOVUPS      X4, (R9)
+	VPADDD       Y14, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X9
 	VSHUFPS      $0x88, X9, X5, X5
-	VMOVUPS      X5, 16(R8)
+	VMOVUPS      X5, 16(R9)
 
-placed11:
-	MOVQ SI, BX
-	JMP  channels7
+placed13:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel10
+	ADDQ    $0x00000008, DX
+	JMP     channels8
 
-narrower8:
-channels12:
-	LEAQ         4(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower13
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*8), R9
-	MOVQ         (DI), R8
-	VMOVUPS      (R9)(R8*8), Y0
-	VBROADCASTSD 8(DI), Y4
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	SUBQ         $0x00000001, R8
-	ADDQ         $0x00000010, DI
-	CMPQ         R8, $0x00
-	JEQ          tapped14
+narrower9:
+channels14:
+	LEAQ         4(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower15
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_outStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap15:
-	MOVQ         (DI), R10
-	VBROADCASTSD 8(DI), Y11
-	VMOVUPS      (R9)(R10*8), Y8
+pixel16:
+	MOVQ         rowArgs_taps+0(AX), R12
+	MOVQ         (R12), R13
+	VMOVUPS      (BX)(R13*8), Y0
+	VBROADCASTSD 8(R12), Y4
+	MOVQ         rowArgs_tapCount+0(AX), R13
+	SUBQ         $0x00000001, R13
+	ADDQ         $0x00000010, R12
+	CMPQ         R13, $0x00
+	JEQ          tapped17
+
+tap18:
+	MOVQ         (R12), R14
+	VBROADCASTSD 8(R12), Y11
+	VMOVUPS      (BX)(R14*8), Y8
 	VCMPPD       $0x16, Y0, Y8, Y9
 	VCMPPD       $0x07, Y0, Y0, Y10
 	VANDPS       Y10, Y9, Y9
 	VBLENDVPD    Y9, Y8, Y0, Y0
 	VBLENDVPD    Y9, Y11, Y4, Y4
-	ADDQ         $0x00000010, DI
-	DECQ         R8
-	JNZ          tap15
+	ADDQ         $0x00000010, R12
+	DECQ         R13
+	JNZ          tap18
 
-tapped14:
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_out+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*8), R8
-	VMOVUPS      Y0, (R8)
+tapped17:
 	CMPQ         rowArgs_places+0(AX), $0x00
-	JEQ          placed16
-	MOVQ         rowArgs_outStep+0(AX), DI
-	MOVQ         rowArgs_places+0(AX), R8
-	IMULQ        CX, DI
-	ADDQ         BX, DI
-	LEAQ         (R8)(DI*4), R8
-	MOVQ         rowArgs_placeStep+0(AX), BX
-	IMULQ        CX, BX
-	ADDQ         rowArgs_place+0(AX), BX
-	VMOVQ        BX, X8
-	VBROADCASTSD X8, Y8
-	VPADDD       Y8, Y4, Y4
+	JEQ          placed19
+	VPADDD       Y14, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X9
 	VSHUFPS      $0x88, X9, X4, X4
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, (R9)
 
-placed16:
-	MOVQ SI, BX
-	JMP  channels12
+placed19:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel16
+	ADDQ    $0x00000004, DX
+	JMP     channels14
 
-narrower13:
-	CMPQ BX, DX
-	LEAQ -4(DX), BX
-	JNE  channels12
-	INCQ CX
+narrower15:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -4(BX), DX
+	JNE  channels14
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET
 
@@ -1362,178 +1599,217 @@ narrower13:
 TEXT ·routeAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ $0x00000000, CX
-	MOVQ rowArgs_channels+0(AX), DX
 
-pixel1:
-	MOVQ $0x00000000, BX
+run1:
+	MOVQ $0x00000000, DX
 
 channels2:
-	LEAQ         16(BX), SI
-	CMPQ         SI, DX
+	LEAQ         16(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
 	JGT          narrower3
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*8), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_places+0(AX), R10
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         rowArgs_placeStep+0(AX), R8
-	IMULQ        CX, R8
-	ADDQ         rowArgs_place+0(AX), R8
-	VMOVQ        R8, X8
-	VBROADCASTSD X8, Y8
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	CMPQ         R8, $0x00
-	JEQ          tapped4
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_xStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap5:
-	MOVQ      (DI), R11
-	VPMOVZXDQ (R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    (R9)(R11*8), Y9, Y9
+pixel4:
+	MOVQ   rowArgs_taps+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped5
+
+tap6:
+	MOVQ      (R12), R14
+	VPMOVZXDQ (R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    (BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y0, Y0
-	VPMOVZXDQ 16(R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    32(R9)(R11*8), Y9, Y9
+	VPMOVZXDQ 16(R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    32(BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y1, Y1
-	VPMOVZXDQ 32(R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    64(R9)(R11*8), Y9, Y9
+	VPMOVZXDQ 32(R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    64(BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y2, Y2
-	VPMOVZXDQ 48(R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    96(R9)(R11*8), Y9, Y9
+	VPMOVZXDQ 48(R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    96(BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y3, Y3
-	ADDQ      $0x00000010, DI
-	DECQ      R8
-	JNZ       tap5
+	ADDQ      $0x00000010, R12
+	DECQ      R13
+	JNZ       tap6
 
-tapped4:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*8), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	MOVQ    SI, BX
+tapped5:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel4
+	ADDQ    $0x00000010, DX
 	JMP     channels2
 
 narrower3:
-channels6:
-	LEAQ         8(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower7
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*8), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_places+0(AX), R10
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         rowArgs_placeStep+0(AX), R8
-	IMULQ        CX, R8
-	ADDQ         rowArgs_place+0(AX), R8
-	VMOVQ        R8, X8
-	VBROADCASTSD X8, Y8
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	CMPQ         R8, $0x00
-	JEQ          tapped8
+channels7:
+	LEAQ         8(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower8
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_xStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap9:
-	MOVQ      (DI), R11
-	VPMOVZXDQ (R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    (R9)(R11*8), Y9, Y9
+pixel9:
+	MOVQ   rowArgs_taps+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped10
+
+tap11:
+	MOVQ      (R12), R14
+	VPMOVZXDQ (R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    (BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y0, Y0
-	VPMOVZXDQ 16(R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    32(R9)(R11*8), Y9, Y9
+	VPMOVZXDQ 16(R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    32(BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y1, Y1
-	ADDQ      $0x00000010, DI
-	DECQ      R8
-	JNZ       tap9
+	ADDQ      $0x00000010, R12
+	DECQ      R13
+	JNZ       tap11
 
-tapped8:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*8), R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	MOVQ    SI, BX
-	JMP     channels6
+tapped10:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel9
+	ADDQ    $0x00000008, DX
+	JMP     channels7
 
-narrower7:
-channels10:
-	LEAQ         4(BX), SI
-	CMPQ         SI, DX
-	JGT          narrower11
-	MOVQ         rowArgs_taps+0(AX), DI
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_x+0(AX), R9
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R9)(R8*8), R9
-	VXORPS       Y0, Y0, Y0
-	MOVQ         rowArgs_xStep+0(AX), R8
-	MOVQ         rowArgs_places+0(AX), R10
-	IMULQ        CX, R8
-	ADDQ         BX, R8
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         rowArgs_placeStep+0(AX), R8
-	IMULQ        CX, R8
-	ADDQ         rowArgs_place+0(AX), R8
-	VMOVQ        R8, X8
-	VBROADCASTSD X8, Y8
-	MOVQ         rowArgs_tapCount+0(AX), R8
-	CMPQ         R8, $0x00
-	JEQ          tapped12
+narrower8:
+channels12:
+	LEAQ         4(DX), BX
+	CMPQ         BX, rowArgs_channels+0(AX)
+	JGT          narrower13
+	MOVQ         rowArgs_x+0(AX), BX
+	MOVQ         rowArgs_xStep+0(AX), SI
+	MOVQ         SI, DI
+	IMULQ        CX, DI
+	ADDQ         DX, DI
+	LEAQ         (BX)(DI*8), BX
+	MOVQ         rowArgs_out+0(AX), DI
+	MOVQ         rowArgs_outStep+0(AX), R8
+	MOVQ         R8, R9
+	IMULQ        CX, R9
+	ADDQ         DX, R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         rowArgs_places+0(AX), R9
+	MOVQ         rowArgs_xStep+0(AX), R10
+	MOVQ         R10, R11
+	IMULQ        CX, R11
+	ADDQ         DX, R11
+	LEAQ         (R9)(R11*4), R9
+	MOVQ         rowArgs_placeStep+0(AX), R11
+	IMULQ        CX, R11
+	ADDQ         rowArgs_place+0(AX), R11
+	VMOVQ        R11, X14
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD rowArgs_placeStep+0(AX), Y15
+	MOVQ         rowArgs_run+0(AX), R11
 
-tap13:
-	MOVQ      (DI), R11
-	VPMOVZXDQ (R10)(R11*4), Y9
-	VPCMPEQQ  Y9, Y8, Y9
-	VANDPS    (R9)(R11*8), Y9, Y9
+pixel14:
+	MOVQ   rowArgs_taps+0(AX), R12
+	VXORPS Y0, Y0, Y0
+	MOVQ   rowArgs_tapCount+0(AX), R13
+	CMPQ   R13, $0x00
+	JEQ    tapped15
+
+tap16:
+	MOVQ      (R12), R14
+	VPMOVZXDQ (R9)(R14*4), Y9
+	VPCMPEQQ  Y9, Y14, Y9
+	VANDPS    (BX)(R14*8), Y9, Y9
 	VADDPD    Y9, Y0, Y0
-	ADDQ      $0x00000010, DI
-	DECQ      R8
-	JNZ       tap13
+	ADDQ      $0x00000010, R12
+	DECQ      R13
+	JNZ       tap16
 
-tapped12:
-	MOVQ    rowArgs_outStep+0(AX), DI
-	MOVQ    rowArgs_out+0(AX), R8
-	IMULQ   CX, DI
-	ADDQ    BX, DI
-	LEAQ    (R8)(DI*8), R8
-	VMOVUPS Y0, (R8)
-	MOVQ    SI, BX
-	JMP     channels10
+tapped15:
+	VPADDD  Y15, Y14, Y14
+	VMOVUPS Y0, (DI)
+	LEAQ    (BX)(SI*8), BX
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (R9)(R10*4), R9
+	DECQ    R11
+	JNZ     pixel14
+	ADDQ    $0x00000004, DX
+	JMP     channels12
 
-narrower11:
-	CMPQ BX, DX
-	LEAQ -4(DX), BX
-	JNE  channels10
-	INCQ CX
+narrower13:
+	MOVQ rowArgs_channels+0(AX), BX
+	CMPQ DX, BX
+	LEAQ -4(BX), DX
+	JNE  channels12
+	ADDQ rowArgs_run+0(AX), CX
 	CMPQ CX, rowArgs_pixels+0(AX)
-	JLT  pixel1
+	JLT  run1
 	VZEROUPPER
 	RET

@@ -8,7 +8,10 @@ import (
 	"github.com/adjoint-go/adjoint/internal/isa"
 )
 
-const vectorBytes = 32
+const (
+	vectorBytes = 32
+	passBytes   = 4 * vectorBytes // of channels, in one pass of a kernel over a run of pixels
+)
 
 // rowArgs is one row of a rectangle, as the kernels from tools/gemmgen take it. Steps count elements.
 type rowArgs struct {
@@ -18,6 +21,7 @@ type rowArgs struct {
 	outStep, xStep, weightStep     int
 	place, placeStep               int
 	pixels, channels, tapCount     int
+	run                            int // it divides pixels
 	relu                           int
 }
 
@@ -32,6 +36,9 @@ func (r *rows[T]) compute() {
 		bias: unsafe.Pointer(unsafe.SliceData(r.bias)), divisor: unsafe.Pointer(&r.divisor), taps: unsafe.SliceData(r.taps),
 		outStep: r.outSteps.pixel, xStep: r.xSteps.pixel, weightStep: r.weightSteps.pixel, placeStep: r.placeSteps.pixel,
 		pixels: r.pixels, channels: r.channels, tapCount: len(r.taps) / 2,
+	}
+	if args.run = r.pixels; r.channels*size > passBytes {
+		args.run = 1 // several passes over a long run would stray from the order of memory
 	}
 	if r.relu {
 		args.relu = 1
