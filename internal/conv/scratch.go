@@ -1,33 +1,38 @@
 package conv
 
 import (
-	"sync"
 	"unsafe"
 
 	"github.com/adjoint-go/adjoint/internal/gemm"
+	"github.com/adjoint-go/adjoint/internal/parallel"
 )
 
 const cacheLine = 64
 
-// scratch is what one task needs. A sync.Pool hands it back to the same processor, in whose cache
-// it still lies, and the tables of offsets usually need no change.
+// scratch is what one task needs. Its tables of offsets usually suit the next task as they are.
 type scratch[T gemm.Float] struct {
 	gather                     gemm.Gather
 	input, output, transformed gemm.Buffer[T]
+	loan                       *parallel.Loan[scratch[T]]
 }
 
-var scratches [2]sync.Pool // by element size
+// scratches holds one Local for each element size.
+var scratches = [...]any{new(parallel.Local[scratch[float32]]), new(parallel.Local[scratch[float64]])}
 
 func sizeOf[T gemm.Float]() int { return int(unsafe.Sizeof(T(0))) }
 
 func getScratch[T gemm.Float]() *scratch[T] {
-	if s, ok := scratches[sizeOf[T]()/8].Get().(*scratch[T]); ok {
-		return s
-	}
-	return new(scratch[T])
+	loan := scratches[sizeOf[T]()/8].(*parallel.Local[scratch[T]]).Borrow()
+	loan.Value.loan = loan
+	return &loan.Value
 }
 
-func (s *scratch[T]) release() { scratches[sizeOf[T]()/8].Put(s) }
+func (s *scratch[T]) release() {
+	s.input.Trim()
+	s.output.Trim()
+	s.transformed.Trim()
+	s.loan.Return()
+}
 
 // staged lays out an image in a buffer, for the micro-kernel to read.
 func staged[T gemm.Float](buffer *gemm.Buffer[T], batch, height, width, channels int, planar bool) Image[T] {

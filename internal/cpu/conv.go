@@ -14,7 +14,11 @@ func init() {
 	registerImageKernel(convWeightGrad[float32], convWeightGrad[float64])
 }
 
-func convForward[T gemm.Float](k kernel.Conv, a kernel.Args) {
+func convForward[T gemm.Float](k kernel.Conv, a kernel.Args) bool {
+	window, ok := convWindow(&k.Geometry, a.In[0], a.In[1], a.Out[0])
+	if !ok {
+		return false
+	}
 	var copies layoutCopies
 	defer copies.finish()
 	y, w := copies.outputImage(a.Out[0]), copies.input(a.In[1], nil)
@@ -22,40 +26,57 @@ func convForward[T gemm.Float](k kernel.Conv, a kernel.Args) {
 	if a.In[2] != nil {
 		bias = raw.Data[T](copies.input(a.In[2], nil))
 	}
-	if window, ok := depthwiseWindow(k.Geometry, w); ok {
+	if depthwise(k.Geometry, w) {
 		stencil.Depthwise(window, stencilImage[T](y), stencilImage[T](copies.inputImage(a.In[0])), raw.Data[T](w), bias, k.ReLU)
-		return
+		return true
 	}
 	conv.Forward(k, convImage[T](y), convSource[T](&copies, a.In[0]), convWeights[T](w), bias)
+	return true
 }
 
-func convInputGrad[T gemm.Float](k kernel.ConvInputGrad, a kernel.Args) {
+func convInputGrad[T gemm.Float](k kernel.ConvInputGrad, a kernel.Args) bool {
+	window, ok := convWindow(&k.Geometry, a.Out[0], a.In[1], a.In[0])
+	if !ok {
+		return false
+	}
 	var copies layoutCopies
 	defer copies.finish()
 	dx, w := copies.outputImage(a.Out[0]), copies.input(a.In[1], nil)
-	if window, ok := depthwiseWindow(k.Geometry, w); ok {
+	if depthwise(k.Geometry, w) {
 		stencil.DepthwiseInputGrad(window, stencilImage[T](dx), stencilImage[T](copies.inputImage(a.In[0])), raw.Data[T](w))
-		return
+		return true
 	}
 	conv.InputGrad(k.Geometry, convImage[T](dx), convSource[T](&copies, a.In[0]), convWeights[T](w))
+	return true
 }
 
-func convWeightGrad[T gemm.Float](k kernel.ConvWeightGrad, a kernel.Args) {
+func convWeightGrad[T gemm.Float](k kernel.ConvWeightGrad, a kernel.Args) bool {
+	window, ok := convWindow(&k.Geometry, a.In[0], a.Out[0], a.In[1])
+	if !ok {
+		return false
+	}
 	var copies layoutCopies
 	defer copies.finish()
 	dw, dy := copies.output(a.Out[0], nil), copies.inputImage(a.In[1])
-	if window, ok := depthwiseWindow(k.Geometry, dw); ok {
+	if depthwise(k.Geometry, dw) {
 		stencil.DepthwiseWeightGrad(window, raw.Data[T](dw), stencilImage[T](copies.inputImage(a.In[0])), stencilImage[T](dy))
-		return
+		return true
 	}
 	conv.WeightGrad(k.Geometry, convWeights[T](dw), convSource[T](&copies, a.In[0]), convImage[T](dy))
+	return true
 }
 
-// depthwiseWindow reports whether each of several channels has one filter of its own.
-func depthwiseWindow(g kernel.Geometry, weights *raw.Tensor) (kernel.Window, bool) {
-	shape := weights.Shape()
-	window := kernel.Window{Size: [2]int(shape[2:]), Stride: g.Stride, Padding: g.Padding, Dilation: g.Dilation}
-	return window, g.Groups > 1 && shape[0] == g.Groups && shape[1] == 1
+// convWindow is simplifyWindow for a convolution.
+func convWindow(g *kernel.Geometry, x, weights, y *raw.Tensor) (w kernel.Window, ok bool) {
+	w = kernel.Window{Size: [2]int(weights.Shape()[2:]), Stride: g.Stride, Padding: g.Padding, Dilation: g.Dilation}
+	ok = simplifyWindow(&w, x, y)
+	g.Stride, g.Dilation = w.Stride, w.Dilation
+	return w, ok
+}
+
+// depthwise reports whether each of several channels has one filter of its own.
+func depthwise(g kernel.Geometry, weights *raw.Tensor) bool {
+	return g.Groups > 1 && weights.Shape()[0] == g.Groups && weights.Shape()[1] == 1
 }
 
 func convWeights[T gemm.Float](t *raw.Tensor) conv.Weights[T] {

@@ -70,16 +70,28 @@ func (l *layoutCopies) finish() {
 }
 
 // registerImageKernel registers a kernel's float32 and float64 forms.
-func registerImageKernel[S kernel.Spec](single, double func(S, kernel.Args)) {
+func registerImageKernel[S kernel.Spec](single, double func(S, kernel.Args) bool) {
 	kernel.Register(Backend, func(k S, a kernel.Args) bool {
-		switch a.Out[0].DType() {
-		case raw.Float32:
-			single(k, a)
-		case raw.Float64:
-			double(k, a)
-		default:
-			return false
-		}
-		return true
+		dtype := a.Out[0].DType()
+		return dtype == raw.Float32 && single(k, a) || dtype == raw.Float64 && double(k, a)
 	})
+}
+
+// simplifyWindow resets the steps that are never taken, which may be too large to compute with.
+// It reports false if the padded image is still nearly all zeros that no window sees: that is
+// work for the reference, whose cost does not grow with them.
+func simplifyWindow(w *kernel.Window, x, y *raw.Tensor) bool {
+	padded, seen := 1.0, 1.0
+	for dim := range 2 {
+		inputs, outputs := x.Shape()[2+dim], y.Shape()[2+dim]
+		if outputs == 1 {
+			w.Stride[dim] = 1
+		}
+		if w.Size[dim] == 1 {
+			w.Dilation[dim] = 1
+		}
+		padded *= float64(inputs) + 2*float64(w.Padding[dim])
+		seen *= float64(inputs) + float64(outputs)*float64(min(w.Size[dim], inputs+64))
+	}
+	return padded <= 1024*seen
 }

@@ -1,9 +1,14 @@
 package cpu
 
 import (
+	"math"
+	"math/rand/v2"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // A convCase holds the shapes of one convolution.
@@ -58,6 +63,25 @@ func TestDepthwiseConvMatchesReference(t *testing.T) {
 			l.checkConv(newConvCase(l.geometry(l.upTo(l.upTo(70))), l.upTo(2), 1, 1, l.pair(9), l.pair(4)))
 		}
 	})
+}
+
+func TestEnormousSteps(t *testing.T) {
+	const huge = math.MaxInt / 4
+	linearTrials(t, func(l linearTrial) {
+		for _, groups := range []int{1, 9} {
+			g := kernel.Geometry{Stride: [2]int{huge, huge + 1}, Dilation: [2]int{1, huge}, Groups: groups}
+			l.checkConv(newConvCase(g, 2, 1, 1, [2]int{5, 4}, [2]int{3, 1}))
+		}
+		k := kernel.AvgPool{Window: kernel.Window{Size: [2]int{2, 2}, Stride: [2]int{huge + 1, huge + 1}, Dilation: [2]int{1, 1}}}
+		l.check(kernel.AvgPoolGrad(k), kernel.In{l.whole(1, 9, 1, 1)}, kernel.Out{l.blank(l.dtype, 1, 9, 3, 3)}, 0)
+	})
+}
+
+func TestEnormousPaddingIsLeftToTheReference(t *testing.T) {
+	l := linearTrial{t, rand.New(rand.NewPCG(1, 1)), raw.Float32}
+	c := newConvCase(squareGeometry(1<<20, 1<<20, 1), 1, 1, 1, [2]int{1, 1}, [2]int{1, 1})
+	args := kernel.Args{In: kernel.In{l.whole(c.x...), l.whole(c.w...)}, Out: kernel.Out{l.blank(l.dtype, c.y...)}}
+	assert.False(t, convForward[float32](kernel.Conv{Geometry: c.Geometry}, args))
 }
 
 // largeConvCases are cut into pieces: by images, by rows, in groups with a stride, and depthwise.

@@ -231,6 +231,16 @@ func transposes[T Float](t *testing.T) {
 	}
 }
 
+func TestWarmProductsAllocateNothing(t *testing.T) {
+	s := sample[float32]{t, rand.New(rand.NewPCG(7, 7))}
+	for _, size := range [][3]int{{16, 32, 32}, {16, 1, 32}, {1, 40, 600}, {20, 20, 300}} {
+		for l := range layout(4) {
+			p := s.product(size[0], size[1], size[2], l/2, l%2)
+			assert.Zero(t, testing.AllocsPerRun(10, p.RunSerial), describe(p))
+		}
+	}
+}
+
 func TestShortSlicesAreRefused(t *testing.T) {
 	s := sample[float32]{t, rand.New(rand.NewPCG(6, 6))}
 	for name, spoil := range map[string]func(*Product[float32]){

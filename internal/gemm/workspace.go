@@ -1,39 +1,56 @@
 package gemm
 
 import (
-	"sync"
-	"unsafe"
+	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/pool"
 )
 
-// A workspace is one goroutine's scratch memory. A sync.Pool hands it back to the same processor,
-// in whose cache it still lies.
+// A workspace is one goroutine's scratch memory.
 type workspace[T Float] struct {
 	a, b       Buffer[T]
 	rows, cols [maxDepth]int
 	sums       [256]T
 	grid       grid[T]
 	parts      parts[T]
+	loan       *parallel.Loan[workspace[T]]
 }
 
-var workspaces [2]sync.Pool // by element size
+// workspaces holds one Local for each element size.
+var workspaces = [...]any{new(parallel.Local[workspace[float32]]), new(parallel.Local[workspace[float64]])}
 
 func getWorkspace[T Float]() *workspace[T] {
-	if w, ok := workspaces[sizeOf[T]()/8].Get().(*workspace[T]); ok {
-		return w
-	}
-	return new(workspace[T])
+	loan := workspaces[sizeOf[T]()/8].(*parallel.Local[workspace[T]]).Borrow()
+	loan.Value.loan = loan
+	return &loan.Value
 }
 
-func (w *workspace[T]) release() { workspaces[sizeOf[T]()/8].Put(w) }
+func (w *workspace[T]) release() {
+	w.a.Trim()
+	w.loan.Return()
+}
 
-// A Buffer is memory that starts on a cache line and grows when asked for more.
+// A Buffer is scratch memory that starts on a cache line and grows when asked for more.
 type Buffer[T Float] struct{ data []T }
 
 // Take returns n elements with any values.
 func (b *Buffer[T]) Take(n int) []T {
-	if len(b.data) < n {
-		data := make([]T, n+n/4+cacheLine)
-		b.data = data[-uintptr(unsafe.Pointer(&data[0]))%cacheLine/unsafe.Sizeof(data[0]):]
+	if cap(b.data) < n {
+		b.free()
+		b.data = pool.Slice[T](n)
 	}
 	return b.data[:n]
+}
+
+// Trim gives up memory too large to stay in a core's cache, so that it is not held for ever.
+func (b *Buffer[T]) Trim() {
+	if cap(b.data)*sizeOf[T]() > 1<<20 {
+		b.free()
+	}
+}
+
+func (b *Buffer[T]) free() {
+	if b.data != nil {
+		pool.Release(b.data)
+		b.data = nil
+	}
 }

@@ -77,27 +77,33 @@ const (
 	// spinTime spans the gaps between the kernels of a training step. Waking a sleeping thread
 	// takes about a tenth of it.
 	spinTime = 500 * time.Microsecond
-	// spinsPerYield keeps a spinner from starving other goroutines.
-	spinsPerYield = 512
+	// yieldTime keeps a spinner from starving other goroutines.
+	yieldTime    = spinTime / 5
+	spinsPerLook = 128 // at the clock
 	// maxSpins ends the wait where the clock is coarse or stands still.
 	maxSpins = 1 << 20
 )
 
 // A spinner is a bounded busy wait.
 type spinner struct {
-	spins int
-	start time.Time
+	spins   int
+	start   time.Time
+	yielded time.Duration
 }
 
 // spin waits for an instant, and reports whether waiting on is still cheaper than sleeping.
 func (s *spinner) spin() bool {
 	pause()
-	if s.spins++; s.spins%spinsPerYield != 0 {
+	if s.spins++; s.spins%spinsPerLook != 0 {
 		return true
 	}
-	if s.spins == spinsPerYield {
+	if s.spins == spinsPerLook {
 		s.start = time.Now()
 	}
-	runtime.Gosched()
-	return s.spins < maxSpins && time.Since(s.start) < spinTime
+	waited := time.Since(s.start)
+	if waited-s.yielded > yieldTime {
+		s.yielded = waited
+		runtime.Gosched()
+	}
+	return s.spins < maxSpins && waited < spinTime
 }

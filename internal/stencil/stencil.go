@@ -127,8 +127,8 @@ func backward[T Float](op operation, w kernel.Window, out, x Image[T]) *sweep[T]
 }
 
 func (s *sweep[T]) run() {
-	height, area := s.out.Height, s.window.Size[0]*s.window.Size[1]
-	perRow := s.out.Width * s.out.Channels * (1 + area/(s.down.outStep*s.side.outStep))
+	height, area := s.out.Height, min(s.window.Size[0], s.x.Height)*min(s.window.Size[1], s.x.Width)
+	perRow := s.out.Width * s.out.Channels * (1 + s.window.Size[0]*s.window.Size[1]/(s.down.outStep*s.side.outStep))
 	grain := ceilDiv(taskSize, perRow)
 	if grain > height/2 {
 		grain = ceilDiv(grain, height) * height
@@ -137,8 +137,9 @@ func (s *sweep[T]) run() {
 		var few [2 * 49]int
 		buffer := few[:]
 		if 2*area > len(few) {
-			buffer = pool.Slice[int](2 * area)
-			defer pool.Release(buffer)
+			many := pool.Slice[int](2 * area)
+			defer pool.Release(many)
+			buffer = many
 		}
 		for image := lo / height; image*height < hi; image++ {
 			for _, down := range s.down.spans {
