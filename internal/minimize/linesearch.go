@@ -1,0 +1,67 @@
+package minimize
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// The constants of the strong Wolfe conditions.
+const (
+	sufficientDecrease = 1e-4
+	flatEnough         = 0.9
+)
+
+type trial struct {
+	Point
+	step, slope float64
+}
+
+// lineSearch finds a point that meets the strong Wolfe conditions, by bracketing and then narrowing
+// (Nocedal and Wright, 2006, section 3.5), or failing that any lower one. A point that is not
+// finite counts as too far.
+func lineSearch(f Objective, from Point, direction []float64, epsilon float64) (Point, bool) {
+	start := trial{from, 0, floats.Dot(from.Gradient, direction)}
+	if !(start.slope < 0) {
+		return from, false
+	}
+	low, high := start, trial{step: math.Inf(1)}
+	for step, tries := 1.0, 0; tries < 60; tries++ {
+		t := trial{Point: f.at(floats.AddScaledTo(make([]float64, len(direction)), from.X, step, direction)), step: step}
+		if floats.Equal(t.X, low.X) && !math.IsInf(high.step, 1) {
+			break
+		}
+		t.slope = floats.Dot(t.Gradient, direction)
+		flat := math.Abs(t.slope) <= -flatEnough*start.slope
+		lower := t.Value <= from.Value+sufficientDecrease*step*start.slope && t.Value <= low.Value
+		// Where rounding hides the decrease, the slope alone shows the progress (Hager and Zhang, 2005).
+		level := math.Abs(t.Value-from.Value) <= 16*epsilon*math.Abs(from.Value)
+		switch {
+		case t.finite() && flat && (lower || level):
+			return t.Point, true
+		case !t.finite() || !lower:
+			high = t
+		case t.slope*(high.step-low.step) >= 0:
+			low, high = t, low
+		default:
+			low = t
+		}
+		step = between(low, high)
+	}
+	return low.Point, low.Value < from.Value
+}
+
+// between returns the minimum of the cubic through two trials, kept away from both.
+func between(low, high trial) float64 {
+	if math.IsInf(high.step, 1) {
+		return 4 * low.step
+	}
+	width := high.step - low.step
+	d1 := low.slope + high.slope - 3*(high.Value-low.Value)/width
+	d2 := math.Copysign(math.Sqrt(d1*d1-low.slope*high.slope), width)
+	share := 1 - (high.slope+d2-d1)/(high.slope-low.slope+2*d2)
+	if math.IsNaN(share) {
+		share = 0.3
+	}
+	return low.step + min(max(share, 0.1), 0.9)*width
+}

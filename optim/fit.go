@@ -1,0 +1,91 @@
+package optim
+
+import (
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/minimize"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Fit is the result of LeastSquares or Minimize. Its tensors are Float64.
+type Fit struct {
+	// Params is the best point found, in the shape of the start.
+	Params *tensor.Tensor
+	// StdErr, in the same shape, and Covariance, a matrix, come from LeastSquares only. They assume
+	// independent errors of one variance, which the residuals estimate. A parameter that the data do not
+	// determine has an infinite standard error; with no more residuals than parameters it is NaN.
+	StdErr, Covariance *tensor.Tensor
+	// Value is the sum of squared residuals, or the function's value, at Params.
+	Value float64
+	// Iterations counts the steps taken.
+	Iterations int
+	// Converged says whether Params is a minimum, and Stop why the search ended.
+	Converged bool
+	Stop      Stop
+
+	_ struct{} // fields must be named, so that more can be added
+}
+
+// Stop says why a search ended. Its String method explains it.
+type Stop = minimize.Stop
+
+// The reasons to stop. The first two are convergence.
+const (
+	SmallGradient  = minimize.SmallGradient  // the gradient is within the tolerance of zero
+	SmallStep      = minimize.SmallStep      // further steps would change only rounding errors
+	IterationLimit = minimize.IterationLimit // MaxIterations was reached
+	Stalled        = minimize.Stalled        // no step helps: the function has a kink, noise or a wrong gradient
+)
+
+func converged(stop Stop) bool { return stop == SmallGradient || stop == SmallStep }
+
+// FitOption configures LeastSquares, Minimize or NewLBFGS.
+type FitOption struct{ apply func(*fitSettings) }
+
+type fitSettings struct {
+	minimize.Limits
+	history int
+}
+
+// MaxIterations limits the number of steps. The default is 5000, and for one LBFGS.Step 20.
+func MaxIterations(n int) FitOption { return FitOption{func(s *fitSettings) { s.Iterations = n }} }
+
+// Tolerance sets when the gradient counts as zero. For LeastSquares it bounds the share of the
+// residuals that the parameters could still explain, by default 1e-12. For L-BFGS it bounds the
+// gradient's largest element, relative to that at the start if that is below 1, by default 1e-9.
+func Tolerance(t float64) FitOption { return FitOption{func(s *fitSettings) { s.Tolerance = t }} }
+
+// History sets how many steps L-BFGS remembers. The default is 20.
+func History(steps int) FitOption { return FitOption{func(s *fitSettings) { s.history = steps }} }
+
+func configureFit(op string, iterations int, tolerance float64, opts []FitOption) fitSettings {
+	s := fitSettings{minimize.Limits{Iterations: iterations, Tolerance: tolerance}, 20}
+	for _, o := range opts {
+		if o.apply != nil {
+			o.apply(&s)
+		}
+	}
+	if s.Iterations < 0 || !(s.Tolerance >= 0) || s.history < 1 {
+		panic(fault.New(op, "MaxIterations (%d) and Tolerance (%v) must not be negative, and History (%d) must be positive", s.Iterations, s.Tolerance, s.history))
+	}
+	return s
+}
+
+// limitsFor completes the limits for a function whose results have a dtype.
+func (s fitSettings) limitsFor(op string, dtype tensor.DType) minimize.Limits {
+	if !dtype.IsFloat() {
+		panic(fault.New(op, "the function returns %s, not floats", dtype))
+	}
+	s.Epsilon = 2 / float64(int64(1)<<kernel.Precision(dtype))
+	return s.Limits
+}
+
+// searchSpace returns the start of a search as numbers, and the way back from numbers to a Float64 tensor like it.
+func searchSpace(op string, start *tensor.Tensor) ([]float64, func([]float64) *tensor.Tensor) {
+	x, spec, shape := tensor.Values[float64](start), start.Spec(), start.Shape()
+	if len(x) == 0 || !minimize.Finite(x...) {
+		panic(fault.With(fault.New(op, "the start is empty or not finite"), shape))
+	}
+	spec.DType = tensor.Float64
+	return x, func(x []float64) *tensor.Tensor { return tensor.FromSlice(x).Reshape(shape...).To(spec) }
+}

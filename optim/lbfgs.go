@@ -1,0 +1,146 @@
+package optim
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/minimize"
+	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// Minimize finds a local minimum of a smooth function, whose result has one element, near start.
+// It uses L-BFGS with a strong Wolfe line search, and passes Float64 points. A search that does not
+// converge is no error: see Fit.Converged.
+func Minimize(f autodiff.Func, start *tensor.Tensor, opts ...FitOption) (fit *Fit, err error) {
+	const op = "Minimize"
+	defer fault.Recover(&err)
+	x, point := searchSpace(op, start)
+	s := configureFit(op, 5000, 1e-9, opts)
+	end, iterations, stop, err := minimize.LBFGS(func(x []float64) (float64, []float64) {
+		value, gradients := autodiff.ValueAndGrad(func(xs ...*tensor.Tensor) *tensor.Tensor { return f(xs[0]) }, point(x))
+		return value.Item(), tensor.Values[float64](gradients[0])
+	}, x, &minimize.History{Capacity: s.history}, s.limitsFor(op, f(point(x)).DType()))
+	if err != nil {
+		return nil, fault.New(op, "%w", err)
+	}
+	return &Fit{Params: point(end.X), Value: end.Value, Iterations: iterations, Converged: converged(stop), Stop: stop}, nil
+}
+
+// LBFGS is Minimize for the parameters of a model. It suits a loss over all the data, not over
+// changing batches. It is safe for concurrent use.
+type LBFGS struct {
+	params   []*nn.Parameter
+	settings fitSettings
+
+	mu      sync.Mutex
+	history minimize.History
+}
+
+// NewLBFGS returns L-BFGS for those of the parameters that are not frozen.
+func NewLBFGS(params []*nn.Parameter, opts ...FitOption) *LBFGS {
+	o := &LBFGS{settings: configureFit("NewLBFGS", 20, 1e-9, opts)}
+	for i, v := range train.Variables(params) {
+		if v.Layout(); !v.Frozen() && !slices.Contains(o.params, params[i]) {
+			o.params = append(o.params, params[i])
+		}
+	}
+	if len(o.params) == 0 {
+		panic(fault.New("NewLBFGS", "there are no parameters to train"))
+	}
+	o.history.Capacity = o.settings.history
+	return o
+}
+
+// Step takes up to MaxIterations steps, and returns the loss after them. It runs loss many times, in
+// training mode with the same random numbers, and leaves running statistics alone. On an error the
+// model and the optimizer are unchanged.
+func (o *LBFGS) Step(loss func(*nn.Pass) *tensor.Tensor) (value *tensor.Tensor, err error) {
+	const op = "Step"
+	defer fault.Recover(&err)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	replay, start := train.NewReplay(nil, train.Variables(o.params)), o.values()
+	f := func(xs ...*tensor.Tensor) *tensor.Tensor {
+		return (*tensor.Tensor)(replay.Run(engine.Convert[engine.Value](xs), func(p *train.Pass) *engine.Value {
+			return (*engine.Value)(loss((*nn.Pass)(p)))
+		}))
+	}
+	history, spec := o.history, f(start...).Spec()
+	end, _, _, err := minimize.LBFGS(func(x []float64) (float64, []float64) {
+		value, gradients := autodiff.ValueAndGrad(f, unflatten(x, start)...)
+		return value.Item(), flatten(gradients)
+	}, flatten(start), &history, o.settings.limitsFor(op, spec.DType))
+	if err != nil {
+		return nil, fault.New(op, "%w", err)
+	}
+	for i, t := range unflatten(end.X, start) {
+		o.params[i].Set(t)
+	}
+	o.history = history
+	return spec.Full(end.Value), nil
+}
+
+func (o *LBFGS) values() []*tensor.Tensor {
+	values := make([]*tensor.Tensor, len(o.params))
+	for i, p := range o.params {
+		values[i] = p.Value()
+	}
+	return values
+}
+
+func flatten(ts []*tensor.Tensor) (x []float64) {
+	for _, t := range ts {
+		x = append(x, tensor.Values[float64](t)...)
+	}
+	return x
+}
+
+func unflatten(x []float64, like []*tensor.Tensor) []*tensor.Tensor {
+	ts := make([]*tensor.Tensor, len(like))
+	for i, t := range like {
+		ts[i], x = tensor.FromSlice(x[:t.NumElements()]).Reshape(t.Shape()...).To(t.Spec()), x[t.NumElements():]
+	}
+	return ts
+}
+
+// StateName returns "lbfgs", the part of a checkpoint that holds the state.
+func (*LBFGS) StateName() string { return "lbfgs" }
+
+// State returns the history: "steps" and "changes" of the gradient, each with a row for each step.
+func (o *LBFGS) State() map[string]*tensor.Tensor {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	matrix := func(rows [][]float64) *tensor.Tensor {
+		return tensor.FromSlice(slices.Concat(rows...), len(rows), o.size())
+	}
+	return map[string]*tensor.Tensor{"steps": matrix(o.history.Steps), "changes": matrix(o.history.Changes)}
+}
+
+func (o *LBFGS) size() (size int) {
+	for _, v := range train.Variables(o.params) {
+		size += v.Layout().Size()
+	}
+	return size
+}
+
+// LoadState restores the history. On an error nothing has changed.
+func (o *LBFGS) LoadState(state map[string]*tensor.Tensor) (err error) {
+	defer fault.Recover(&err)
+	steps, changes := state["steps"], state["changes"]
+	if len(state) != 2 || steps == nil || changes == nil || steps.Rank() != 2 || steps.Dim(1) != o.size() || !slices.Equal(steps.Shape(), changes.Shape()) {
+		return fault.New("LoadState", `L-BFGS needs just "steps" and "changes": matrices of one shape, with %d columns`, o.size())
+	}
+	rows := func(t *tensor.Tensor) [][]float64 {
+		return slices.Collect(slices.Chunk(tensor.Values[float64](t), max(o.size(), 1)))
+	}
+	history := minimize.History{Capacity: o.settings.history, Steps: rows(steps), Changes: rows(changes)}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.history = history
+	return nil
+}
