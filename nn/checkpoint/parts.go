@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/random"
 	"github.com/adjoint-go/adjoint/internal/registry"
 	"github.com/adjoint-go/adjoint/internal/statedict"
 	"github.com/adjoint-go/adjoint/nn"
@@ -52,17 +51,6 @@ func modelState(model any) (state, error) {
 	return s, nil
 }
 
-// streams returns the random stream of each backend.
-func streams() map[string]*random.Stream {
-	all := map[string]*random.Stream{}
-	for _, name := range registry.Names() {
-		if b, err := registry.Get(name); err == nil {
-			all[name] = &b.Random
-		}
-	}
-	return all
-}
-
 func capture(model any, rest []Stateful) (c contents, err error) {
 	defer fault.Recover(&err)
 	names, err := partNames(rest)
@@ -78,7 +66,7 @@ func capture(model any, rest []Stateful) (c contents, err error) {
 	for i, value := range rest {
 		c[names[i]] = value.State()
 	}
-	for name, stream := range streams() {
+	for name, stream := range registry.Streams() {
 		seed, drawn := stream.Position()
 		c[randomPart][name] = tensor.FromSlice([]int64{int64(seed), int64(drawn)})
 	}
@@ -117,7 +105,7 @@ func (c contents) restore(model any, rest []Stateful) (err error) {
 	if err != nil {
 		return err
 	}
-	for name, stream := range streams() {
+	for name, stream := range registry.Streams() {
 		if t := c[randomPart][name]; t != nil {
 			position := tensor.Values[int64](t)
 			stream.MoveTo(uint64(position[0]), uint64(position[1]))
