@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/pool"
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/vec"
@@ -55,18 +56,39 @@ func runFunction(function *scalar.Function, order scalar.Order, chained bool, ou
 	return true
 }
 
-// runTuned calls a routine directly where the operands are small and plain, and otherwise sweeps.
+// runTuned calls a routine directly where the operands are small, and either row-major or single
+// numbers. Otherwise it sweeps.
 func runTuned[F vec.Float](r routine[F], f formula, apply func(formula, block), operands []*raw.Tensor) {
-	if operands[0].Size() > f.tuned.grain || !alike(operands) {
+	n, numbers := operands[0].Size(), 0
+	direct := n <= f.tuned.grain
+	for _, t := range operands {
+		if t.Size() != n || !t.Contiguous() {
+			numbers++
+			direct = direct && n <= tileSize && t.Span() == 1
+		}
+	}
+	if !direct {
 		f.apply = apply
 		runSweep(f, f.tuned.grain, operands...)
 		return
 	}
+	var room []F
+	if numbers > 0 {
+		room = pool.Slice[F](numbers * n)
+	}
 	var data [4][]F
 	for i, t := range operands {
-		data[i] = view[F](t.Bytes())
+		if data[i] = view[F](t.Bytes()); len(data[i]) < n {
+			numbers--
+			value := float64(data[i][0])
+			data[i] = room[numbers*n:][:n]
+			vec.Fill(data[i], value)
+		}
 	}
 	r(f.function, data[0], data[1], data[2], data[3])
+	if room != nil {
+		pool.Release(room)
+	}
 }
 
 func applySingle(f formula, b block) {

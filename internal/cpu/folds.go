@@ -38,12 +38,12 @@ func floatReductions[F vec.Float]() byFold {
 
 func integerReductions[I integer](dtype raw.DType) byFold {
 	lowest, highest := raw.IntegerRange(dtype)
-	greatest := &folder[I, I]{I(lowest), slices.Max[[]I], rowByRow(func(totals, x []I) {
+	greatest := &folder[I, I]{identity: I(lowest), run: slices.Max[[]I], rows: rowByRow(func(totals, x []I) {
 		for i, v := range x {
 			totals[i] = max(totals[i], v)
 		}
 	})}
-	least := &folder[I, I]{I(highest), slices.Min[[]I], rowByRow(func(totals, x []I) {
+	least := &folder[I, I]{identity: I(highest), run: slices.Min[[]I], rows: rowByRow(func(totals, x []I) {
 		for i, v := range x {
 			totals[i] = min(totals[i], v)
 		}
@@ -95,7 +95,17 @@ func rowByRow[E, T element](row func(totals []T, x []E)) func([]T, []E, int) {
 }
 
 func floatSum[F vec.Float]() *folder[F, float64] {
-	return &folder[F, float64]{0, vec.Sum[F], addRows[F]}
+	return &folder[F, float64]{run: vec.Sum[F], rows: addRows[F], shortRuns: addShortRuns[F]}
+}
+
+func addShortRuns[F vec.Float](totals []float64, x []F, n int) {
+	for i := range totals {
+		sum := 0.0
+		for _, v := range x[i*n:][:n] {
+			sum += float64(v)
+		}
+		totals[i] = sum
+	}
 }
 
 func addRows[F vec.Float](totals []float64, x []F, stride int) {
@@ -109,22 +119,22 @@ func addRows[F vec.Float](totals []float64, x []F, stride int) {
 }
 
 func floatExtreme[F vec.Float](identity float64, run func([]F) (float64, bool), pair func(dst, x, y []F)) *folder[F, F] {
-	return &folder[F, F]{F(identity), func(x []F) F {
+	return &folder[F, F]{identity: F(identity), run: func(x []F) F {
 		extreme, nan := run(x)
 		if nan {
 			return F(math.NaN())
 		}
 		return F(extreme)
-	}, rowByRow(func(totals, x []F) { pair(totals, totals, x) })}
+	}, rows: rowByRow(func(totals, x []F) { pair(totals, totals, x) })}
 }
 
 func integerSum[I integer]() *folder[I, int64] {
-	return &folder[I, int64]{0, func(x []I) (sum int64) {
+	return &folder[I, int64]{run: func(x []I) (sum int64) {
 		for _, v := range x {
 			sum += int64(v)
 		}
 		return sum
-	}, rowByRow(func(totals []int64, x []I) {
+	}, rows: rowByRow(func(totals []int64, x []I) {
 		for i, v := range x {
 			totals[i] += int64(v)
 		}
@@ -132,13 +142,13 @@ func integerSum[I integer]() *folder[I, int64] {
 }
 
 func productFolder[E, T element]() *folder[E, T] {
-	return &folder[E, T]{1, func(x []E) T {
+	return &folder[E, T]{identity: 1, run: func(x []E) T {
 		product := T(1)
 		for _, v := range x {
 			product *= T(v)
 		}
 		return product
-	}, rowByRow(func(totals []T, x []E) {
+	}, rows: rowByRow(func(totals []T, x []E) {
 		for i, v := range x {
 			totals[i] *= T(v)
 		}

@@ -76,61 +76,96 @@ func (x indexing) run(lo, hi int) {
 	}
 }
 
-// wholeRows reports whether each position picks a run of consecutive elements, as in an embedding.
-func (x *indexing) wholeRows(columns int) bool {
-	return columns >= shortRun && x.columns.stride == offsets{plainOperand: 1, indexedOperand: 1}
+// indexedLine is a run of n elements to move. In the indexed operand a position counts jump elements.
+type indexedLine[E pool.Plain] struct {
+	plain, indexed []E
+	positions      []int64
+	stride         offsets
+	n, jump        int
 }
 
-// newMover makes a mover from its action on a pair of runs, and on a pair of elements.
-func newMover[E pool.Plain](runs func(plain, indexed []E), one func(plain, indexed *E)) mover {
+// row returns the consecutive elements that one position picks, as in an embedding, if it does.
+func (l *indexedLine[E]) row() (plain, indexed []E, ok bool) {
+	if l.n < shortRun || l.stride != (offsets{plainOperand: 1, indexedOperand: 1}) {
+		return nil, nil, false
+	}
+	return l.plain[:l.n], l.indexed[int(l.positions[0])*l.jump:][:l.n], true
+}
+
+// pair returns element i in both operands.
+func (l *indexedLine[E]) pair(i int) (plain, indexed *E) {
+	position := int(l.positions[i*l.stride[positionOperand]])
+	return &l.plain[i*l.stride[plainOperand]], &l.indexed[position*l.jump+i*l.stride[indexedOperand]]
+}
+
+// newMover makes a mover that goes line by line: across the columns, or without any along the indexed axis.
+func newMover[E pool.Plain](move func(indexedLine[E])) mover {
 	return func(x indexing, at offsets, count, columns int) {
-		plain, indexed := view[E](x.data[plainOperand])[at[plainOperand]:], view[E](x.data[indexedOperand])[at[indexedOperand]:]
-		positions := view[int64](x.data[positionOperand])[at[positionOperand]:]
-		along, across, wholeRows := &x.along.stride, &x.columns.stride, x.wholeRows(columns)
+		plain, positions := view[E](x.data[plainOperand]), view[int64](x.data[positionOperand])
+		l := indexedLine[E]{indexed: view[E](x.data[indexedOperand])[at[indexedOperand]:], stride: x.columns.stride, n: columns, jump: x.along.stride[indexedOperand]}
+		if columns == 1 {
+			l.stride, l.n, count = x.along.stride, count, 1
+			l.stride[indexedOperand] = 0
+		}
 		for i := range count {
-			plain, positions := plain[i*along[plainOperand]:], positions[i*along[positionOperand]:]
-			if wholeRows {
-				runs(plain[:columns], indexed[int(positions[0])*along[indexedOperand]:][:columns])
-				continue
-			}
-			for j := range columns {
-				position := int(positions[j*across[positionOperand]])
-				one(&plain[j*across[plainOperand]], &indexed[position*along[indexedOperand]+j*across[indexedOperand]])
-			}
+			l.plain = plain[at[plainOperand]+i*x.along.stride[plainOperand]:]
+			l.positions = positions[at[positionOperand]+i*x.along.stride[positionOperand]:]
+			move(l)
 		}
 	}
 }
 
 // These tables go by the width of an element, and the last by its dtype.
 var (
-	gathers     = [...]mover{1: gatherWords[uint8](), 2: gatherWords[uint16](), 4: gatherWords[uint32](), 8: gatherWords[uint64]()}
-	scatters    = [...]mover{1: scatterWords[uint8](), 2: scatterWords[uint16](), 4: scatterWords[uint32](), 8: scatterWords[uint64]()}
+	gathers     = [...]mover{1: newMover(gatherLine[uint8]), 2: newMover(gatherLine[uint16]), 4: newMover(gatherLine[uint32]), 8: newMover(gatherLine[uint64])}
+	scatters    = [...]mover{1: newMover(scatterLine[uint8]), 2: newMover(scatterLine[uint16]), 4: newMover(scatterLine[uint32]), 8: newMover(scatterLine[uint64])}
 	scatterAdds = [...]mover{
-		raw.Bool:  scatterEach(func(plain, indexed *uint8) { *indexed |= *plain }),
-		raw.Uint8: scatterEach(addTo[uint8]), raw.Int8: scatterEach(addTo[int8]), raw.Int16: scatterEach(addTo[int16]),
-		raw.Int32: scatterEach(addTo[int32]), raw.Int64: scatterEach(addTo[int64]),
-		raw.Float32: scatterFloats[float32](), raw.Float64: scatterFloats[float64](),
+		raw.Bool: newMover(orLine), raw.Uint8: newMover(addLine[uint8]), raw.Int8: newMover(addLine[int8]),
+		raw.Int16: newMover(addLine[int16]), raw.Int32: newMover(addLine[int32]), raw.Int64: newMover(addLine[int64]),
+		raw.Float32: newMover(addFloatLine[float32]), raw.Float64: newMover(addFloatLine[float64]),
 	}
 )
 
-func gatherWords[W vec.Word]() mover {
-	return newMover(func(plain, indexed []W) { copy(plain, indexed) }, func(plain, indexed *W) { *plain = *indexed })
+func gatherLine[W vec.Word](l indexedLine[W]) {
+	if plain, indexed, ok := l.row(); ok {
+		copy(plain, indexed)
+		return
+	}
+	for i := range l.n {
+		plain, indexed := l.pair(i)
+		*plain = *indexed
+	}
 }
 
-func scatterWords[W vec.Word]() mover {
-	return newMover(func(plain, indexed []W) { copy(indexed, plain) }, func(plain, indexed *W) { *indexed = *plain })
+func scatterLine[W vec.Word](l indexedLine[W]) {
+	if plain, indexed, ok := l.row(); ok {
+		copy(indexed, plain)
+		return
+	}
+	for i := range l.n {
+		plain, indexed := l.pair(i)
+		*indexed = *plain
+	}
 }
 
-func addTo[E element](plain, indexed *E) { *indexed += *plain }
-
-func scatterFloats[F vec.Float]() mover {
-	return newMover(func(plain, indexed []F) { vec.Add(indexed, indexed, plain) }, addTo[F])
+func orLine(l indexedLine[uint8]) {
+	for i := range l.n {
+		plain, indexed := l.pair(i)
+		*indexed |= *plain
+	}
 }
 
-func scatterEach[E element](one func(plain, indexed *E)) mover {
-	return newMover(func(plain, indexed []E) {
-		for i := range plain {
-			one(&plain[i], &indexed[i])
-		}
-	}, one)
+func addLine[E element](l indexedLine[E]) {
+	for i := range l.n {
+		plain, indexed := l.pair(i)
+		*indexed += *plain
+	}
+}
+
+func addFloatLine[F vec.Float](l indexedLine[F]) {
+	if plain, indexed, ok := l.row(); ok {
+		vec.Add(indexed, indexed, plain)
+	} else {
+		addLine(l)
+	}
 }

@@ -56,6 +56,8 @@ type folder[E, T element] struct {
 	run      func(x []E) T
 	// rows folds into totals each row of x. The rows start stride apart, and the last may be cut short.
 	rows func(totals []T, x []E, stride int)
+	// shortRuns, if set, folds each run of n elements into one total, faster than run could.
+	shortRuns func(totals []T, x []E, n int)
 }
 
 // reduction is one fold of one dtype.
@@ -137,6 +139,10 @@ type foldPass[E, T element] struct {
 }
 
 func (p foldPass[E, T]) run(lo, hi int) {
+	if p.width == 1 && p.slab <= 2*shortRun && p.folder.shortRuns != nil {
+		p.folder.shortRuns(p.totals[lo:hi], p.x[lo*p.slab:], p.slab)
+		return
+	}
 	slab, piece, group := 0, 0, 0
 	if lo > 0 {
 		slab, piece, group = lo/p.across/p.pieces, lo/p.across%p.pieces, lo%p.across

@@ -3,12 +3,14 @@ package cpu
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
 func TestReduceMatchesReference(t *testing.T) {
@@ -76,6 +78,20 @@ func TestSoftmaxMatchesReference(t *testing.T) {
 		Backend.Run(k, kernel.Args{In: kernel.In{x}, Out: kernel.Out{y}})
 		grad := r.fill(r.anyLayout(dtype, shape), r.number)
 		r.compare(kernel.SoftmaxGrad(k), kernel.In{grad, y}, kernel.Out{r.anyLayout(dtype, shape)}, 16, 16)
+	})
+}
+
+func TestBitsDoNotDependOnStrides(t *testing.T) {
+	stridedTrials(t, func(r stridedTrial, shape []int) {
+		dtype := r.oneOf(floatDTypes)
+		x, plain := r.fill(r.anyLayout(dtype, shape), r.NormFloat64), r.rowMajor(dtype, shape)
+		copyTensor(plain, x)
+		for _, spec := range []kernel.Spec{kernel.Softmax{Dim: r.IntN(len(shape)), Log: r.IntN(2) == 0}, kernel.Map{Func: scalar.Digamma}} {
+			got, want := r.anyLayout(dtype, shape), r.rowMajor(dtype, shape)
+			Backend.Run(spec, kernel.Args{In: kernel.In{x}, Out: kernel.Out{got}})
+			Backend.Run(spec, kernel.Args{In: kernel.In{plain}, Out: kernel.Out{want}})
+			assert.True(r.t, slices.EqualFunc(raw.Read[float64](want), raw.Read[float64](got), sameBits), "%T of %v", spec, shape)
+		}
 	})
 }
 

@@ -62,10 +62,17 @@ func copyWords[W vec.Word](dst, src tile, rows, columns int) {
 }
 
 func fillWords[W vec.Word](dst []W, value W) {
-	start := dst[:min(len(dst), 2*shortRun)]
-	for i := range start {
-		start[i] = value
+	if len(dst) < shortRun {
+		for i := range dst {
+			dst[i] = value
+		}
+		return
 	}
+	start, pattern := dst[:min(len(dst), 32*shortRun)], [shortRun]W{value, value, value, value, value, value, value, value}
+	for i := 0; i+shortRun < len(start); i += shortRun {
+		*(*[shortRun]W)(start[i:]) = pattern
+	}
+	*(*[shortRun]W)(start[len(start)-shortRun:]) = pattern
 	repeat(dst, len(start))
 }
 

@@ -344,3 +344,527 @@ func logSoftmaxSlopeF64(dst []float64, grad []float64, y []float64, sum float64)
 		dst[i] = v27
 	}
 }
+
+// ExpBelowEach sets dst to exp(x − peak), where no x is above its peak, and adds it to sums.
+func ExpBelowEach[F Float](dst []F, sums []float64, x []F, peak []F) {
+	n := len(dst)
+	if len(sums) < n || len(x) < n || len(peak) < n {
+		panic(shortSlice + "ExpBelowEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		expBelowEachF32AVX512(first32(dst), first64(sums), first32(x), first32(peak), n)
+	case is32[F]() && level == isa.AVX2:
+		expBelowEachF32AVX2(first32(dst), first64(sums), first32(x), first32(peak), n)
+	case is32[F]():
+		expBelowEachF32(as32(dst), as64(sums), as32(x), as32(peak))
+	case level == isa.AVX512:
+		expBelowEachF64AVX512(first64(dst), first64(sums), first64(x), first64(peak), n)
+	case level == isa.AVX2:
+		expBelowEachF64AVX2(first64(dst), first64(sums), first64(x), first64(peak), n)
+	default:
+		expBelowEachF64(as64(dst), as64(sums), as64(x), as64(peak))
+	}
+}
+
+func expBelowEachF32(dst []float32, sums []float64, x []float32, peak []float32) {
+	sums = sums[:len(dst)]
+	x = x[:len(dst)]
+	peak = peak[:len(dst)]
+	for i := range dst {
+		v0 := peak[i]
+		v1 := v0 != math.Float32frombits(uint32(0xff800000))
+		v2 := choose(v1, v0, 0)
+		v3 := x[i]
+		v4 := v3 - v2
+		v5 := greater(float32(-130), v4)
+		v6 := fma32(v5, float32(1.442695), float32(1.2583103e+07))
+		v7 := v6 - float32(1.2583103e+07)
+		v8 := fma32(-v7, float32(0.69314575), v5)
+		v9 := fma32(-v7, float32(1.4286068e-06), v8)
+		v10 := fma32(float32(7.4924033e-23), v9, float32(4.5366676e-22))
+		v11 := fma32(v10, v9, float32(2.258841e-21))
+		v12 := fma32(v11, v9, float32(9.034939e-21))
+		v13 := fma32(v12, v9, float32(2.7105051e-20))
+		v14 := fma32(v13, v9, float32(5.421011e-20))
+		v15 := fma32(v14, v9, float32(5.421011e-20))
+		v16 := math.Float32bits(v6) << 23
+		v17 := float32(v15 * math.Float32frombits(v16))
+		v18 := float64(v17)
+		v19 := sums[i]
+		v20 := v19 + v18
+		dst[i] = v17
+		sums[i] = v20
+	}
+}
+
+func expBelowEachF64(dst []float64, sums []float64, x []float64, peak []float64) {
+	sums = sums[:len(dst)]
+	x = x[:len(dst)]
+	peak = peak[:len(dst)]
+	for i := range dst {
+		v0 := peak[i]
+		v1 := v0 != math.Float64frombits(uint64(0xfff0000000000000))
+		v2 := choose(v1, v0, 0)
+		v3 := x[i]
+		v4 := v3 - v2
+		v5 := greater(float64(-750), v4)
+		v6 := fma64(v5, float64(1.4426950408889634), float64(6.755399441056831e+15))
+		v7 := v6 - float64(6.755399441056831e+15)
+		v8 := fma64(-v7, float64(0.6931471803691238), v5)
+		v9 := fma64(-v7, float64(1.9082149292705877e-10), v8)
+		v10 := float64(v9 * v9)
+		v11 := fma64(float64(1.354312918357764e-27), v10, float64(1.4939032032551797e-25))
+		v12 := fma64(v11, v10, float64(1.0755973704087986e-23))
+		v13 := fma64(v12, v10, float64(4.517509052139718e-22))
+		v14 := fma64(v13, v10, float64(9.035018104045665e-21))
+		v15 := fma64(v14, v10, float64(5.421010862427522e-20))
+		v16 := fma64(float64(1.4980326470492245e-26), v10, float64(1.3444910447478732e-24))
+		v17 := fma64(v16, v10, float64(7.529181789304835e-23))
+		v18 := fma64(v17, v10, float64(2.2587545260014214e-21))
+		v19 := fma64(v18, v10, float64(2.71050543121377e-20))
+		v20 := fma64(v19, v9, v15)
+		v21 := fma64(v20, v9, float64(5.421010862427522e-20))
+		v22 := math.Float64bits(v6) << 52
+		v23 := float64(v21 * math.Float64frombits(v22))
+		v24 := sums[i]
+		v25 := v24 + v23
+		dst[i] = v23
+		sums[i] = v25
+	}
+}
+
+// NormaliseEach divides dst by sums, where that is at least 1.
+func NormaliseEach[F Float](dst []F, sums []float64) {
+	n := len(dst)
+	if len(sums) < n {
+		panic(shortSlice + "NormaliseEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		normaliseEachF32AVX512(first32(dst), first64(sums), n)
+	case is32[F]() && level == isa.AVX2:
+		normaliseEachF32AVX2(first32(dst), first64(sums), n)
+	case is32[F]():
+		normaliseEachF32(as32(dst), as64(sums))
+	case level == isa.AVX512:
+		normaliseEachF64AVX512(first64(dst), first64(sums), n)
+	case level == isa.AVX2:
+		normaliseEachF64AVX2(first64(dst), first64(sums), n)
+	default:
+		normaliseEachF64(as64(dst), as64(sums))
+	}
+}
+
+func normaliseEachF32(dst []float32, sums []float64) {
+	sums = sums[:len(dst)]
+	for i := range dst {
+		v0 := sums[i]
+		v1 := float32(v0)
+		v2 := greater(float32(1), v1)
+		v3 := dst[i]
+		v4 := float32(v3 / v2)
+		dst[i] = v4
+	}
+}
+
+func normaliseEachF64(dst []float64, sums []float64) {
+	sums = sums[:len(dst)]
+	for i := range dst {
+		v0 := sums[i]
+		v1 := greater(float64(1), v0)
+		v2 := dst[i]
+		v3 := float64(v2 / v1)
+		dst[i] = v3
+	}
+}
+
+// SumExpBelowEach sets dst to x − peak. Where that is zero it counts a tie, and elsewhere adds its exponential to sums.
+func SumExpBelowEach[F Float](dst []F, sums []float64, ties []F, x []F, peak []F) {
+	n := len(dst)
+	if len(sums) < n || len(ties) < n || len(x) < n || len(peak) < n {
+		panic(shortSlice + "SumExpBelowEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		sumExpBelowEachF32AVX512(first32(dst), first64(sums), first32(ties), first32(x), first32(peak), n)
+	case is32[F]() && level == isa.AVX2:
+		sumExpBelowEachF32AVX2(first32(dst), first64(sums), first32(ties), first32(x), first32(peak), n)
+	case is32[F]():
+		sumExpBelowEachF32(as32(dst), as64(sums), as32(ties), as32(x), as32(peak))
+	case level == isa.AVX512:
+		sumExpBelowEachF64AVX512(first64(dst), first64(sums), first64(ties), first64(x), first64(peak), n)
+	case level == isa.AVX2:
+		sumExpBelowEachF64AVX2(first64(dst), first64(sums), first64(ties), first64(x), first64(peak), n)
+	default:
+		sumExpBelowEachF64(as64(dst), as64(sums), as64(ties), as64(x), as64(peak))
+	}
+}
+
+func sumExpBelowEachF32(dst []float32, sums []float64, ties []float32, x []float32, peak []float32) {
+	sums = sums[:len(dst)]
+	ties = ties[:len(dst)]
+	x = x[:len(dst)]
+	peak = peak[:len(dst)]
+	for i := range dst {
+		v0 := peak[i]
+		v1 := v0 != math.Float32frombits(uint32(0xff800000))
+		v2 := choose(v1, v0, 0)
+		v3 := x[i]
+		v4 := v3 - v2
+		v5 := greater(float32(-130), v4)
+		v6 := fma32(v5, float32(1.442695), float32(1.2583103e+07))
+		v7 := v6 - float32(1.2583103e+07)
+		v8 := fma32(-v7, float32(0.69314575), v5)
+		v9 := fma32(-v7, float32(1.4286068e-06), v8)
+		v10 := fma32(float32(7.4924033e-23), v9, float32(4.5366676e-22))
+		v11 := fma32(v10, v9, float32(2.258841e-21))
+		v12 := fma32(v11, v9, float32(9.034939e-21))
+		v13 := fma32(v12, v9, float32(2.7105051e-20))
+		v14 := fma32(v13, v9, float32(5.421011e-20))
+		v15 := fma32(v14, v9, float32(5.421011e-20))
+		v16 := math.Float32bits(v6) << 23
+		v17 := float32(v15 * math.Float32frombits(v16))
+		v18 := v4 != float32(0)
+		v19 := choose(v18, v17, 0)
+		v20 := float64(v19)
+		v21 := sums[i]
+		v22 := v21 + v20
+		v23 := v4 == float32(0)
+		v24 := choose(v23, float32(1), 0)
+		v25 := ties[i]
+		v26 := v25 + v24
+		dst[i] = v4
+		sums[i] = v22
+		ties[i] = v26
+	}
+}
+
+func sumExpBelowEachF64(dst []float64, sums []float64, ties []float64, x []float64, peak []float64) {
+	sums = sums[:len(dst)]
+	ties = ties[:len(dst)]
+	x = x[:len(dst)]
+	peak = peak[:len(dst)]
+	for i := range dst {
+		v0 := peak[i]
+		v1 := v0 != math.Float64frombits(uint64(0xfff0000000000000))
+		v2 := choose(v1, v0, 0)
+		v3 := x[i]
+		v4 := v3 - v2
+		v5 := greater(float64(-750), v4)
+		v6 := fma64(v5, float64(1.4426950408889634), float64(6.755399441056831e+15))
+		v7 := v6 - float64(6.755399441056831e+15)
+		v8 := fma64(-v7, float64(0.6931471803691238), v5)
+		v9 := fma64(-v7, float64(1.9082149292705877e-10), v8)
+		v10 := float64(v9 * v9)
+		v11 := fma64(float64(1.354312918357764e-27), v10, float64(1.4939032032551797e-25))
+		v12 := fma64(v11, v10, float64(1.0755973704087986e-23))
+		v13 := fma64(v12, v10, float64(4.517509052139718e-22))
+		v14 := fma64(v13, v10, float64(9.035018104045665e-21))
+		v15 := fma64(v14, v10, float64(5.421010862427522e-20))
+		v16 := fma64(float64(1.4980326470492245e-26), v10, float64(1.3444910447478732e-24))
+		v17 := fma64(v16, v10, float64(7.529181789304835e-23))
+		v18 := fma64(v17, v10, float64(2.2587545260014214e-21))
+		v19 := fma64(v18, v10, float64(2.71050543121377e-20))
+		v20 := fma64(v19, v9, v15)
+		v21 := fma64(v20, v9, float64(5.421010862427522e-20))
+		v22 := math.Float64bits(v6) << 52
+		v23 := float64(v21 * math.Float64frombits(v22))
+		v24 := v4 != float64(0)
+		v25 := choose(v24, v23, 0)
+		v26 := sums[i]
+		v27 := v26 + v25
+		v28 := v4 == float64(0)
+		v29 := choose(v28, float64(1), 0)
+		v30 := ties[i]
+		v31 := v30 + v29
+		dst[i] = v4
+		sums[i] = v27
+		ties[i] = v31
+	}
+}
+
+// LogOfSumEach sets ties to log(sums + ties), or to 0 where both are, without rounding a sum near 1.
+func LogOfSumEach[F Float](ties []F, sums []float64) {
+	n := len(ties)
+	if len(sums) < n {
+		panic(shortSlice + "LogOfSumEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		logOfSumEachF32AVX512(first32(ties), first64(sums), n)
+	case is32[F]() && level == isa.AVX2:
+		logOfSumEachF32AVX2(first32(ties), first64(sums), n)
+	case is32[F]():
+		logOfSumEachF32(as32(ties), as64(sums))
+	case level == isa.AVX512:
+		logOfSumEachF64AVX512(first64(ties), first64(sums), n)
+	case level == isa.AVX2:
+		logOfSumEachF64AVX2(first64(ties), first64(sums), n)
+	default:
+		logOfSumEachF64(as64(ties), as64(sums))
+	}
+}
+
+func logOfSumEachF32(ties []float32, sums []float64) {
+	sums = sums[:len(ties)]
+	for i := range ties {
+		v0 := ties[i]
+		v1 := v0 - float32(1)
+		v2 := greater(float32(0), v1)
+		v3 := sums[i]
+		v4 := float32(v3)
+		v5 := v4 + v2
+		v6 := v5 + float32(1)
+		v7 := math.Float32bits(v6) + uint32(0x4afb0d)
+		v8 := v7 & uint32(0x7fffff)
+		v9 := v8 + uint32(0x3f3504f3)
+		v10 := math.Float32frombits(v9) - float32(1)
+		v11 := math.Float32frombits(v9) + float32(1)
+		v12 := float32(v10 / v11)
+		v13 := float32(v12 * v12)
+		v14 := fma32(float32(0.29870942), v13, float32(0.3997758))
+		v15 := fma32(v14, v13, float32(0.66666776))
+		v16 := float32(v13 * v15)
+		v17 := v10 - v16
+		v18 := v7 >> 23
+		v19 := v18 | uint32(0x4b000000)
+		v20 := math.Float32frombits(v19) - float32(8.388735e+06)
+		v21 := v6 - float32(1)
+		v22 := v5 - v21
+		v23 := float32(v22 / v6)
+		v24 := fma32(v20, float32(1.4286068e-06), v23)
+		v25 := fma32(-v12, v17, v24)
+		v26 := v10 + v25
+		v27 := fma32(v20, float32(0.69314575), v26)
+		ties[i] = v27
+	}
+}
+
+func logOfSumEachF64(ties []float64, sums []float64) {
+	sums = sums[:len(ties)]
+	for i := range ties {
+		v0 := ties[i]
+		v1 := v0 - float64(1)
+		v2 := greater(float64(0), v1)
+		v3 := sums[i]
+		v4 := v3 + v2
+		v5 := v4 + float64(1)
+		v6 := math.Float64bits(v5) + uint64(0x95f619980c433)
+		v7 := v6 & uint64(0xfffffffffffff)
+		v8 := v7 + uint64(0x3fe6a09e667f3bcd)
+		v9 := math.Float64frombits(v8) - float64(1)
+		v10 := math.Float64frombits(v8) + float64(1)
+		v11 := float64(v9 / v10)
+		v12 := float64(v11 * v11)
+		v13 := fma64(float64(0.14824184206600313), v12, float64(0.15311097892157527))
+		v14 := fma64(v13, v12, float64(0.1818368388507313))
+		v15 := fma64(v14, v12, float64(0.22222196233551433))
+		v16 := fma64(v15, v12, float64(0.2857142876481936))
+		v17 := fma64(v16, v12, float64(0.3999999999932078))
+		v18 := fma64(v17, v12, float64(0.6666666666666746))
+		v19 := float64(v12 * v18)
+		v20 := v9 - v19
+		v21 := v6 >> 52
+		v22 := v21 | uint64(0x4330000000000000)
+		v23 := math.Float64frombits(v22) - float64(4.503599627371519e+15)
+		v24 := v5 - float64(1)
+		v25 := v4 - v24
+		v26 := float64(v25 / v5)
+		v27 := fma64(v23, float64(1.9082149292705877e-10), v26)
+		v28 := fma64(-v11, v20, v27)
+		v29 := v9 + v28
+		v30 := fma64(v23, float64(0.6931471803691238), v29)
+		ties[i] = v30
+	}
+}
+
+// AddProductEach adds x·y to sums.
+func AddProductEach[F Float](sums []float64, x []F, y []F) {
+	n := len(sums)
+	if len(x) < n || len(y) < n {
+		panic(shortSlice + "AddProductEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		addProductEachF32AVX512(first64(sums), first32(x), first32(y), n)
+	case is32[F]() && level == isa.AVX2:
+		addProductEachF32AVX2(first64(sums), first32(x), first32(y), n)
+	case is32[F]():
+		addProductEachF32(as64(sums), as32(x), as32(y))
+	case level == isa.AVX512:
+		addProductEachF64AVX512(first64(sums), first64(x), first64(y), n)
+	case level == isa.AVX2:
+		addProductEachF64AVX2(first64(sums), first64(x), first64(y), n)
+	default:
+		addProductEachF64(as64(sums), as64(x), as64(y))
+	}
+}
+
+func addProductEachF32(sums []float64, x []float32, y []float32) {
+	x = x[:len(sums)]
+	y = y[:len(sums)]
+	for i := range sums {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := y[i]
+		v3 := float64(v2)
+		v4 := sums[i]
+		v5 := fma64(v1, v3, v4)
+		sums[i] = v5
+	}
+}
+
+func addProductEachF64(sums []float64, x []float64, y []float64) {
+	x = x[:len(sums)]
+	y = y[:len(sums)]
+	for i := range sums {
+		v0 := x[i]
+		v1 := y[i]
+		v2 := sums[i]
+		v3 := fma64(v0, v1, v2)
+		sums[i] = v3
+	}
+}
+
+// SoftmaxSlopeEach sets dst to y·(grad − dots).
+func SoftmaxSlopeEach[F Float](dst []F, grad []F, y []F, dots []float64) {
+	n := len(dst)
+	if len(grad) < n || len(y) < n || len(dots) < n {
+		panic(shortSlice + "SoftmaxSlopeEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		softmaxSlopeEachF32AVX512(first32(dst), first32(grad), first32(y), first64(dots), n)
+	case is32[F]() && level == isa.AVX2:
+		softmaxSlopeEachF32AVX2(first32(dst), first32(grad), first32(y), first64(dots), n)
+	case is32[F]():
+		softmaxSlopeEachF32(as32(dst), as32(grad), as32(y), as64(dots))
+	case level == isa.AVX512:
+		softmaxSlopeEachF64AVX512(first64(dst), first64(grad), first64(y), first64(dots), n)
+	case level == isa.AVX2:
+		softmaxSlopeEachF64AVX2(first64(dst), first64(grad), first64(y), first64(dots), n)
+	default:
+		softmaxSlopeEachF64(as64(dst), as64(grad), as64(y), as64(dots))
+	}
+}
+
+func softmaxSlopeEachF32(dst []float32, grad []float32, y []float32, dots []float64) {
+	grad = grad[:len(dst)]
+	y = y[:len(dst)]
+	dots = dots[:len(dst)]
+	for i := range dst {
+		v0 := dots[i]
+		v1 := float32(v0)
+		v2 := grad[i]
+		v3 := v2 - v1
+		v4 := y[i]
+		v5 := float32(v4 * v3)
+		dst[i] = v5
+	}
+}
+
+func softmaxSlopeEachF64(dst []float64, grad []float64, y []float64, dots []float64) {
+	grad = grad[:len(dst)]
+	y = y[:len(dst)]
+	dots = dots[:len(dst)]
+	for i := range dst {
+		v0 := grad[i]
+		v1 := dots[i]
+		v2 := v0 - v1
+		v3 := y[i]
+		v4 := float64(v3 * v2)
+		dst[i] = v4
+	}
+}
+
+// LogSoftmaxSlopeEach sets dst to grad − exp(y)·sums.
+func LogSoftmaxSlopeEach[F Float](dst []F, grad []F, y []F, sums []float64) {
+	n := len(dst)
+	if len(grad) < n || len(y) < n || len(sums) < n {
+		panic(shortSlice + "LogSoftmaxSlopeEach")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		logSoftmaxSlopeEachF32AVX512(first32(dst), first32(grad), first32(y), first64(sums), n)
+	case is32[F]() && level == isa.AVX2:
+		logSoftmaxSlopeEachF32AVX2(first32(dst), first32(grad), first32(y), first64(sums), n)
+	case is32[F]():
+		logSoftmaxSlopeEachF32(as32(dst), as32(grad), as32(y), as64(sums))
+	case level == isa.AVX512:
+		logSoftmaxSlopeEachF64AVX512(first64(dst), first64(grad), first64(y), first64(sums), n)
+	case level == isa.AVX2:
+		logSoftmaxSlopeEachF64AVX2(first64(dst), first64(grad), first64(y), first64(sums), n)
+	default:
+		logSoftmaxSlopeEachF64(as64(dst), as64(grad), as64(y), as64(sums))
+	}
+}
+
+func logSoftmaxSlopeEachF32(dst []float32, grad []float32, y []float32, sums []float64) {
+	grad = grad[:len(dst)]
+	y = y[:len(dst)]
+	sums = sums[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := greater(float32(-170), v0)
+		v2 := lesser(float32(170), v1)
+		v3 := fma32(v2, float32(1.442695), float32(1.2583166e+07))
+		v4 := v3 - float32(1.2583166e+07)
+		v5 := fma32(-v4, float32(0.69314575), v2)
+		v6 := fma32(-v4, float32(1.4286068e-06), v5)
+		v7 := fma32(float32(0.0013821045), v6, float32(0.008368675))
+		v8 := fma32(v7, v6, float32(0.041668262))
+		v9 := fma32(v8, v6, float32(0.16666521))
+		v10 := fma32(v9, v6, float32(0.49999994))
+		v11 := fma32(v10, v6, float32(1))
+		v12 := fma32(v11, v6, float32(1))
+		v13 := math.Float32bits(v3) >> 1
+		v14 := v13 << 23
+		v15 := float32(v12 * math.Float32frombits(v14))
+		v16 := math.Float32bits(v3) - v13
+		v17 := v16 << 23
+		v18 := float32(v15 * math.Float32frombits(v17))
+		v19 := sums[i]
+		v20 := float32(v19)
+		v21 := grad[i]
+		v22 := fma32(-v18, v20, v21)
+		dst[i] = v22
+	}
+}
+
+func logSoftmaxSlopeEachF64(dst []float64, grad []float64, y []float64, sums []float64) {
+	grad = grad[:len(dst)]
+	y = y[:len(dst)]
+	sums = sums[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := greater(float64(-1400), v0)
+		v2 := lesser(float64(1400), v1)
+		v3 := fma64(v2, float64(1.4426950408889634), float64(6.75539944105779e+15))
+		v4 := v3 - float64(6.75539944105779e+15)
+		v5 := fma64(-v4, float64(0.6931471803691238), v2)
+		v6 := fma64(-v4, float64(1.9082149292705877e-10), v5)
+		v7 := float64(v6 * v6)
+		v8 := fma64(float64(2.498266380066437e-08), v7, float64(2.75576500613432e-06))
+		v9 := fma64(v8, v7, float64(0.00019841269418286082))
+		v10 := fma64(v9, v7, float64(0.00833333333354876))
+		v11 := fma64(v10, v7, float64(0.16666666666666288))
+		v12 := fma64(v11, v7, float64(1))
+		v13 := fma64(float64(2.7633824854178715e-07), v7, float64(2.4801482211858394e-05))
+		v14 := fma64(v13, v7, float64(0.0013888888955174085))
+		v15 := fma64(v14, v7, float64(0.04166666666648135))
+		v16 := fma64(v15, v7, float64(0.5000000000000017))
+		v17 := fma64(v16, v6, v12)
+		v18 := fma64(v17, v6, float64(1))
+		v19 := math.Float64bits(v3) >> 1
+		v20 := v19 << 52
+		v21 := float64(v18 * math.Float64frombits(v20))
+		v22 := math.Float64bits(v3) - v19
+		v23 := v22 << 52
+		v24 := float64(v21 * math.Float64frombits(v23))
+		v25 := sums[i]
+		v26 := grad[i]
+		v27 := fma64(-v24, v25, v26)
+		dst[i] = v27
+	}
+}

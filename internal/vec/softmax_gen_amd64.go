@@ -63,3 +63,87 @@ func logSoftmaxSlopeF64AVX512(dst *float64, grad *float64, y *float64, n int, su
 
 //go:noescape
 func logSoftmaxSlopeF64AVX2(dst *float64, grad *float64, y *float64, n int, sum float64)
+
+//go:noescape
+func expBelowEachF32AVX512(dst *float32, sums *float64, x *float32, peak *float32, n int)
+
+//go:noescape
+func expBelowEachF32AVX2(dst *float32, sums *float64, x *float32, peak *float32, n int)
+
+//go:noescape
+func expBelowEachF64AVX512(dst *float64, sums *float64, x *float64, peak *float64, n int)
+
+//go:noescape
+func expBelowEachF64AVX2(dst *float64, sums *float64, x *float64, peak *float64, n int)
+
+//go:noescape
+func normaliseEachF32AVX512(dst *float32, sums *float64, n int)
+
+//go:noescape
+func normaliseEachF32AVX2(dst *float32, sums *float64, n int)
+
+//go:noescape
+func normaliseEachF64AVX512(dst *float64, sums *float64, n int)
+
+//go:noescape
+func normaliseEachF64AVX2(dst *float64, sums *float64, n int)
+
+//go:noescape
+func sumExpBelowEachF32AVX512(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int)
+
+//go:noescape
+func sumExpBelowEachF32AVX2(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int)
+
+//go:noescape
+func sumExpBelowEachF64AVX512(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int)
+
+//go:noescape
+func sumExpBelowEachF64AVX2(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int)
+
+//go:noescape
+func logOfSumEachF32AVX512(ties *float32, sums *float64, n int)
+
+//go:noescape
+func logOfSumEachF32AVX2(ties *float32, sums *float64, n int)
+
+//go:noescape
+func logOfSumEachF64AVX512(ties *float64, sums *float64, n int)
+
+//go:noescape
+func logOfSumEachF64AVX2(ties *float64, sums *float64, n int)
+
+//go:noescape
+func addProductEachF32AVX512(sums *float64, x *float32, y *float32, n int)
+
+//go:noescape
+func addProductEachF32AVX2(sums *float64, x *float32, y *float32, n int)
+
+//go:noescape
+func addProductEachF64AVX512(sums *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func addProductEachF64AVX2(sums *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func softmaxSlopeEachF32AVX512(dst *float32, grad *float32, y *float32, dots *float64, n int)
+
+//go:noescape
+func softmaxSlopeEachF32AVX2(dst *float32, grad *float32, y *float32, dots *float64, n int)
+
+//go:noescape
+func softmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, dots *float64, n int)
+
+//go:noescape
+func softmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, dots *float64, n int)
+
+//go:noescape
+func logSoftmaxSlopeEachF32AVX512(dst *float32, grad *float32, y *float32, sums *float64, n int)
+
+//go:noescape
+func logSoftmaxSlopeEachF32AVX2(dst *float32, grad *float32, y *float32, sums *float64, n int)
+
+//go:noescape
+func logSoftmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, sums *float64, n int)
+
+//go:noescape
+func logSoftmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, sums *float64, n int)

@@ -79,3 +79,91 @@ func logSoftmaxSlopeF64AVX512(dst *float64, grad *float64, y *float64, n int, su
 func logSoftmaxSlopeF64AVX2(dst *float64, grad *float64, y *float64, n int, sum float64) {
 	panic(noAssembly)
 }
+
+func expBelowEachF32AVX512(dst *float32, sums *float64, x *float32, peak *float32, n int) {
+	panic(noAssembly)
+}
+
+func expBelowEachF32AVX2(dst *float32, sums *float64, x *float32, peak *float32, n int) {
+	panic(noAssembly)
+}
+
+func expBelowEachF64AVX512(dst *float64, sums *float64, x *float64, peak *float64, n int) {
+	panic(noAssembly)
+}
+
+func expBelowEachF64AVX2(dst *float64, sums *float64, x *float64, peak *float64, n int) {
+	panic(noAssembly)
+}
+
+func normaliseEachF32AVX512(dst *float32, sums *float64, n int) { panic(noAssembly) }
+
+func normaliseEachF32AVX2(dst *float32, sums *float64, n int) { panic(noAssembly) }
+
+func normaliseEachF64AVX512(dst *float64, sums *float64, n int) { panic(noAssembly) }
+
+func normaliseEachF64AVX2(dst *float64, sums *float64, n int) { panic(noAssembly) }
+
+func sumExpBelowEachF32AVX512(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int) {
+	panic(noAssembly)
+}
+
+func sumExpBelowEachF32AVX2(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int) {
+	panic(noAssembly)
+}
+
+func sumExpBelowEachF64AVX512(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int) {
+	panic(noAssembly)
+}
+
+func sumExpBelowEachF64AVX2(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int) {
+	panic(noAssembly)
+}
+
+func logOfSumEachF32AVX512(ties *float32, sums *float64, n int) { panic(noAssembly) }
+
+func logOfSumEachF32AVX2(ties *float32, sums *float64, n int) { panic(noAssembly) }
+
+func logOfSumEachF64AVX512(ties *float64, sums *float64, n int) { panic(noAssembly) }
+
+func logOfSumEachF64AVX2(ties *float64, sums *float64, n int) { panic(noAssembly) }
+
+func addProductEachF32AVX512(sums *float64, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func addProductEachF32AVX2(sums *float64, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func addProductEachF64AVX512(sums *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func addProductEachF64AVX2(sums *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func softmaxSlopeEachF32AVX512(dst *float32, grad *float32, y *float32, dots *float64, n int) {
+	panic(noAssembly)
+}
+
+func softmaxSlopeEachF32AVX2(dst *float32, grad *float32, y *float32, dots *float64, n int) {
+	panic(noAssembly)
+}
+
+func softmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, dots *float64, n int) {
+	panic(noAssembly)
+}
+
+func softmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, dots *float64, n int) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeEachF32AVX512(dst *float32, grad *float32, y *float32, sums *float64, n int) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeEachF32AVX2(dst *float32, grad *float32, y *float32, sums *float64, n int) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, sums *float64, n int) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, sums *float64, n int) {
+	panic(noAssembly)
+}
