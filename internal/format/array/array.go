@@ -91,31 +91,35 @@ func Gather(storage []byte, t Type, shape, strides []int) []byte {
 	if slices.Contains(shape, 0) {
 		return nil
 	}
-	// The trailing dimensions that are dense are copied as one run.
+	// The trailing dimensions that are dense are copied as one run; the others are stepped through.
+	type axis struct{ length, step, index int }
+	var outer []axis // innermost first
 	size := t.Size()
-	run, outer := size, len(shape)
-	for outer > 0 && (shape[outer-1] == 1 || strides[outer-1]*size == run) {
-		outer--
-		run *= shape[outer]
+	run, total := size, size
+	for d, n := range slices.Backward(shape) {
+		total *= n
+		switch step := strides[d] * size; {
+		case n == 1:
+		case outer == nil && step == run:
+			run *= n
+		default:
+			outer = append(outer, axis{length: n, step: step})
+		}
 	}
-	if outer == 0 {
+	if outer == nil {
 		return storage[:run:run]
 	}
-	total := run
-	for _, n := range shape[:outer] {
-		total *= n
-	}
-	out := make([]byte, total)
-	index, at := make([]int, outer), 0
+	out, at := make([]byte, total), 0
 	for chunk := range slices.Chunk(out, run) {
-		copy(chunk, storage[at*size:])
-		for d := outer - 1; d >= 0; d-- {
-			if index[d]++; index[d] < shape[d] {
-				at += strides[d]
+		copy(chunk, storage[at:])
+		for d := range outer {
+			a := &outer[d]
+			if a.index++; a.index < a.length {
+				at += a.step
 				break
 			}
-			at -= strides[d] * (shape[d] - 1)
-			index[d] = 0
+			at -= a.step * (a.length - 1)
+			a.index = 0
 		}
 	}
 	return out

@@ -115,6 +115,9 @@ func (t *Table) decimalMark(c Column, s survey, o Options, common rune, anyComma
 	// Programs that separate by commas or tabs write 1.234 for a fraction.
 	n := s.values[s.either]
 	if hasPoint := math.Abs(n.point) < math.Abs(n.comma); hasPoint && (o.Separator == ',' || o.Separator != ';' && !anyComma) {
+		if o.Separator != ',' {
+			t.note("column %q was read with decimal points, so %q on line %d is not thousands", c.Name, c.Text[s.either], t.Lines[s.either])
+		}
 		return '.', nil
 	}
 	return 0, t.cellError(c, s.either, "could be %v or %v, and the other numbers do not tell: give the decimal mark", n.point, n.comma)

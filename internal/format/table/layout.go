@@ -184,6 +184,9 @@ func (t *Table) arrange(records []record, headerLine int) (err error) {
 	if at > 0 {
 		t.note("the header is on line %d; the lines above it were skipped", header.line)
 	}
+	if len(header.cells) > maxCells/len(records) { // Rows may be shorter than a header that ends in empty cells.
+		return fmt.Errorf("the table has more than the limit of %d cells", maxCells)
+	}
 	rows, err := t.dataRows(p, header, records[at+1:])
 	if err != nil {
 		return err

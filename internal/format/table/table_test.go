@@ -172,6 +172,11 @@ func TestAmbiguousAndBrokenTables(t *testing.T) {
 	}
 }
 
+func TestWideHeaderAboveShortRowsIsRefused(t *testing.T) {
+	_, err := table.Parse([]byte("x,y"+strings.Repeat(",", 50_000)+strings.Repeat("\n1,2", 2000)), table.Options{})
+	assert.ErrorContains(t, err, "limit of 50000000 cells")
+}
+
 func TestSkippedLinesAreNoted(t *testing.T) {
 	got, err := table.Parse([]byte("Flats\n\n"+cleanHeader+",EUR,m2\n"+cleanBody+"Total,1,2\n"), table.Options{})
 	require.NoError(t, err)
