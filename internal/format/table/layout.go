@@ -245,6 +245,10 @@ func (t *Table) dataRows(p profile, header record, records []record) ([]record, 
 	for header.cells[named-1] == "" {
 		named--
 	}
+	if at := p.findFootnotes(records); at > 0 {
+		t.note("the notes below the table, from line %d, were skipped", records[at].line)
+		records = records[:at]
+	}
 	rows := make([]record, 0, len(records))
 	for i, r := range records {
 		switch fits := len(r.cells) >= named && (len(r.cells) <= len(header.cells) || filled(r.cells[len(header.cells):]) == 0); {
@@ -275,6 +279,22 @@ func (t *Table) dataRows(p profile, header record, records []record) ([]record, 
 		rows = rows[:last]
 	}
 	return rows, nil
+}
+
+// findFootnotes returns where a last block of lone words begins after an empty row, or else 0.
+func (p profile) findFootnotes(records []record) (at int) {
+	if len(p.used) < 2 || len(p.numeric) == 0 {
+		return 0
+	}
+	for i, r := range slices.Backward(records) {
+		if filled(r.cells) != 1 || !IsWord(r.cells[0]) {
+			break
+		}
+		if r.gap {
+			at = i
+		}
+	}
+	return at
 }
 
 func (p profile) wordsOnly(r record) bool {
