@@ -1,0 +1,135 @@
+package main
+
+import (
+	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/bench/internal/protocol"
+	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/optim"
+	"github.com/adjoint-go/adjoint/special"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// A call does a workload once and returns its result.
+type call func() *tensor.Tensor
+
+// prepare returns Adjoint's side of a row, and the inputs from which a peer starts.
+func prepare(r row) (call, map[string]*tensor.Tensor) {
+	tensor.Seed(1)
+	x := r.x.draw()
+	inputs := map[string]*tensor.Tensor{"x": x}
+	var y *tensor.Tensor
+	if r.y.shape != nil {
+		y = r.y.draw()
+		inputs["y"] = y
+	}
+	switch r.job.Kind {
+	case protocol.MatMul:
+		if r.job.TransposeX {
+			x = x.T()
+		}
+		if r.job.TransposeY {
+			y = y.T()
+		}
+		return func() *tensor.Tensor { return x.MatMul(y) }, inputs
+	case protocol.Elementwise:
+		f := function(r.job.Function, y)
+		return func() *tensor.Tensor { return f(x) }, inputs
+	case protocol.Gradient:
+		f := function(r.job.Function, y)
+		sum := func(xs ...*tensor.Tensor) *tensor.Tensor { return f(xs[0]).Sum() }
+		return func() *tensor.Tensor {
+			_, grads := autodiff.ValueAndGrad(sum, x)
+			return grads[0]
+		}, inputs
+	}
+	model := newModel(r.job)
+	for name, t := range nn.State(model) {
+		inputs["model."+name] = t
+	}
+	if r.job.Kind == protocol.ResNet {
+		return func() *tensor.Tensor { return must(nn.Predict(model, x)) }, inputs
+	}
+	return training(model, x, y), inputs
+}
+
+func training(model nn.Module, x, y *tensor.Tensor) call {
+	criterion := nn.MSE
+	if y.DType() == tensor.Int64 {
+		criterion = nn.CrossEntropy
+	}
+	optimizer := optim.NewAdam(nn.Parameters(model), protocol.Rate)
+	loss := func(p *nn.Pass) *tensor.Tensor { return criterion(model.Forward(p, x), y) }
+	return func() *tensor.Tensor { return must(optimizer.Step(loss)) }
+}
+
+// must is for workloads, which fail only if the benchmark or the library has a bug.
+func must(t *tensor.Tensor, err error) *tensor.Tensor {
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+// function returns the named function of x. Those of two operands take y as the other.
+func function(name string, y *tensor.Tensor) autodiff.Func {
+	return map[string]autodiff.Func{
+		"add":      func(x *tensor.Tensor) *tensor.Tensor { return x.Add(y) },
+		"digamma":  special.Digamma,
+		"erf":      special.Erf,
+		"erfinv":   special.Erfinv,
+		"exp":      (*tensor.Tensor).Exp,
+		"expm1":    special.Expm1,
+		"i0":       special.I0,
+		"igamma":   func(x *tensor.Tensor) *tensor.Tensor { return special.Igamma(y, x) },
+		"lgamma":   special.Lgamma,
+		"logit":    special.Logit,
+		"relu":     (*tensor.Tensor).ReLU,
+		"sigmoid":  special.Sigmoid,
+		"sinc":     special.Sinc,
+		"sum":      func(x *tensor.Tensor) *tensor.Tensor { return x.Sum() },
+		"tanh":     (*tensor.Tensor).Tanh,
+		"trigamma": func(x *tensor.Tensor) *tensor.Tensor { return special.Polygamma(1, x) },
+	}[name]
+}
+
+func newModel(job protocol.Job) nn.Module {
+	switch n := job.Sizes; job.Kind {
+	case protocol.MLP:
+		return newDense(n, nn.ReLU{})
+	case protocol.Regression:
+		return newDense(n, nn.Tanh{})
+	case protocol.CNN:
+		return nn.Sequential{
+			nn.NewConv2D(1, n[0], 3, nn.Padding(1)), nn.ReLU{}, nn.NewMaxPool2D(2),
+			nn.NewConv2D(n[0], n[1], 3, nn.Padding(1)), nn.ReLU{}, nn.NewMaxPool2D(2),
+			nn.Flatten{}, nn.NewLinear(n[1]*(n[2]/4)*(n[2]/4), 10),
+		}
+	case protocol.Transformer:
+		return nn.NewTransformerEncoderLayer(n[0], n[1], n[2])
+	case protocol.LSTM:
+		return nn.NewLSTM(n[0], n[0])
+	case protocol.ResNet:
+		return newResNet18()
+	}
+	panic("no model of the kind " + job.Kind)
+}
+
+func newDense(widths []int, activation nn.Module) nn.Sequential {
+	var model nn.Sequential
+	for i, out := range widths[1:] {
+		model = append(model, nn.NewLinear(widths[i], out), activation)
+	}
+	return model[:len(model)-1]
+}
+
+func newResNet18() nn.Sequential {
+	model := nn.Sequential{
+		nn.NewConv2D(3, 64, 7, nn.Stride(2), nn.Padding(3), nn.NoBias()), nn.NewBatchNorm(64), nn.ReLU{},
+		nn.NewMaxPool2D(3, nn.Stride(2), nn.Padding(1)),
+	}
+	widths := []int{64, 64, 64, 128, 128, 256, 256, 512, 512}
+	for i, out := range widths[1:] {
+		model = append(model, nn.NewBasicBlock(widths[i], out, nn.Stride(out/widths[i])))
+	}
+	return append(model, nn.NewAdaptiveAvgPool2D(1, 1), nn.Flatten{}, nn.NewLinear(512, 1000))
+}

@@ -1,0 +1,3 @@
+module github.com/adjoint-go/adjoint/bench
+
+go 1.26.0

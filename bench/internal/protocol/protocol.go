@@ -1,0 +1,68 @@
+// Package protocol is how the benchmark talks to a peer in another process: one JSON request on a
+// line of its input, one reply on a line of its output, and tensors in safetensors files.
+package protocol
+
+import "time"
+
+// Kind is a family of workloads.
+type Kind string
+
+// The kinds. Their inputs are the tensors "x" and "y", and a model's state under "model.".
+const (
+	MatMul      Kind = "matmul"      // x·y
+	Elementwise Kind = "elementwise" // Function of x, or of x and y
+	Gradient    Kind = "gradient"    // the sum of Function over x, and its gradient in x
+	MLP         Kind = "mlp"         // an Adam step on the cross-entropy; Sizes are the widths
+	Regression  Kind = "regression"  // likewise with tanh and the mean squared error
+	CNN         Kind = "cnn"         // Sizes are the two numbers of channels and the image's side
+	Transformer Kind = "transformer" // Sizes are the width, the heads and the feed-forward width
+	LSTM        Kind = "lstm"        // Sizes holds the width
+	ResNet      Kind = "resnet"      // inference with ResNet-18
+)
+
+// Rate is Adam's learning rate. It is low so that a model does not learn its one batch by heart
+// within a row, after which the timings would be of arithmetic on denormal numbers.
+const Rate = 1e-4
+
+// CheckedCalls is how many calls' results are compared. The later losses of a model depend on the
+// gradients and on the update.
+const CheckedCalls = 3
+
+// Job describes a workload.
+type Job struct {
+	Kind         Kind   `json:"kind"`
+	Function     string `json:"function"`
+	Sizes        []int  `json:"sizes"`
+	TransposeX   bool   `json:"transpose_x"`
+	TransposeY   bool   `json:"transpose_y"`
+	ChannelsLast bool   `json:"channels_last"` // PyTorch's optional layout of images
+}
+
+// Request asks a peer to take up a job, or else to time the one it has.
+type Request struct {
+	Job     *Job    `json:"job"`
+	Inputs  string  `json:"inputs"`  // the file to read
+	Results string  `json:"results"` // the file to write: "0", "1", ... for each of Calls calls
+	Rate    float64 `json:"rate"`
+	Warmup  int     `json:"warmup"` // calls before the clock starts
+	Calls   int     `json:"calls"`
+}
+
+// Reply answers a request. A peer also sends one when it starts, with its version.
+type Reply struct {
+	Version     string        `json:"version"`
+	Nanoseconds time.Duration `json:"nanoseconds"`
+	Error       string        `json:"error"`
+}
+
+// Time returns how long the calls of f take, after some that warm it up.
+func Time(f func(), warmup, calls int) time.Duration {
+	for range warmup {
+		f()
+	}
+	start := time.Now()
+	for range calls {
+		f()
+	}
+	return time.Since(start)
+}

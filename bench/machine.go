@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/adjoint-go/adjoint/internal/isa"
+)
+
+func (s *session) describeMachine() {
+	s.printf("Machine: %s, %d logical CPUs, %s/%s.\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	versions := []string{fmt.Sprintf("Adjoint with %s, %v, threads: %d", runtime.Version(), isa.Active, s.threads)}
+	for _, name := range slices.Sorted(maps.Keys(s.workers)) {
+		versions = append(versions, s.workers[name].version)
+	}
+	s.printf("%s.\n", strings.Join(versions, "; "))
+}
+
+func processor() string {
+	const info = "/proc/cpuinfo"
+	name := procField(info, "model name")
+	if name == "" {
+		return "unnamed processor"
+	}
+	return fmt.Sprintf("%s (family %s, model %s)", name, procField(info, "cpu family"), procField(info, "model"))
+}
+
+// procField returns the first value of a key in one of Linux's "key: value" files, or "".
+func procField(path, key string) string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	for line := range strings.Lines(string(text)) {
+		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == key {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// fmaPeak returns the float32 operations per second that the threads reach on independent fused
+// multiply-adds in registers, or NaN where there is no loop for the instructions in use.
+func fmaPeak(threads int) float64 {
+	loop, operations := fmaLoop()
+	if loop == nil {
+		return math.NaN()
+	}
+	const rounds = 4 << 20
+	return float64(threads) * rounds * operations / fastest(threads, func(int) { loop(rounds) })
+}
+
+// copyBandwidth returns the bytes per second that the threads read and write in a large copy.
+func copyBandwidth(threads int) float64 {
+	from, to := slices.Repeat([]byte{1}, 2*streamBytes), make([]byte, 2*streamBytes)
+	share := len(from) / threads
+	return 2 * float64(share*threads) / fastest(threads, func(i int) { copy(to[i*share:][:share], from[i*share:]) })
+}
+
+// fastest returns the least seconds, over several tries, that f takes on every thread at once.
+func fastest(threads int, f func(thread int)) float64 {
+	best := math.Inf(1)
+	for range 20 {
+		var group sync.WaitGroup
+		start := time.Now()
+		for i := range threads {
+			group.Go(func() { f(i) })
+		}
+		group.Wait()
+		best = min(best, time.Since(start).Seconds())
+	}
+	return best
+}

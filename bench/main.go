@@ -1,0 +1,137 @@
+// Command bench times Adjoint beside its peers, on equal threads and in one run, and prints the
+// results as Markdown.
+//
+//	go run .                                  everything
+//	go run . -run 'lstm|transformer' -list    the names of some rows
+//	go run . -run '^lstm$' -profile cpu.prof  one row, with a profile of Adjoint
+//
+// PyTorch is run by $ADJOINT_PYTHON, or else installed by micromamba in the user's cache folder.
+// ADJOINT_SIMD=avx2 holds both Adjoint and PyTorch to AVX2.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime"
+	"runtime/pprof"
+	"syscall"
+	"time"
+)
+
+// A session is one run of the benchmark.
+type session struct {
+	ctx      context.Context
+	out      io.Writer
+	selected *regexp.Regexp
+	threads  int
+	rowTime  time.Duration
+	list     bool
+	alone    bool
+	dir      string // for temporary files
+	workers  map[string]*worker
+}
+
+func main() {
+	s := session{out: os.Stdout, selected: regexp.MustCompile(""), workers: map[string]*worker{}}
+	flag.Func("run", "measure only the rows whose names match this `regexp`", func(pattern string) (err error) {
+		s.selected, err = regexp.Compile(pattern)
+		return err
+	})
+	flag.BoolVar(&s.list, "list", false, "print the rows' names and measure nothing")
+	flag.BoolVar(&s.alone, "alone", false, "time Adjoint without its peers")
+	flag.IntVar(&s.threads, "threads", runtime.GOMAXPROCS(0), "threads for each library")
+	flag.DurationVar(&s.rowTime, "time", time.Second, "time to spend measuring each row")
+	profile := flag.String("profile", "", "write a CPU profile of Adjoint's side to this `file`")
+	flag.Parse()
+	if err := s.run(*profile); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (s *session) run(profile string) (err error) {
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q: -run selects rows", flag.Arg(0))
+	case s.threads < 1 || s.rowTime <= 0:
+		return errors.New("-threads and -time must be positive")
+	case os.Getenv("ADJOINT_THREADS") != "":
+		return errors.New("ADJOINT_THREADS would limit Adjoint alone: use -threads")
+	}
+	runtime.GOMAXPROCS(s.threads)
+	sections, err := s.choose(allSections())
+	if err != nil || s.list {
+		return err
+	}
+
+	// A paused worker must be ended, not orphaned, whatever ends the run.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	defer stop()
+	s.ctx = ctx
+	if s.dir, err = os.MkdirTemp("", "adjoint-bench"); err != nil {
+		return err
+	}
+	defer func() {
+		for _, w := range s.workers {
+			w.close()
+		}
+		err = errors.Join(err, os.RemoveAll(s.dir))
+	}()
+	if profile != "" {
+		file, createErr := os.Create(profile)
+		if createErr != nil {
+			return createErr
+		}
+		defer func() {
+			pprof.StopCPUProfile()
+			err = errors.Join(err, file.Close())
+		}()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+	}
+	for _, section := range sections {
+		s.printf("### %s\n\n", section.title)
+		if err := section.report(s, section.rows); err != nil {
+			return err
+		}
+		s.printf("\n")
+	}
+	s.describeMachine()
+	return nil
+}
+
+// choose keeps the selected rows, and lists them if asked to.
+func (s *session) choose(all []section) ([]section, error) {
+	var chosen []section
+	for _, section := range all {
+		rows := section.rows
+		section.rows = nil
+		for _, r := range rows {
+			if !s.selected.MatchString(r.name) {
+				continue
+			}
+			section.rows = append(section.rows, r)
+			if s.list {
+				s.printf("%-28s %s\n", r.name, r.title)
+			}
+		}
+		if len(section.rows) > 0 {
+			chosen = append(chosen, section)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("no row's name matches %q: -list prints them", s.selected)
+	}
+	return chosen, nil
+}
+
+func (s *session) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.out, format, args...) // a closed pipe ends the run by its signal
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/adjoint-go/adjoint/bench/internal/protocol"
+	"github.com/adjoint-go/adjoint/tensor"
+	"github.com/adjoint-go/adjoint/tensor/tensorio"
+)
+
+const (
+	turnTime   = 40 * time.Millisecond // short, so that a change in the machine's load reaches every side
+	warmupTime = 8 * time.Millisecond  // wakes a side's threads and refills its caches before each turn
+	minTurns   = 5
+	tolerance  = 1e-4 // between two libraries' results, relative to their norm
+)
+
+// A timer times some calls of one side of a row, after some that warm it up.
+type timer func(warmup, calls int) (time.Duration, error)
+
+func local(f func()) timer {
+	return func(warmup, calls int) (time.Duration, error) { return protocol.Time(f, warmup, calls), nil }
+}
+
+// race checks that the peers compute what Adjoint does, and returns the seconds per call of
+// Adjoint and then of each peer. Under -alone, the peers' are NaN.
+func (s *session) race(r row, peers ...string) ([]float64, error) {
+	runtime.GC()
+	run, inputs := prepare(r)
+	timers := []timer{local(func() { run() })}
+	if !s.alone && len(peers) > 0 {
+		workers, err := s.brief(peers, r, run, inputs)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name, err)
+		}
+		for _, w := range workers {
+			timers = append(timers, w.time)
+		}
+	}
+	seconds, err := s.interleave(timers...)
+	for len(seconds) <= len(peers) {
+		seconds = append(seconds, math.NaN())
+	}
+	return seconds, err
+}
+
+// brief gives the peers a row's job and compares their first results with Adjoint's.
+func (s *session) brief(peers []string, r row, run call, inputs map[string]*tensor.Tensor) ([]*worker, error) {
+	request := protocol.Request{
+		Job: &r.job, Rate: protocol.Rate, Calls: 1,
+		Inputs: filepath.Join(s.dir, "inputs.safetensors"), Results: filepath.Join(s.dir, "results.safetensors"),
+	}
+	if r.job.Sizes != nil {
+		request.Calls = protocol.CheckedCalls
+	}
+	if err := tensorio.Write(request.Inputs, inputs); err != nil {
+		return nil, err
+	}
+	ours := make([]*tensor.Tensor, request.Calls)
+	for i := range ours {
+		ours[i] = run()
+	}
+	var workers []*worker
+	for _, peer := range peers {
+		w, err := s.worker(peer)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := w.ask(request); err != nil {
+			return nil, err
+		}
+		theirs, err := tensorio.Read(request.Results)
+		if err != nil {
+			return nil, err
+		}
+		for i := range ours {
+			if err := agree(ours[i], theirs[strconv.Itoa(i)]); err != nil {
+				return nil, fmt.Errorf("call %d of Adjoint and of %s: %w", i+1, peer, err)
+			}
+		}
+		workers = append(workers, w)
+	}
+	return workers, nil
+}
+
+func agree(ours, theirs *tensor.Tensor) error {
+	if !slices.Equal(ours.Shape(), theirs.Shape()) || ours.DType() != theirs.DType() {
+		return fmt.Errorf("the results are %v %v and %v %v", ours.DType(), ours.Shape(), theirs.DType(), theirs.Shape())
+	}
+	if distance := ours.Sub(theirs).Norm().Item() / theirs.Norm().Item(); !(distance <= tolerance) {
+		return fmt.Errorf("the results differ by %.2g of their norm", distance)
+	}
+	return nil
+}
+
+// interleave gives the sides turns, and returns each side's median over its turns of the mean
+// seconds per call. The mean within a turn charges a side for its garbage collection.
+func (s *session) interleave(sides ...timer) ([]float64, error) {
+	samples := make([][]float64, len(sides))
+	latest := make([]float64, len(sides))
+	for i := range latest {
+		latest[i] = math.Inf(1)
+	}
+	const settlingTurns = 2 // find the number of calls that fill a turn, and are not counted
+	var deadline time.Time
+	for turn := -settlingTurns; turn < minTurns || time.Now().Before(deadline); turn++ {
+		if turn == 0 {
+			deadline = time.Now().Add(s.rowTime)
+		}
+		for i, side := range sides {
+			if err := s.ctx.Err(); err != nil {
+				return nil, err
+			}
+			calls, warmup := max(1, int(turnTime.Seconds()/latest[i])), 0
+			if latest[i] < 2*turnTime.Seconds() {
+				warmup = max(1, int(warmupTime.Seconds()/latest[i]))
+			}
+			elapsed, err := side(warmup, calls)
+			if err != nil {
+				return nil, err
+			}
+			latest[i] = max(elapsed, time.Microsecond).Seconds() / float64(calls)
+			if turn >= 0 {
+				samples[i] = append(samples[i], latest[i])
+			}
+		}
+	}
+	for i := range sides {
+		latest[i] = median(samples[i])
+	}
+	return latest, nil
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func geometricMean(values []float64) float64 {
+	var sum float64
+	for _, v := range values {
+		sum += math.Log(v)
+	}
+	return math.Exp(sum / float64(len(values)))
+}

@@ -1,0 +1,16 @@
+//go:build !unix
+
+package main
+
+import (
+	"os"
+	"time"
+)
+
+// pause cannot stop a process here, so it waits out the 200 ms for which OpenMP's threads spin.
+func pause(*os.Process) error {
+	time.Sleep(220 * time.Millisecond)
+	return nil
+}
+
+func resume(*os.Process) error { return nil }

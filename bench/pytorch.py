@@ -1,0 +1,165 @@
+"""PyTorch's side of the benchmark. internal/protocol describes the requests."""
+
+import json
+import re
+import sys
+import time
+import traceback
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.nn import functional
+
+FUNCTIONS = {
+    "add": torch.add,
+    "digamma": torch.digamma,
+    "erf": torch.erf,
+    "erfinv": torch.erfinv,
+    "exp": torch.exp,
+    "expm1": torch.expm1,
+    "i0": torch.i0,
+    "igamma": lambda x, a: torch.igamma(a, x),
+    "lgamma": torch.lgamma,
+    "logit": torch.logit,
+    "relu": torch.relu,
+    "sigmoid": torch.sigmoid,
+    "sinc": torch.sinc,
+    "sum": torch.sum,
+    "tanh": torch.tanh,
+    "trigamma": lambda x: torch.polygamma(1, x),
+}
+
+
+def dense(widths, activation):
+    layers = []
+    for inputs, outputs in zip(widths, widths[1:]):
+        layers += [nn.Linear(inputs, outputs), activation()]
+    return nn.Sequential(*layers[:-1])
+
+
+def cnn(first, second, side):
+    return nn.Sequential(
+        nn.Conv2d(1, first, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Conv2d(first, second, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Flatten(), nn.Linear(second * (side // 4) ** 2, 10),
+    )
+
+
+class Block(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        stride = outputs // inputs
+        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(outputs)
+        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
+        self.bn2 = nn.BatchNorm2d(outputs)
+        self.downsample = nn.Identity()
+        if stride > 1:
+            self.downsample = nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
+
+    def forward(self, x):
+        y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
+        return y.add_(self.downsample(x)).relu_()
+
+
+def resnet():
+    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+    return nn.Sequential(
+        nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1),
+        *map(Block, widths, widths[1:]),
+        nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 1000),
+    )
+
+
+MODELS = {
+    "mlp": lambda *widths: dense(widths, nn.ReLU),
+    "regression": lambda *widths: dense(widths, nn.Tanh),
+    "cnn": cnn,
+    "transformer": lambda *sizes: nn.TransformerEncoderLayer(*sizes, dropout=0.0, batch_first=True),
+    "lstm": lambda width: nn.LSTM(width, width, batch_first=True),
+    "resnet": resnet,
+}
+
+
+def training(model, x, y, rate):
+    optimizer = torch.optim.Adam(model.parameters(), rate, fused=True)
+    criterion = functional.mse_loss if y.is_floating_point() else functional.cross_entropy
+    forward = (lambda x: model(x)[0]) if isinstance(model, nn.LSTM) else model
+
+    def step():
+        optimizer.zero_grad()
+        loss = criterion(forward(x), y)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return step
+
+
+def prepare(job, tensors, rate):
+    """Returns the function to time."""
+    kind, x, y = job["kind"], tensors.pop("x"), tensors.pop("y", None)
+    operands = (x,) if y is None else (x, y)
+    function = FUNCTIONS.get(job["function"])
+    if kind == "matmul":
+        x, y = x.T if job["transpose_x"] else x, y.T if job["transpose_y"] else y
+        return lambda: torch.mm(x, y)
+    if kind == "elementwise":
+        return lambda: function(*operands)
+    if kind == "gradient":
+        x.requires_grad_()
+        return lambda: torch.autograd.grad(function(*operands).sum(), x)[0]
+
+    model = MODELS[kind](*job["sizes"] or ())
+    model.load_state_dict({name.removeprefix("model."): t for name, t in tensors.items()})
+    if job["channels_last"]:
+        model, x = model.to(memory_format=torch.channels_last), x.to(memory_format=torch.channels_last)
+    if kind == "resnet":
+        model.eval()
+        return torch.inference_mode()(lambda: model(x))
+    return training(model, x, y, rate)
+
+
+def measure(run, warmup, calls):
+    for _ in range(warmup):
+        run()
+    start = time.perf_counter_ns()
+    for _ in range(calls):
+        run()
+    return time.perf_counter_ns() - start
+
+
+def version():
+    config = torch.__config__.show()
+    parts = [f"PyTorch {torch.__version__}"]
+    for name, pattern in ("MKL", r"Kernel Library Version ([\d.]+)"), ("oneDNN", r"DNN v([\d.]+)"):
+        if found := re.search(pattern, config):
+            parts.append(f"{name} {found[1]}")
+    return ", ".join(parts + [torch.backends.cpu.get_cpu_capability(), f"threads: {torch.get_num_threads()}"])
+
+
+def reply(**fields):
+    print(json.dumps(fields), flush=True)
+
+
+def serve():
+    reply(version=version())
+    run = None
+    for line in sys.stdin:
+        request = json.loads(line)
+        try:
+            if request["job"] is None:
+                reply(nanoseconds=measure(run, request["warmup"], request["calls"]))
+                continue
+            # The copies are aligned as PyTorch aligns its own tensors, which those in the file are not.
+            inputs = {name: t.clone() for name, t in load_file(request["inputs"]).items()}
+            run = prepare(request["job"], inputs, request["rate"])
+            save_file({str(i): run().detach().contiguous() for i in range(request["calls"])}, request["results"])
+            reply()
+        except Exception:
+            reply(error=traceback.format_exc())
+
+
+if __name__ == "__main__":
+    serve()

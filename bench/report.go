@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+const absent = "–"
+
+// A comparison is a table of rows timed beside PyTorch.
+type comparison struct {
+	meanTarget float64  // for the geometric mean of the ratios, or 0 where there is none
+	headings   []string // of further columns
+	cells      func(r row, seconds float64) []string
+}
+
+func (s *session) compare(rows []row, c comparison) error {
+	s.heading(append([]string{"Workload", "Adjoint", "PyTorch", "PyTorch ÷ Adjoint", "Target"}, c.headings...)...)
+	var ratios []float64
+	for _, r := range rows {
+		seconds, err := s.race(r, pyTorchName)
+		if err != nil {
+			return err
+		}
+		ratio := seconds[1] / seconds[0]
+		ratios = append(ratios, ratio)
+		cells := []string{r.title, duration(seconds[0]), duration(seconds[1]), number(ratio), atLeast(r.target, ratio)}
+		if c.cells != nil {
+			cells = append(cells, c.cells(r, seconds[0])...)
+		}
+		s.line(cells...)
+	}
+	if c.meanTarget > 0 && len(rows) > 1 {
+		mean := geometricMean(ratios)
+		cells := []string{"**Geometric mean**", "", "", number(mean), atLeast(c.meanTarget, mean)}
+		s.line(append(cells, make([]string, len(c.headings))...)...)
+	}
+	return nil
+}
+
+func (s *session) reportModels(rows []row) error { return s.compare(rows, comparison{}) }
+
+func (s *session) reportGradients(rows []row) error {
+	return s.compare(rows, comparison{meanTarget: 3})
+}
+
+func (s *session) reportMatMul(rows []row) error {
+	peak := fmaPeak(s.threads)
+	err := s.compare(rows, comparison{1, []string{"GFLOP/s", "Of FMA peak"}, func(r row, seconds float64) []string {
+		share := r.work / seconds / peak
+		if r.x.dtype == tensor.Float64 {
+			share *= 2
+		}
+		return []string{number(r.work / seconds / 1e9), percentage(share)}
+	}})
+	if err != nil {
+		return err
+	}
+	s.printf("\nThe measured FMA peak is %s GFLOP/s in float32, and half of that in float64.\n", number(peak/1e9))
+	return nil
+}
+
+func (s *session) reportBandwidth(rows []row) error {
+	bandwidth := copyBandwidth(s.threads)
+	err := s.compare(rows, comparison{0, []string{"GB/s", "Of bandwidth"}, func(r row, seconds float64) []string {
+		return []string{number(r.work / seconds / 1e9), percentage(r.work / seconds / bandwidth)}
+	}})
+	if err != nil {
+		return err
+	}
+	s.printf("\nThe measured bandwidth is %s GB/s, read plus written, in a copy between buffers that exist already. "+
+		"The kernels' times include allocating their results.\n", number(bandwidth/1e9))
+	return nil
+}
+
+func (s *session) heading(cells ...string) {
+	s.line(cells...)
+	s.printf("|---|%s\n", strings.Repeat("--:|", len(cells)-1))
+}
+
+func (s *session) line(cells ...string) { s.printf("| %s |\n", strings.Join(cells, " | ")) }
+
+// number prints three significant digits or more, without an exponent.
+func number(v float64) string {
+	if !(v > 0) || math.IsInf(v, 0) {
+		return absent
+	}
+	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(v)))), 64)
+}
+
+func percentage(share float64) string {
+	if math.IsNaN(share) {
+		return absent
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+func duration(seconds float64) string {
+	switch {
+	case math.IsNaN(seconds):
+		return absent
+	case seconds < 1e-3:
+		return number(seconds*1e6) + " µs"
+	case seconds < 1:
+		return number(seconds*1e3) + " ms"
+	}
+	return number(seconds) + " s"
+}
+
+// atLeast prints a target, and marks it if the value falls short.
+func atLeast(target, value float64) string {
+	switch {
+	case target == 0:
+		return absent
+	case value < target:
+		return fmt.Sprintf("**%g, missed**", target)
+	}
+	return fmt.Sprint(target)
+}

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/adjoint-go/adjoint/bench/internal/protocol"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+// A section is one table of the report.
+type section struct {
+	title  string
+	rows   []row
+	report func(s *session, rows []row) error
+}
+
+// A row is one workload.
+type row struct {
+	name   string // what -run matches
+	title  string
+	job    protocol.Job
+	x, y   input
+	target float64 // the least ratio to PyTorch that Adjoint aims for, or 0
+	work   float64 // floating-point operations or bytes moved in one call, where the table needs them
+}
+
+// An input describes a random tensor: uniform in [low, high), or labels. It may be left zero.
+type input struct {
+	dtype     tensor.DType
+	shape     []int
+	low, high float64
+}
+
+func floats(shape ...int) input { return input{tensor.Float32, shape, -1, 1} }
+
+func labels(count int) input { return input{tensor.Int64, []int{count}, 0, 10} }
+
+func (in input) draw() *tensor.Tensor {
+	if in.dtype == tensor.Int64 {
+		return tensor.RandInt(int64(in.low), int64(in.high), in.shape...)
+	}
+	return tensor.Spec{DType: in.dtype}.Rand(in.shape...).MulScalar(in.high - in.low).AddScalar(in.low)
+}
+
+func allSections() []section {
+	return []section{
+		{"MatMul", matMulRows(), (*session).reportMatMul},
+		{"Models", modelRows(), (*session).reportModels},
+		{"Value and gradient over a million elements", gradientRows(), (*session).reportGradients},
+		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*session).reportBandwidth},
+	}
+}
+
+func matMulRows() []row {
+	var rows []row
+	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64} {
+		for n := 64; n <= 2048; n *= 2 {
+			rows = append(rows, matMul(dtype, n, n, n, ""))
+		}
+		rows = append(rows,
+			matMul(dtype, 200, 333, 517, ""), matMul(dtype, 97, 1001, 65, ""),
+			matMul(dtype, 1, 1024, 1024, ""), matMul(dtype, 1, 1024, 1024, "nt"),
+			matMul(dtype, 512, 512, 512, "tn"), matMul(dtype, 512, 512, 512, "nt"))
+	}
+	return rows
+}
+
+// matMul multiplies m×k by k×n. The layout "tn" transposes the left operand and "nt" the right.
+func matMul(dtype tensor.DType, m, k, n int, layout string) row {
+	r := row{
+		name:   strings.TrimSuffix(fmt.Sprintf("matmul/%v/%dx%dx%d/%s", dtype, m, k, n, layout), "/"),
+		title:  fmt.Sprintf("%v %d×%d×%d", dtype, m, k, n),
+		job:    protocol.Job{Kind: protocol.MatMul, TransposeX: layout == "tn", TransposeY: layout == "nt"},
+		x:      input{dtype, []int{m, k}, -1, 1},
+		y:      input{dtype, []int{k, n}, -1, 1},
+		target: 0.95,
+		work:   2 * float64(m) * float64(k) * float64(n),
+	}
+	if r.job.TransposeX {
+		r.x.shape, r.title = []int{k, m}, r.title+", AᵀB"
+	}
+	if r.job.TransposeY {
+		r.y.shape, r.title = []int{n, k}, r.title+", ABᵀ"
+	}
+	return r
+}
+
+// modelRows has each model at two sizes, so that tuning for one size alone shows.
+func modelRows() []row {
+	return []row{
+		mlp(128, 784, 256, 128, 10).named("mlp"),
+		mlp(100, 700, 300, 100, 10).named("mlp/near"),
+		regression(16, 8, 32, 32, 1).named("tiny"),
+		regression(20, 10, 24, 40, 2).named("tiny/near"),
+		cnn(64, 16, 32, 28).named("cnn"),
+		cnn(50, 12, 40, 32).named("cnn/near"),
+		cnn(64, 16, 32, 28).channelsLast().named("cnn/channels-last"),
+		transformer(16, 64, 128, 4).named("transformer"),
+		transformer(12, 80, 144, 6).named("transformer/near"),
+		lstm(32, 64, 128).named("lstm"),
+		lstm(40, 50, 100).named("lstm/near"),
+		resNet(1, 224).named("resnet"),
+		resNet(2, 200).named("resnet/near"),
+		resNet(1, 224).channelsLast().named("resnet/channels-last"),
+	}
+}
+
+func (r row) named(name string) row {
+	r.name = name
+	return r
+}
+
+// channelsLast gives PyTorch the layout that its tuning guide recommends. The targets are for its default.
+func (r row) channelsLast() row {
+	r.title, r.job.ChannelsLast, r.target = r.title+", PyTorch set to channels last", true, 0
+	return r
+}
+
+func hyphenated(widths []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(widths), "[]"), " ", "-")
+}
+
+func mlp(batch int, widths ...int) row {
+	return row{
+		title: fmt.Sprintf("Adam step, %s, batch %d", hyphenated(widths), batch),
+		job:   protocol.Job{Kind: protocol.MLP, Sizes: widths},
+		x:     floats(batch, widths[0]), y: labels(batch), target: 1.5,
+	}
+}
+
+func regression(batch int, widths ...int) row {
+	return row{
+		title: fmt.Sprintf("Adam step, %s with tanh, batch %d", hyphenated(widths), batch),
+		job:   protocol.Job{Kind: protocol.Regression, Sizes: widths},
+		x:     floats(batch, widths[0]), y: floats(batch, widths[len(widths)-1]), target: 25,
+	}
+}
+
+func cnn(batch, first, second, side int) row {
+	return row{
+		title: fmt.Sprintf("Adam step, CNN of %d and %d channels, %d×%[3]d, batch %d", first, second, side, batch),
+		job:   protocol.Job{Kind: protocol.CNN, Sizes: []int{first, second, side}},
+		x:     floats(batch, 1, side, side), y: labels(batch), target: 1.5,
+	}
+}
+
+func transformer(batch, positions, width, heads int) row {
+	sequences := floats(batch, positions, width)
+	return row{
+		title: fmt.Sprintf("Adam step, encoder layer of width %d, %d heads, %d positions, batch %d", width, heads, positions, batch),
+		job:   protocol.Job{Kind: protocol.Transformer, Sizes: []int{width, heads, 4 * width}},
+		x:     sequences, y: sequences, target: 1.25,
+	}
+}
+
+func lstm(batch, positions, width int) row {
+	sequences := floats(batch, positions, width)
+	return row{
+		title: fmt.Sprintf("Adam step, LSTM of width %d, %d positions, batch %d", width, positions, batch),
+		job:   protocol.Job{Kind: protocol.LSTM, Sizes: []int{width}},
+		x:     sequences, y: sequences, target: 1,
+	}
+}
+
+func resNet(batch, side int) row {
+	return row{
+		title: fmt.Sprintf("ResNet-18 inference, %d×%[1]d, batch %d", side, batch),
+		job:   protocol.Job{Kind: protocol.ResNet},
+		x:     floats(batch, 3, side, side), target: 1,
+	}
+}
+
+func gradientRows() []row {
+	over := func(low, high float64) input { return input{tensor.Float32, []int{1_000_000}, low, high} }
+	gradient := func(function string, low, high float64) row {
+		return row{
+			name:  "grad/" + function,
+			title: fmt.Sprintf("%s on (%g, %g)", function, low, high),
+			job:   protocol.Job{Kind: protocol.Gradient, Function: function},
+			x:     over(low, high), target: 1,
+		}
+	}
+	igamma := gradient("igamma", 0.1, 10)
+	igamma.y, igamma.title = over(0.5, 10), igamma.title+", in x, with a on (0.5, 10)"
+	return []row{
+		gradient("digamma", 0.1, 10), gradient("trigamma", 0.1, 10), gradient("lgamma", 0.1, 10),
+		gradient("i0", -10, 10), gradient("sinc", -5, 5), igamma,
+		gradient("erf", -3, 3), gradient("erfinv", -0.99, 0.99), gradient("expm1", -3, 3),
+		gradient("sigmoid", -6, 6), gradient("logit", 0.01, 0.99), gradient("tanh", -3, 3),
+	}
+}
+
+// streamBytes is the size of an operand that is to come from memory, not from a cache.
+const streamBytes = 64 << 20
+
+func bandwidthRows() []row {
+	stream := func(function string, operandsAndResults float64) row {
+		return row{
+			name: "stream/" + function, title: function,
+			job: protocol.Job{Kind: protocol.Elementwise, Function: function},
+			x:   input{tensor.Float32, []int{streamBytes / 4}, -1, 2}, work: operandsAndResults * streamBytes,
+		}
+	}
+	add := stream("add", 3)
+	add.y = add.x
+	return []row{add, stream("relu", 2), stream("exp", 2), stream("tanh", 2), stream("sum", 1)}
+}
