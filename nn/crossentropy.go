@@ -36,28 +36,26 @@ func CrossEntropy(logits, target *tensor.Tensor, opts ...LossOption) *tensor.Ten
 	s := configureLoss("CrossEntropy", opts, "IgnoreIndex", "LabelSmoothing", "ClassWeights")
 	axis := s.classAxis(logits, target)
 	if !target.DType().IsFloat() {
-		return s.ofLabels(logits.LogSoftmax(axis), target, axis)
+		return s.ofLabels(logits, target, axis, (*tensor.Tensor).LogSoftmax)
 	}
 	if !slices.Equal(logits.Shape(), target.Shape()) {
 		panic(refuse(s.op, []*tensor.Tensor{logits, target}, "a %s target holds probabilities and needs the logits' shape; labels must be integers", target.DType()))
 	}
-	if s.smoothing > 0 {
+	if logits, target = s.floats(logits, target); s.smoothing > 0 {
 		target = target.MulScalar(1 - s.smoothing).AddScalar(s.smoothing / float64(logits.Dim(axis)))
 	}
 	// A class that has no probability costs nothing, even if its logit is -Inf.
-	in := []*engine.Value{unwrap(target), unwrap(s.weighted(logits.LogSoftmax(axis), axis))}
-	in = ops.CastAll(ops.ResultType(in...), in)
-	return s.reduce(wrap(ops.MaskedMul(in[0], in[1])).Sum(axis).Neg())
+	return s.reduce(maskedMul(target, s.weighted(logits.LogSoftmax(axis), axis)).Sum(axis).Neg())
 }
 
 // NLL is CrossEntropy for log-probabilities in place of logits, and integer labels. It takes
 // IgnoreIndex, ClassWeights and the reductions.
 func NLL(logProbabilities, labels *tensor.Tensor, opts ...LossOption) *tensor.Tensor {
 	s := configureLoss("NLL", opts, "IgnoreIndex", "ClassWeights")
-	return s.ofLabels(logProbabilities, labels, s.classAxis(logProbabilities, labels))
+	return s.ofLabels(logProbabilities, labels, s.classAxis(logProbabilities, labels), func(t *tensor.Tensor, _ int) *tensor.Tensor { return t })
 }
 
-func (s lossSettings) classAxis(scores, target *tensor.Tensor) int {
+func (s *lossSettings) classAxis(scores, target *tensor.Tensor) int {
 	axis := min(scores.Rank()-1, 1)
 	if axis < 0 || scores.Dim(axis) == 0 {
 		panic(refuse(s.op, []*tensor.Tensor{scores, target}, "the scores have no classes"))
@@ -69,20 +67,22 @@ func (s lossSettings) classAxis(scores, target *tensor.Tensor) int {
 }
 
 // weights returns the class weights, broadcast to the scores.
-func (s lossSettings) weights(scores *tensor.Tensor, axis int) *tensor.Tensor {
+func (s *lossSettings) weights(scores *tensor.Tensor, axis int) *tensor.Tensor {
 	shape := ops.WithSize(slices.Repeat([]int{1}, scores.Rank()), axis, -1)
-	return s.classWeights.Cast(scores.DType()).Reshape(shape...).Expand(scores.Shape()...)
+	return beside(scores, s.classWeights).Cast(scores.DType()).Reshape(shape...).Expand(scores.Shape()...)
 }
 
-func (s lossSettings) weighted(scores *tensor.Tensor, axis int) *tensor.Tensor {
+func (s *lossSettings) weighted(scores *tensor.Tensor, axis int) *tensor.Tensor {
 	if s.classWeights == nil {
 		return scores
 	}
-	return wrap(ops.MaskedMul(unwrap(s.weights(scores, axis)), unwrap(scores)))
+	return maskedMul(s.weights(scores, axis), scores)
 }
 
-func (s lossSettings) ofLabels(logProbabilities, labels *tensor.Tensor, axis int) *tensor.Tensor {
-	labels, ignored := s.checkLabels(logProbabilities, labels, axis)
+// ofLabels is the loss of scores that normalise turns into log-probabilities.
+func (s *lossSettings) ofLabels(scores, labels *tensor.Tensor, axis int, normalise func(*tensor.Tensor, int) *tensor.Tensor) *tensor.Tensor {
+	labels, ignored := s.checkLabels(scores, labels, axis)
+	scores = s.widen(scores, scores.DType())
 	withoutIgnored := func(t *tensor.Tensor) *tensor.Tensor { return t }
 	if ignored > 0 {
 		counts := labels.NeScalar(float64(s.ignoreIndex))
@@ -90,28 +90,30 @@ func (s lossSettings) ofLabels(logProbabilities, labels *tensor.Tensor, axis int
 			return tensor.Where(counts, t, wrap(engine.Filled(unwrap(t), 0)))
 		}
 		labels = withoutIgnored(labels)
+		// An ignored example may hold anything, such as the NaN of a padded position.
+		scores = tensor.Where(counts.Unsqueeze(axis), scores, wrap(engine.Filled(unwrap(scores), 0)))
 	}
 	pick := func(t *tensor.Tensor) *tensor.Tensor {
 		return wrap(ops.Gather(unwrap(t), axis, unwrap(labels.Unsqueeze(axis)))).Squeeze(axis)
 	}
-	scores := s.weighted(logProbabilities, axis)
+	scores = s.weighted(normalise(scores, axis), axis)
 	terms := pick(scores)
 	if s.smoothing > 0 {
-		terms = terms.MulScalar(1 - s.smoothing).Add(scores.Mean(axis).MulScalar(s.smoothing))
+		terms = maskedMul(wrap(engine.Filled(unwrap(terms), 1-s.smoothing)), terms).Add(scores.Mean(axis).MulScalar(s.smoothing))
 	}
 	terms = withoutIgnored(terms.Neg())
 	switch counted := labels.NumElements() - ignored; {
 	case s.reduction != reduceMean || counted == 0 || ignored == 0 && s.classWeights == nil:
 		return s.reduce(terms)
 	case s.classWeights == nil:
-		return terms.Sum().DivScalar(float64(counted))
+		return terms.Sum().DivScalar(float64(counted)).Cast(s.dtype)
 	}
 	total := withoutIgnored(pick(s.weights(scores, axis))).Sum()
-	return terms.Sum().Div(tensor.Where(total.EqScalar(0), total.AddScalar(1), total))
+	return terms.Sum().Div(tensor.Where(total.EqScalar(0), total.AddScalar(1), total)).Cast(s.dtype)
 }
 
 // checkLabels returns the labels as Int64, and how many of them are ignored.
-func (s lossSettings) checkLabels(scores, labels *tensor.Tensor, axis int) (checked *tensor.Tensor, ignored int) {
+func (s *lossSettings) checkLabels(scores, labels *tensor.Tensor, axis int) (checked *tensor.Tensor, ignored int) {
 	operands := []*tensor.Tensor{scores, labels}
 	if want := slices.Delete(scores.Shape(), axis, axis+1); !slices.Equal(unwrap(labels).Shape(), want) {
 		panic(refuse(s.op, operands, "the labels must have the shape %v", want))
@@ -120,7 +122,7 @@ func (s lossSettings) checkLabels(scores, labels *tensor.Tensor, axis int) (chec
 		panic(refuse(s.op, operands, "the scores must be floats and the labels integers, not %s and %s", scores.DType(), labels.DType()))
 	}
 	classes := int64(scores.Dim(axis))
-	checked = wrap(unwrap(scores).Beside(unwrap(labels))).Cast(tensor.Int64)
+	checked = beside(scores, labels).Cast(tensor.Int64)
 	ops.EachIndex(s.op, unwrap(checked), func(position int, label int64) {
 		if label == s.ignoreIndex {
 			ignored++

@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -34,9 +35,8 @@ func (g *GroupNorm) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	requireChannels("GroupNorm", x, g.channels)
 	shape := x.Shape()
 	size, _ := raw.Count(shape[1:])
-	grouped := p.adopt(x).Reshape(shape[0], g.groups, size/g.groups)
-	centred := grouped.Sub(grouped.Mean(2).Unsqueeze(2))
-	y := centred.Mul(centred.Square().Mean(2).AddScalar(g.epsilon).Rsqrt().Unsqueeze(2)).Reshape(shape...)
+	grouped := unwrap(p.adopt(x).Reshape(shape[0], g.groups, size/g.groups))
+	y := wrap(ops.RowNorm(grouped, grouped.Shape()[2:], nil, nil, kernel.RowNorm{Center: true, Epsilon: g.epsilon})).Reshape(shape...)
 	alongChannels := ops.WithSize(slices.Repeat([]int{1}, len(shape)-1), 0, g.channels)
 	if g.Weight != nil {
 		y = y.Mul(p.Use(g.Weight).Reshape(alongChannels...))

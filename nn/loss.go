@@ -25,6 +25,7 @@ const (
 
 type lossSettings struct {
 	op                           string
+	dtype                        tensor.DType // of the result
 	reduction                    reduction
 	ignoreIndex                  int64
 	smoothing                    float64
@@ -64,26 +65,34 @@ func ReduceSum() LossOption { return reducing(reduceSum) }
 func ReduceNone() LossOption { return reducing(reduceNone) }
 
 // reduce applies the reduction. The mean of no terms is 0, so that an empty batch spoils nothing.
-func (s lossSettings) reduce(terms *tensor.Tensor) *tensor.Tensor {
+func (s *lossSettings) reduce(terms *tensor.Tensor) *tensor.Tensor {
 	switch {
 	case s.reduction == reduceNone:
-		return terms
 	case s.reduction == reduceSum || terms.NumElements() == 0:
-		return terms.Sum()
+		terms = terms.Sum()
 	case s.reduction == reduceBatchMean && terms.Rank() > 0:
-		return terms.Sum().DivScalar(float64(terms.Dim(0)))
+		terms = terms.Sum().DivScalar(float64(terms.Dim(0)))
+	default:
+		terms = terms.Mean()
 	}
-	return terms.Mean()
+	return terms.Cast(s.dtype)
+}
+
+// widen returns a prediction in the dtype to compute in, and notes the result's. A term or a sum may
+// overflow a half float where the mean does not.
+func (s *lossSettings) widen(prediction *tensor.Tensor, dtype tensor.DType) *tensor.Tensor {
+	s.dtype = ops.FloatType(dtype)
+	return prediction.Cast(ops.ComputeType(s.dtype))
 }
 
 // floats returns the operands in one float dtype. It refuses to broadcast: [n, 1] against [n] would
 // quietly compare every pair.
-func (s lossSettings) floats(prediction, target *tensor.Tensor) (_, _ *tensor.Tensor) {
+func (s *lossSettings) floats(prediction, target *tensor.Tensor) (_, _ *tensor.Tensor) {
 	if !slices.Equal(unwrap(prediction).Shape(), unwrap(target).Shape()) {
 		panic(refuse(s.op, []*tensor.Tensor{prediction, target}, "the prediction and the target must have the same shape"))
 	}
-	dtype := ops.FloatType(ops.ResultType(unwrap(prediction), unwrap(target)))
-	return prediction.Cast(dtype), beside(prediction, target).Cast(dtype)
+	prediction = s.widen(prediction, ops.ResultType(unwrap(prediction), unwrap(target)))
+	return prediction, beside(prediction, target).Cast(prediction.DType())
 }
 
 // beside returns t such that what is computed from it alone takes recycled storage if member does.
@@ -92,7 +101,7 @@ func beside(member, t *tensor.Tensor) *tensor.Tensor { return wrap(unwrap(member
 // maskedMul multiplies floats of one dtype so that a zero hides an infinity or a NaN.
 func maskedMul(a, b *tensor.Tensor) *tensor.Tensor { return wrap(ops.MaskedMul(unwrap(a), unwrap(b))) }
 
-func (s lossSettings) difference(prediction, target *tensor.Tensor) *tensor.Tensor {
+func (s *lossSettings) difference(prediction, target *tensor.Tensor) *tensor.Tensor {
 	prediction, target = s.floats(prediction, target)
 	return prediction.Sub(target)
 }

@@ -32,7 +32,7 @@ func BCEWithLogits(logits, target *tensor.Tensor, opts ...LossOption) *tensor.Te
 }
 
 // scaled multiplies by the weights of an option, if it was given.
-func (s lossSettings) scaled(t *tensor.Tensor, option string, weights *tensor.Tensor) *tensor.Tensor {
+func (s *lossSettings) scaled(t *tensor.Tensor, option string, weights *tensor.Tensor) *tensor.Tensor {
 	if weights == nil {
 		return t
 	}

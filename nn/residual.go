@@ -15,7 +15,8 @@ type Residual struct {
 // Forward implements Module.
 func (r Residual) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	x = p.adopt(x)
-	y := forward("Residual", r.Body, p, x)
+	requireModule("Residual", r.Body)
+	y := r.Body.Forward(p, x)
 	return y.Add(shortcut("Residual", p, r.Shortcut, x, y))
 }
 
@@ -29,6 +30,7 @@ func (r Residual) children() []Module {
 // shortcut returns what is to be added to the body's output y. It refuses to broadcast.
 func shortcut(op string, p *Pass, m Module, x, y *tensor.Tensor) *tensor.Tensor {
 	if m != nil {
+		requireModule(op, m)
 		x = m.Forward(p, x)
 	}
 	if !slices.Equal(unwrap(x).Shape(), unwrap(y).Shape()) {

@@ -13,6 +13,9 @@ type Sequential []Module
 
 // Forward implements Module.
 func (s Sequential) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
+	for _, m := range s {
+		requireModule("Sequential", m)
+	}
 	x = p.adopt(x)
 	for len(s) > 0 {
 		run := 0
@@ -26,6 +29,15 @@ func (s Sequential) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 		}
 	}
 	return x
+}
+
+func requireModule(op string, m Module) {
+	if m == nil {
+		panic(refuse(op, nil, "a module is nil"))
+	}
+	if v := reflect.ValueOf(m); (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil() {
+		panic(refuse(op, nil, "a module is a nil %T", m))
+	}
 }
 
 // advance runs the first module, and with it those that its kernel can take over. It returns the rest.
@@ -46,7 +58,7 @@ func (s Sequential) advance(p *Pass, x *tensor.Tensor) (*tensor.Tensor, Sequenti
 			return m.plan.forward(p, x, m.Weight, m.Bias, ops.ConvReLU), s[2:]
 		}
 	}
-	return forward("Sequential", s[0], p, x), s[1:]
+	return s[0].Forward(p, x), s[1:]
 }
 
 func (s Sequential) at(i int) Module {

@@ -51,8 +51,8 @@ func (c cells) weights(op string, x value, axis int) value {
 }
 
 func cellsOf(op string, x value, size [2]int) (grid [2]cells, w kernel.Window) {
-	if x.Rank() != 4 || x.Shape()[2] == 0 || x.Shape()[3] == 0 {
-		panic(engine.Refuse(op, []value{x}, "the input must be [batch, channels, height, width], with at least one pixel"))
+	if x.Shape()[2] == 0 || x.Shape()[3] == 0 {
+		panic(engine.Refuse(op, []value{x}, "the input has no positions to pool"))
 	}
 	for axis := range grid {
 		if size[axis] < 1 || size[axis] > maxReach {
@@ -65,13 +65,13 @@ func cellsOf(op string, x value, size [2]int) (grid [2]cells, w kernel.Window) {
 	return grid, w
 }
 
-// AdaptiveMaxPool is MaxPool with the windows that give an image of the given size.
+// AdaptiveMaxPool is MaxPool with the windows that bring an image, of rank 4, to the given size.
 func AdaptiveMaxPool(op string, x value, size [2]int) value {
 	grid, w := cellsOf(op, x, size)
 	return MaxPool(op, grid[1].unfold(op, grid[0].unfold(op, x, 2), 3), w, false)
 }
 
-// AdaptiveAvgPool is AvgPool with the windows that give an image of the given size.
+// AdaptiveAvgPool is AvgPool with the windows that bring an image, of rank 4, to the given size.
 func AdaptiveAvgPool(op string, x value, size [2]int) value {
 	grid, w := cellsOf(op, x, size)
 	if size == [2]int{1, 1} {
