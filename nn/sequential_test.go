@@ -3,6 +3,7 @@ package nn_test
 import (
 	"math"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/conformance"
 	"github.com/adjoint-go/adjoint/internal/cpu"
+	"github.com/adjoint-go/adjoint/internal/parallel"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -125,31 +127,54 @@ func TestManyGoroutinesPredictWithOneModel(t *testing.T) {
 	assert.Less(t, liveHeap()-before, int64(rounds*goroutines*firstActivation/8))
 }
 
+// largestStorageFromHeap runs f, and returns the mean size of the largest kind of buffer that it took from Go.
+func largestStorageFromHeap(f func()) (largest int64) {
+	buffers := func() map[[32]uintptr]runtime.MemProfileRecord {
+		liveHeap() // the profile lags by two collections
+		n, _ := runtime.MemProfile(nil, true)
+		records, byStack := make([]runtime.MemProfileRecord, 2*n+100), map[[32]uintptr]runtime.MemProfileRecord{}
+		n, _ = runtime.MemProfile(records, true)
+		for _, r := range records[:n] {
+			if frame, _ := runtime.CallersFrames(r.Stack()).Next(); strings.Contains(frame.Function, "internal/pool.") {
+				r.AllocBytes += byStack[r.Stack0].AllocBytes
+				r.AllocObjects += byStack[r.Stack0].AllocObjects
+				byStack[r.Stack0] = r
+			}
+		}
+		return byStack
+	}
+	before, rate := buffers(), runtime.MemProfileRate
+	runtime.MemProfileRate = 1
+	f()
+	runtime.MemProfileRate = rate
+	for stack, r := range buffers() {
+		if count := r.AllocObjects - before[stack].AllocObjects; count > 0 {
+			largest = max(largest, (r.AllocBytes-before[stack].AllocBytes)/count)
+		}
+	}
+	return largest
+}
+
 func TestAWarmStepTakesNoStorageFromTheHeap(t *testing.T) {
-	const batch = 32
+	defer parallel.SetLimit(parallel.SetLimit(1)) // how much scratch is in use at once depends on the threads' timing
 	tensor.Seed(9)
 	model := everyImageLayer()
 	adam := optim.NewAdam(nn.Parameters(model), 1e-3)
-	allocated := func(batch int) uint64 {
-		x, labels, target := tensor.Randn(batch, 2, 32, 32), tensor.RandInt(0, 3, batch), tensor.Rand(batch, 3)
-		least := uint64(math.MaxUint64)
-		for range 4 {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			_, err := adam.Step(func(p *nn.Pass) *tensor.Tensor {
-				y := model.Forward(p, x)
-				return nn.CrossEntropy(y, labels).Add(nn.BCEWithLogits(y, target)).Add(nn.Huber(y, target)).Add(nn.KL(y, target))
-			})
-			runtime.ReadMemStats(&after)
-			require.NoError(t, err)
-			least = min(least, after.TotalAlloc-before.TotalAlloc)
-		}
-		return least
+	x, labels, target := tensor.Randn(8, 2, 32, 32), tensor.RandInt(-1, 3, 8), tensor.Rand(8, 3)
+	weights := tensor.Ones(3)
+	step := func() {
+		_, err := adam.Step(func(p *nn.Pass) *tensor.Tensor {
+			y := model.Forward(p, x)
+			return nn.CrossEntropy(y, labels, nn.IgnoreIndex(-1), nn.ClassWeights(weights)).Add(nn.CrossEntropy(y, target, nn.LabelSmoothing(0.1))).
+				Add(nn.BCEWithLogits(y, target, nn.PositiveWeights(weights))).Add(nn.Huber(y, target)).Add(nn.KL(y, target))
+		})
+		require.NoError(t, err)
 	}
 	fallbacks := cpu.Backend.Fallbacks()
-	small, large := allocated(2), allocated(batch)
+	for range 3 {
+		step()
+	}
+	assert.LessOrEqual(t, largestStorageFromHeap(step), int64(16), "only single numbers may be new")
+	assert.Greater(t, largestStorageFromHeap(func() { x.Neg() }), int64(x.NumElements()), "the measure sees storage")
 	assert.Equal(t, fallbacks, cpu.Backend.Fallbacks())
-	// Headers cost the same at any batch size, and storage does not.
-	const smallImage = (batch - 2) * 4 * 7 * 7 * 4
-	assert.Less(t, large, small+smallImage)
 }
