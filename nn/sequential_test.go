@@ -3,6 +3,7 @@ package nn_test
 import (
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -116,15 +117,19 @@ func TestManyGoroutinesPredictWithOneModel(t *testing.T) {
 		}
 		running.Wait()
 	}
+	// A leak shows in every period, and a new peak of the buffer pool in few.
+	const periods, rounds, pooledImage = 5, 2, 8 * 16 * 16 * 4
+	var growth []int64
 	round()
-	round()
-	before := liveHeap()
-	const rounds = 8
-	for range rounds {
-		round()
+	for range periods {
+		before := liveHeap()
+		for range rounds {
+			round()
+		}
+		growth = append(growth, liveHeap()-before)
 	}
-	const firstActivation = 8 * 32 * 32 * 4
-	assert.Less(t, liveHeap()-before, int64(rounds*goroutines*firstActivation/8))
+	slices.Sort(growth)
+	assert.Less(t, growth[periods/2], int64(rounds*goroutines*pooledImage/4), "%v", growth)
 }
 
 // largestStorageFromHeap runs f, and returns the mean size of the largest kind of buffer that it took from Go.
@@ -135,7 +140,7 @@ func largestStorageFromHeap(f func()) (largest int64) {
 		records, byStack := make([]runtime.MemProfileRecord, 2*n+100), map[[32]uintptr]runtime.MemProfileRecord{}
 		n, _ = runtime.MemProfile(records, true)
 		for _, r := range records[:n] {
-			if frame, _ := runtime.CallersFrames(r.Stack()).Next(); strings.Contains(frame.Function, "internal/pool.") {
+			if slices.ContainsFunc(r.Stack(), func(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc-1).Name(), "internal/pool.") }) {
 				r.AllocBytes += byStack[r.Stack0].AllocBytes
 				r.AllocObjects += byStack[r.Stack0].AllocObjects
 				byStack[r.Stack0] = r
@@ -174,7 +179,8 @@ func TestAWarmStepTakesNoStorageFromTheHeap(t *testing.T) {
 	for range 3 {
 		step()
 	}
-	assert.LessOrEqual(t, largestStorageFromHeap(step), int64(16), "only single numbers may be new")
+	const smallestBuffer = 320 // the loss is returned, and keeps one
+	assert.LessOrEqual(t, largestStorageFromHeap(step), int64(smallestBuffer))
 	assert.Greater(t, largestStorageFromHeap(func() { x.Neg() }), int64(x.NumElements()), "the measure sees storage")
 	assert.Equal(t, fallbacks, cpu.Backend.Fallbacks())
 }
