@@ -41,7 +41,7 @@ def row(function, dtype, draw, columns):
         true = function.derivative(order, *map(mpf, args)) if any(order) else None
         if true is None:
             true = difference(function.value, order, args)
-        cells[column] = mp.nstr(true, 12 if draw.single else 21, min_fixed=-3, max_fixed=6)
+        cells[column] = repr(float(true))
     floors = function.floors(*map(mpf, args))
     return cells | {f"{kind}_floor": f"{float(f):.6g}" for kind, f in zip(("value", "grad", "higher"), floors)}
 
