@@ -48,7 +48,7 @@ func Get(size int) []byte {
 	last := len(c.free) - 1
 	if last < 0 {
 		mu.Unlock()
-		return Fresh(capacity)[:size]
+		return Uncleared(capacity)[:size]
 	}
 	start := c.free[last]
 	c.free[last] = nil
