@@ -25,6 +25,16 @@ func init() {
 	tuneChain("GELUTanh", byFirst, specialGrain, slopeTiers(vec.GELUTanhGrad), nil)
 	tuneUnary("SiLU", specialGrain, vec.SiLU, nil)
 	tuneChain("SiLU", byFirst, specialGrain, slopeTiers(vec.SiLUGrad), nil)
+	tuneUnary("Mish", specialGrain, vec.Mish, nil)
+	tuneChain("Mish", byFirst, specialGrain, slopeTiers(vec.MishGrad), nil)
+
+	// Losses that hold a derivative, as a differential equation's does, need these second ones.
+	twice := scalar.Order{2}
+	tuneChain("Tanh", twice, specialGrain, ofTwo(vec.TanhSlopeGrad[float32]), ofTwo(vec.TanhSlopeGrad[float64]))
+	tuneChain("Sigmoid", twice, specialGrain, ofTwo(vec.SigmoidSlopeGrad[float32]), ofTwo(vec.SigmoidSlopeGrad[float64]))
+	tuneChain("Softplus", twice, vectorGrain, ofTwo(vec.SigmoidGrad[float32]), ofTwo(vec.SigmoidGrad[float64]))
+	tuneChain("Exp", twice, vectorGrain, ofTwo(vec.ExpGrad[float32]), ofTwo(vec.ExpGrad[float64]))
+	tuneChain("Sin", twice, vectorGrain, tiers(twice, partialOfTwo(vec.CosGrad[float32])), tiers(twice, partialOfTwo(vec.CosGrad[float64])))
 
 	tune("LeakyReLU", tuned{when: moderate, grain: memoryGrain, single: leakyReLU[float32], double: leakyReLU[float64]})
 	tune("LeakyReLU", tuned{when: moderate, order: byFirst, chained: true, grain: memoryGrain, single: leakyReLUGrad[float32], double: leakyReLUGrad[float64]})

@@ -21,11 +21,12 @@ func init() {
 	tuneChain("Erfinv", byFirst, specialGrain, slopeTiers(vec.ErfinvGrad), nil)
 	tune("Logit", tuned{grain: vectorGrain, single: valueTiers(vec.Logit[float32]), double: valueTiers(vec.Logit[float64])})
 	tuneGrad("Logit", memoryGrain, vec.LogitGrad, vec.LogitGrad)
+	tuneBinary("Xlogy", specialGrain, vec.Xlogy, vec.Xlogy)
+	tune("LogAddExp", tuned{grain: specialGrain, single: tiers(scalar.Order{}, partialOfTwo(vec.LogAddExp))})
+	swapped := func(dst, grad, x, y []float32) bool { return vec.LogAddExpGrad(dst, grad, y, x) }
+	tuneChain("LogAddExp", byFirst, specialGrain, tiers(byFirst, vec.LogAddExpGrad), nil)
+	tuneChain("LogAddExp", bySecond, specialGrain, tiers(bySecond, swapped), nil)
 
-	tune("Sin", tuned{grain: vectorGrain, single: valueTiers(vec.Sin[float32]), double: valueTiers(vec.Sin[float64])})
-	tuneChain("Sin", byFirst, vectorGrain, slopeTiers(vec.SinGrad[float32]), slopeTiers(vec.SinGrad[float64]))
-	tune("Cos", tuned{grain: vectorGrain, single: valueTiers(vec.Cos[float32]), double: valueTiers(vec.Cos[float64])})
-	tuneChain("Cos", byFirst, vectorGrain, slopeTiers(vec.CosGrad[float32]), slopeTiers(vec.CosGrad[float64]))
 	tuneUnary("Sinc", vectorGrain, vec.Sinc, nil)
 	tuneChain("Sinc", byFirst, specialGrain, slopeTiers(vec.SincGrad), nil)
 

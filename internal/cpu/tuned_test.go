@@ -4,7 +4,6 @@ import (
 	"flag"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +26,8 @@ var tunedFunctions = []*scalar.Function{
 	scalar.Rsqrt, scalar.Reciprocal, scalar.Pow, scalar.Exp2, scalar.Log2, scalar.Log10,
 	scalar.Softplus, scalar.LogSigmoid, scalar.GELU, scalar.GELUTanh, scalar.SiLU, scalar.LeakyReLU(0.01), scalar.ELU(1), scalar.ELU(1.6733),
 	scalar.Erf, scalar.Erfc, scalar.Ndtr, scalar.Erfinv, scalar.Logit, scalar.Sin, scalar.Cos, scalar.Sinc,
+	scalar.Tan, scalar.Asin, scalar.Acos, scalar.Atan, scalar.Atan2, scalar.Sinh, scalar.Cosh, scalar.Asinh, scalar.Acosh, scalar.Atanh,
+	scalar.Mish, scalar.Xlogy, scalar.LogAddExp,
 	scalar.I0, scalar.I1, scalar.I0e, scalar.I1e,
 	scalar.Lgamma, scalar.Digamma, scalar.Polygamma(0), scalar.Polygamma(1), scalar.Igamma, scalar.Igammac,
 }
@@ -81,7 +82,7 @@ func checkTuned[F vec.Float](t *testing.T, f *scalar.Function, k *tuned, r routi
 	}
 
 	truth := f.Kernel(k.order)
-	bound := 2.0 * float64(1+k.order.Total()) * float64(dtype.Size()/4)
+	bound := 2.0 * float64(1+min(k.order.Total(), 1)) * float64(dtype.Size()/4)
 	var worst float64
 	var where accuracy.Point
 	for j := range got {
@@ -130,6 +131,9 @@ func TestTunedKernelsMatchTheScalarOnes(t *testing.T) {
 
 // evaluateAt runs whichever kernel the backend has for a table's point.
 func evaluateAt(f *scalar.Function, p accuracy.Point) float64 {
+	if f.Kernel(p.Order) == nil {
+		return 0
+	}
 	dtype := raw.Float64
 	if p.Single {
 		dtype = raw.Float32
@@ -149,12 +153,17 @@ func evaluateAt(f *scalar.Function, p accuracy.Point) float64 {
 	return raw.Read[float64](out)[0]
 }
 
+// The tests of package special hold the active level to every table. These run at each level.
 func TestTunedKernelsMatchMpmath(t *testing.T) {
-	tables := []*scalar.Function{scalar.Div, scalar.Sqrt, scalar.Exp, scalar.Expm1, scalar.Log, scalar.Log1p, scalar.Tanh, scalar.Sigmoid}
+	tables := []*scalar.Function{
+		scalar.Div, scalar.Sqrt, scalar.Pow, scalar.Exp, scalar.Expm1, scalar.Log, scalar.Log1p, scalar.Tanh, scalar.Sigmoid,
+		scalar.Softplus, scalar.GELU, scalar.SiLU, scalar.Sin, scalar.Cos, scalar.Sinc, scalar.Erf, scalar.Erfinv, scalar.Logit,
+		scalar.I0, scalar.Lgamma, scalar.Digamma,
+	}
 	atEachLevel(t, func(t *testing.T) {
 		for _, f := range tables {
 			t.Run(f.Name, func(t *testing.T) {
-				points := slices.DeleteFunc(accuracy.Fixture(t, strings.ToLower(f.Name)), func(p accuracy.Point) bool { return p.Degree() > 1 })
+				points := accuracy.Fixture(t, strings.ToLower(f.Name))
 				accuracy.Check(t, points, accuracy.Standard, func(p accuracy.Point) float64 { return evaluateAt(f, p) })
 			})
 		}

@@ -55,7 +55,7 @@ func slope(kernel func(dst, grad, x []float32)) func(dst, x []float32) {
 	}
 }
 
-func TestExponentialFamilyAgainstTheStandardLibrary(t *testing.T) {
+func TestFloat32LanesAgainstTheStandardLibrary(t *testing.T) {
 	sech2 := func(x float64) float64 { return 1 / (math.Cosh(x) * math.Cosh(x)) }
 	sweep(t, "exp", 2, Exp[float32], math.Exp)
 	sweep(t, "expm1", 2, Expm1[float32], math.Expm1)
@@ -63,6 +63,15 @@ func TestExponentialFamilyAgainstTheStandardLibrary(t *testing.T) {
 	sweep(t, "log1p", 2, Log1p[float32], math.Log1p)
 	sweep(t, "tanh", 2, Tanh[float32], math.Tanh)
 	sweep(t, "sigmoid", 2, Sigmoid[float32], func(x float64) float64 { return 1 / (1 + math.Exp(-x)) })
+	sweep(t, "erf", 2, Erf, math.Erf)
+	sweep(t, "erf'", 4, slope(ErfGrad), func(x float64) float64 { return 2 / math.SqrtPi * math.Exp(-x*x) })
+	logit := func(x float64) float64 {
+		if !(0x1p-126 <= x && x < 1) {
+			return math.NaN() // declined
+		}
+		return math.Log(x / (1 - x))
+	}
+	sweep(t, "logit", 2, func(dst, x []float32) { Logit(dst, x) }, logit)
 	sweep(t, "tanh'", 4, slope(TanhGrad[float32]), sech2)
 	sweep(t, "sigmoid'", 4, slope(SigmoidGrad[float32]), func(x float64) float64 { return sech2(x/2) / 4 })
 }

@@ -228,6 +228,559 @@ func gELUTanhGradF32(dst []float32, grad []float32, x []float32) (declined bool)
 	return declined
 }
 
+// Mish sets dst to x·tanh(softplus x).
+func Mish(dst []float32, x []float32) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Mish")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		mishF32AVX512(first32(dst), first32(x), n)
+	case level == isa.AVX2:
+		mishF32AVX2(first32(dst), first32(x), n)
+	default:
+		mishF32(as32(dst), as32(x))
+	}
+}
+
+func mishF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := lesser(float64(100), v1)
+		v3 := greater(float64(-700), v2)
+		v4 := lesser(float64(700), v3)
+		v5 := fma64(v4, float64(1.4426950408889634), float64(6.755399441056767e+15))
+		v6 := v5 - float64(6.755399441056767e+15)
+		v7 := fma64(-v6, float64(0.6931471805599453), v4)
+		v8 := fma64(float64(0.0013814551186070942), v7, float64(0.008368736394420347))
+		v9 := fma64(v8, v7, float64(0.041668390040538884))
+		v10 := fma64(v9, v7, float64(0.1666652046879413))
+		v11 := fma64(v10, v7, float64(0.49999993436517964))
+		v12 := fma64(v11, v7, float64(1))
+		v13 := fma64(v12, v7, float64(1))
+		v14 := math.Float64bits(v5) << 52
+		v15 := float64(v13 * math.Float64frombits(v14))
+		v16 := v15 + float64(2)
+		v17 := float64(v15 * v16)
+		v18 := v17 + float64(2)
+		v19 := float64(float64(1) / v18)
+		v20 := float64(v17 * v19)
+		v21 := greater(float64(-200), v1)
+		v22 := float64(v21 * v20)
+		v23 := float32(v22)
+		dst[i] = v23
+	}
+}
+
+// MishGrad sets dst to grad times the slope of Mish at x, or to zero where grad is.
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func MishGrad(dst []float32, grad []float32, x []float32) (declined bool) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "MishGrad")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return mishGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case level == isa.AVX2:
+		return mishGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	default:
+		return mishGradF32(as32(dst), as32(grad), as32(x))
+	}
+}
+
+func mishGradF32(dst []float32, grad []float32, x []float32) (declined bool) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := lesser(float64(100), v1)
+		v3 := greater(float64(-700), v2)
+		v4 := lesser(float64(700), v3)
+		v5 := fma64(v4, float64(1.4426950408889634), float64(6.755399441056767e+15))
+		v6 := v5 - float64(6.755399441056767e+15)
+		v7 := fma64(-v6, float64(0.6931471805599453), v4)
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(2.4708210920658185e-05), v8, float64(0.0013889197607563982))
+		v10 := fma64(v9, v8, float64(0.041666664399885776))
+		v11 := fma64(v10, v8, float64(0.5000000000428119))
+		v12 := fma64(float64(0.00019908989485711392), v8, float64(0.008333281730714744))
+		v13 := fma64(v12, v8, float64(0.16666666784709425))
+		v14 := fma64(v13, v8, float64(1))
+		v15 := fma64(v11, v7, v14)
+		v16 := fma64(v15, v7, float64(1))
+		v17 := math.Float64bits(v5) << 52
+		v18 := float64(v16 * math.Float64frombits(v17))
+		v19 := v18 + float64(2)
+		v20 := float64(v18 * v19)
+		v21 := v20 + float64(2)
+		v22 := float64(float64(1) / v21)
+		v23 := float64(v22 * v22)
+		v24 := fma64(v18, v18, v18)
+		v25 := float64(v24 * float64(4))
+		v26 := float64(v25 * v23)
+		v27 := float64(v20 * v22)
+		v28 := greater(float64(-200), v1)
+		v29 := lesser(float64(200), v28)
+		v30 := fma64(v29, v26, v27)
+		v31 := math.Float64bits(v30) & uint64(0x7fffffffffffffff)
+		v32 := float64(v27 * float64(0.0009765625))
+		v33 := v32 < math.Float64frombits(v31)
+		v34 := choose(v33, v30, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v35 := grad[i]
+		v36 := float64(v35)
+		v37 := float64(v36 * v34)
+		v38 := float32(v37)
+		v39 := v35 != float32(0)
+		v40 := choose(v39, v38, 0)
+		v41 := unordered(v40, v40)
+		dst[i] = v40
+		declined = declined || v41
+	}
+	return declined
+}
+
+// TanhSlopeGrad sets dst to grad times the slope of TanhSlope at x, or to zero where grad is.
+func TanhSlopeGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "TanhSlopeGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		tanhSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		tanhSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		tanhSlopeGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		tanhSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		tanhSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	default:
+		tanhSlopeGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func tanhSlopeGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := v1 + v1
+		v3 := math.Float64bits(v2) | uint64(0x8000000000000000)
+		v4 := greater(float64(-50), math.Float64frombits(v3))
+		v5 := lesser(float64(710), v4)
+		v6 := fma64(v5, float64(1.4426950408889634), float64(6.755399441056766e+15))
+		v7 := v6 - float64(6.755399441056766e+15)
+		v8 := fma64(-v7, float64(0.6931471803691238), v5)
+		v9 := fma64(-v7, float64(1.9082149292705877e-10), v8)
+		v10 := float64(v9 * v9)
+		v11 := fma64(float64(2.509270489947366e-08), v10, float64(2.755728777473841e-06))
+		v12 := fma64(v11, v10, float64(0.00019841269846450878))
+		v13 := fma64(v12, v10, float64(0.008333333333335708))
+		v14 := fma64(v13, v10, float64(0.16666666666666663))
+		v15 := fma64(float64(2.7626807315369203e-07), v10, float64(2.480150330152336e-05))
+		v16 := fma64(v15, v10, float64(0.0013888888933241631))
+		v17 := fma64(v16, v10, float64(0.04166666666657145))
+		v18 := fma64(v17, v9, v14)
+		v19 := fma64(v18, v9, float64(0.5000000000000006))
+		v20 := math.Float64bits(v6) << 52
+		v21 := float64(v19 * math.Float64frombits(v20))
+		v22 := math.Float64frombits(v20) - float64(0.5)
+		v23 := fma64(math.Float64frombits(v20), v9, v22)
+		v24 := fma64(v10, v21, v23)
+		v25 := v24 + v24
+		v26 := v3 & uint64(0x7fffffffffffffff)
+		v27 := math.Float64frombits(v26) < float64(1.1102230246251565e-16)
+		v28 := choose(v27, math.Float64frombits(v3), v25)
+		v29 := greater(float64(-750), math.Float64frombits(v3))
+		v30 := fma64(v29, float64(1.4426950408889634), float64(6.755399441056831e+15))
+		v31 := v30 - float64(6.755399441056831e+15)
+		v32 := fma64(-v31, float64(0.6931471803691238), v29)
+		v33 := fma64(-v31, float64(1.9082149292705877e-10), v32)
+		v34 := float64(v33 * v33)
+		v35 := fma64(float64(1.0834503346862112e-26), v34, float64(1.1951225626041438e-24))
+		v36 := fma64(v35, v34, float64(8.604778963270388e-23))
+		v37 := fma64(v36, v34, float64(3.6140072417117745e-21))
+		v38 := fma64(v37, v34, float64(7.228014483236532e-20))
+		v39 := fma64(v38, v34, float64(4.336808689942018e-19))
+		v40 := fma64(float64(1.1984261176393796e-25), v34, float64(1.0755928357982986e-23))
+		v41 := fma64(v40, v34, float64(6.023345431443868e-22))
+		v42 := fma64(v41, v34, float64(1.807003620801137e-20))
+		v43 := fma64(v42, v34, float64(2.168404344971016e-19))
+		v44 := fma64(v43, v33, v39)
+		v45 := fma64(v44, v33, float64(4.336808689942018e-19))
+		v46 := math.Float64bits(v30) << 52
+		v47 := float64(v45 * math.Float64frombits(v46))
+		v48 := float64(v47 * v28)
+		v49 := fma64(v47, float64(0.125), float64(1))
+		v50 := float64(v49 * v49)
+		v51 := float64(v50 * v49)
+		v52 := float64(v48 / v51)
+		v53 := math.Float64bits(v2) & uint64(0x8000000000000000)
+		v54 := math.Float64bits(v52) ^ v53
+		v55 := grad[i]
+		v56 := float64(v55)
+		v57 := float64(v56 * math.Float64frombits(v54))
+		v58 := float32(v57)
+		v59 := v55 != float32(0)
+		v60 := choose(v59, v58, 0)
+		dst[i] = v60
+	}
+}
+
+func tanhSlopeGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := v0 + v0
+		v2 := math.Float64bits(v1) | uint64(0x8000000000000000)
+		v3 := greater(float64(-50), math.Float64frombits(v2))
+		v4 := lesser(float64(710), v3)
+		v5 := fma64(v4, float64(1.4426950408889634), float64(6.755399441056766e+15))
+		v6 := v5 - float64(6.755399441056766e+15)
+		v7 := fma64(-v6, float64(0.6931471803691238), v4)
+		v8 := fma64(-v6, float64(1.9082149292705877e-10), v7)
+		v9 := float64(v8 * v8)
+		v10 := fma64(float64(2.509270489947366e-08), v9, float64(2.755728777473841e-06))
+		v11 := fma64(v10, v9, float64(0.00019841269846450878))
+		v12 := fma64(v11, v9, float64(0.008333333333335708))
+		v13 := fma64(v12, v9, float64(0.16666666666666663))
+		v14 := fma64(float64(2.7626807315369203e-07), v9, float64(2.480150330152336e-05))
+		v15 := fma64(v14, v9, float64(0.0013888888933241631))
+		v16 := fma64(v15, v9, float64(0.04166666666657145))
+		v17 := fma64(v16, v8, v13)
+		v18 := fma64(v17, v8, float64(0.5000000000000006))
+		v19 := math.Float64bits(v5) << 52
+		v20 := float64(v18 * math.Float64frombits(v19))
+		v21 := math.Float64frombits(v19) - float64(0.5)
+		v22 := fma64(math.Float64frombits(v19), v8, v21)
+		v23 := fma64(v9, v20, v22)
+		v24 := v23 + v23
+		v25 := v2 & uint64(0x7fffffffffffffff)
+		v26 := math.Float64frombits(v25) < float64(1.1102230246251565e-16)
+		v27 := choose(v26, math.Float64frombits(v2), v24)
+		v28 := greater(float64(-750), math.Float64frombits(v2))
+		v29 := fma64(v28, float64(1.4426950408889634), float64(6.755399441056831e+15))
+		v30 := v29 - float64(6.755399441056831e+15)
+		v31 := fma64(-v30, float64(0.6931471803691238), v28)
+		v32 := fma64(-v30, float64(1.9082149292705877e-10), v31)
+		v33 := float64(v32 * v32)
+		v34 := fma64(float64(1.0834503346862112e-26), v33, float64(1.1951225626041438e-24))
+		v35 := fma64(v34, v33, float64(8.604778963270388e-23))
+		v36 := fma64(v35, v33, float64(3.6140072417117745e-21))
+		v37 := fma64(v36, v33, float64(7.228014483236532e-20))
+		v38 := fma64(v37, v33, float64(4.336808689942018e-19))
+		v39 := fma64(float64(1.1984261176393796e-25), v33, float64(1.0755928357982986e-23))
+		v40 := fma64(v39, v33, float64(6.023345431443868e-22))
+		v41 := fma64(v40, v33, float64(1.807003620801137e-20))
+		v42 := fma64(v41, v33, float64(2.168404344971016e-19))
+		v43 := fma64(v42, v32, v38)
+		v44 := fma64(v43, v32, float64(4.336808689942018e-19))
+		v45 := math.Float64bits(v29) << 52
+		v46 := float64(v44 * math.Float64frombits(v45))
+		v47 := float64(v46 * v27)
+		v48 := fma64(v46, float64(0.125), float64(1))
+		v49 := float64(v48 * v48)
+		v50 := float64(v49 * v48)
+		v51 := float64(v47 / v50)
+		v52 := math.Float64bits(v1) & uint64(0x8000000000000000)
+		v53 := math.Float64bits(v51) ^ v52
+		v54 := grad[i]
+		v55 := float64(v54 * math.Float64frombits(v53))
+		v56 := v54 != float64(0)
+		v57 := choose(v56, v55, 0)
+		dst[i] = v57
+	}
+}
+
+// SigmoidSlopeGrad sets dst to grad times the slope of SigmoidSlope at x, or to zero where grad is.
+func SigmoidSlopeGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "SigmoidSlopeGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		sigmoidSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		sigmoidSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		sigmoidSlopeGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		sigmoidSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		sigmoidSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	default:
+		sigmoidSlopeGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func sigmoidSlopeGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := math.Float64bits(v1) | uint64(0x8000000000000000)
+		v3 := greater(float64(-50), math.Float64frombits(v2))
+		v4 := lesser(float64(710), v3)
+		v5 := fma64(v4, float64(1.4426950408889634), float64(6.755399441056766e+15))
+		v6 := v5 - float64(6.755399441056766e+15)
+		v7 := fma64(-v6, float64(0.6931471803691238), v4)
+		v8 := fma64(-v6, float64(1.9082149292705877e-10), v7)
+		v9 := float64(v8 * v8)
+		v10 := fma64(float64(2.509270489947366e-08), v9, float64(2.755728777473841e-06))
+		v11 := fma64(v10, v9, float64(0.00019841269846450878))
+		v12 := fma64(v11, v9, float64(0.008333333333335708))
+		v13 := fma64(v12, v9, float64(0.16666666666666663))
+		v14 := fma64(float64(2.7626807315369203e-07), v9, float64(2.480150330152336e-05))
+		v15 := fma64(v14, v9, float64(0.0013888888933241631))
+		v16 := fma64(v15, v9, float64(0.04166666666657145))
+		v17 := fma64(v16, v8, v13)
+		v18 := fma64(v17, v8, float64(0.5000000000000006))
+		v19 := math.Float64bits(v5) << 52
+		v20 := float64(v18 * math.Float64frombits(v19))
+		v21 := math.Float64frombits(v19) - float64(0.5)
+		v22 := fma64(math.Float64frombits(v19), v8, v21)
+		v23 := fma64(v9, v20, v22)
+		v24 := v23 + v23
+		v25 := v2 & uint64(0x7fffffffffffffff)
+		v26 := math.Float64frombits(v25) < float64(1.1102230246251565e-16)
+		v27 := choose(v26, math.Float64frombits(v2), v24)
+		v28 := greater(float64(-750), math.Float64frombits(v2))
+		v29 := fma64(v28, float64(1.4426950408889634), float64(6.755399441056831e+15))
+		v30 := v29 - float64(6.755399441056831e+15)
+		v31 := fma64(-v30, float64(0.6931471803691238), v28)
+		v32 := fma64(-v30, float64(1.9082149292705877e-10), v31)
+		v33 := float64(v32 * v32)
+		v34 := fma64(float64(1.354312918357764e-27), v33, float64(1.4939032032551797e-25))
+		v35 := fma64(v34, v33, float64(1.0755973704087986e-23))
+		v36 := fma64(v35, v33, float64(4.517509052139718e-22))
+		v37 := fma64(v36, v33, float64(9.035018104045665e-21))
+		v38 := fma64(v37, v33, float64(5.421010862427522e-20))
+		v39 := fma64(float64(1.4980326470492245e-26), v33, float64(1.3444910447478732e-24))
+		v40 := fma64(v39, v33, float64(7.529181789304835e-23))
+		v41 := fma64(v40, v33, float64(2.2587545260014214e-21))
+		v42 := fma64(v41, v33, float64(2.71050543121377e-20))
+		v43 := fma64(v42, v32, v38)
+		v44 := fma64(v43, v32, float64(5.421010862427522e-20))
+		v45 := math.Float64bits(v29) << 52
+		v46 := float64(v44 * math.Float64frombits(v45))
+		v47 := float64(v46 * v27)
+		v48 := fma64(v46, float64(1), float64(1))
+		v49 := float64(v48 * v48)
+		v50 := float64(v49 * v48)
+		v51 := float64(v47 / v50)
+		v52 := math.Float64bits(v1) & uint64(0x8000000000000000)
+		v53 := math.Float64bits(v51) ^ v52
+		v54 := grad[i]
+		v55 := float64(v54)
+		v56 := float64(v55 * math.Float64frombits(v53))
+		v57 := float32(v56)
+		v58 := v54 != float32(0)
+		v59 := choose(v58, v57, 0)
+		dst[i] = v59
+	}
+}
+
+func sigmoidSlopeGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := math.Float64bits(v0) | uint64(0x8000000000000000)
+		v2 := greater(float64(-50), math.Float64frombits(v1))
+		v3 := lesser(float64(710), v2)
+		v4 := fma64(v3, float64(1.4426950408889634), float64(6.755399441056766e+15))
+		v5 := v4 - float64(6.755399441056766e+15)
+		v6 := fma64(-v5, float64(0.6931471803691238), v3)
+		v7 := fma64(-v5, float64(1.9082149292705877e-10), v6)
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(2.509270489947366e-08), v8, float64(2.755728777473841e-06))
+		v10 := fma64(v9, v8, float64(0.00019841269846450878))
+		v11 := fma64(v10, v8, float64(0.008333333333335708))
+		v12 := fma64(v11, v8, float64(0.16666666666666663))
+		v13 := fma64(float64(2.7626807315369203e-07), v8, float64(2.480150330152336e-05))
+		v14 := fma64(v13, v8, float64(0.0013888888933241631))
+		v15 := fma64(v14, v8, float64(0.04166666666657145))
+		v16 := fma64(v15, v7, v12)
+		v17 := fma64(v16, v7, float64(0.5000000000000006))
+		v18 := math.Float64bits(v4) << 52
+		v19 := float64(v17 * math.Float64frombits(v18))
+		v20 := math.Float64frombits(v18) - float64(0.5)
+		v21 := fma64(math.Float64frombits(v18), v7, v20)
+		v22 := fma64(v8, v19, v21)
+		v23 := v22 + v22
+		v24 := v1 & uint64(0x7fffffffffffffff)
+		v25 := math.Float64frombits(v24) < float64(1.1102230246251565e-16)
+		v26 := choose(v25, math.Float64frombits(v1), v23)
+		v27 := greater(float64(-750), math.Float64frombits(v1))
+		v28 := fma64(v27, float64(1.4426950408889634), float64(6.755399441056831e+15))
+		v29 := v28 - float64(6.755399441056831e+15)
+		v30 := fma64(-v29, float64(0.6931471803691238), v27)
+		v31 := fma64(-v29, float64(1.9082149292705877e-10), v30)
+		v32 := float64(v31 * v31)
+		v33 := fma64(float64(1.354312918357764e-27), v32, float64(1.4939032032551797e-25))
+		v34 := fma64(v33, v32, float64(1.0755973704087986e-23))
+		v35 := fma64(v34, v32, float64(4.517509052139718e-22))
+		v36 := fma64(v35, v32, float64(9.035018104045665e-21))
+		v37 := fma64(v36, v32, float64(5.421010862427522e-20))
+		v38 := fma64(float64(1.4980326470492245e-26), v32, float64(1.3444910447478732e-24))
+		v39 := fma64(v38, v32, float64(7.529181789304835e-23))
+		v40 := fma64(v39, v32, float64(2.2587545260014214e-21))
+		v41 := fma64(v40, v32, float64(2.71050543121377e-20))
+		v42 := fma64(v41, v31, v37)
+		v43 := fma64(v42, v31, float64(5.421010862427522e-20))
+		v44 := math.Float64bits(v28) << 52
+		v45 := float64(v43 * math.Float64frombits(v44))
+		v46 := float64(v45 * v26)
+		v47 := fma64(v45, float64(1), float64(1))
+		v48 := float64(v47 * v47)
+		v49 := float64(v48 * v47)
+		v50 := float64(v46 / v49)
+		v51 := math.Float64bits(v0) & uint64(0x8000000000000000)
+		v52 := math.Float64bits(v50) ^ v51
+		v53 := grad[i]
+		v54 := float64(v53 * math.Float64frombits(v52))
+		v55 := v53 != float64(0)
+		v56 := choose(v55, v54, 0)
+		dst[i] = v56
+	}
+}
+
+// LogAddExp sets dst to log(eˣ + eʸ).
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func LogAddExp(dst []float32, x []float32, y []float32) (declined bool) {
+	n := len(dst)
+	if len(x) < n || len(y) < n {
+		panic(shortSlice + "LogAddExp")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return logAddExpF32AVX512(first32(dst), first32(x), first32(y), n)
+	case level == isa.AVX2:
+		return logAddExpF32AVX2(first32(dst), first32(x), first32(y), n)
+	default:
+		return logAddExpF32(as32(dst), as32(x), as32(y))
+	}
+}
+
+func logAddExpF32(dst []float32, x []float32, y []float32) (declined bool) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := y[i]
+		v3 := float64(v2)
+		v4 := v1 - v3
+		v5 := math.Float64bits(v4) | uint64(0x8000000000000000)
+		v6 := greater(float64(-700), math.Float64frombits(v5))
+		v7 := lesser(float64(700), v6)
+		v8 := fma64(v7, float64(1.4426950408889634), float64(6.755399441056767e+15))
+		v9 := v8 - float64(6.755399441056767e+15)
+		v10 := fma64(-v9, float64(0.6931471805599453), v7)
+		v11 := float64(v10 * v10)
+		v12 := fma64(float64(2.4708210920658185e-05), v11, float64(0.0013889197607563982))
+		v13 := fma64(v12, v11, float64(0.041666664399885776))
+		v14 := fma64(v13, v11, float64(0.5000000000428119))
+		v15 := fma64(float64(0.00019908989485711392), v11, float64(0.008333281730714744))
+		v16 := fma64(v15, v11, float64(0.16666666784709425))
+		v17 := fma64(v16, v11, float64(1))
+		v18 := fma64(v14, v10, v17)
+		v19 := fma64(v18, v10, float64(1))
+		v20 := math.Float64bits(v8) << 52
+		v21 := float64(v19 * math.Float64frombits(v20))
+		v22 := v21 + float64(2)
+		v23 := float64(v21 / v22)
+		v24 := float64(v23 * v23)
+		v25 := fma64(float64(0.21792406333095327), v24, float64(0.17147845865273206))
+		v26 := fma64(v25, v24, float64(0.22301500923168366))
+		v27 := fma64(v26, v24, float64(0.2856839603774043))
+		v28 := fma64(v27, v24, float64(0.4000005300201881))
+		v29 := fma64(v28, v24, float64(0.6666666635911086))
+		v30 := float64(v24 * v29)
+		v31 := v30 + float64(2)
+		v32 := greater(v1, v3)
+		v33 := fma64(v23, v31, v32)
+		v34 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
+		v35 := math.Float64bits(v32) & uint64(0x7fffffffffffffff)
+		v36 := lesser(float64(1), math.Float64frombits(v35))
+		v37 := float64(v36 * float64(0.0009765625))
+		v38 := v37 < math.Float64frombits(v34)
+		v39 := math.Float64frombits(v35) < math.Float64frombits(uint64(0x7ff0000000000000))
+		v40 := v38 && v39
+		v41 := choose(v40, v33, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v42 := float32(v41)
+		v43 := unordered(v42, v42)
+		dst[i] = v42
+		declined = declined || v43
+	}
+	return declined
+}
+
+// LogAddExpGrad sets dst to grad·σ(x − y), or to zero where grad is.
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func LogAddExpGrad(dst []float32, grad []float32, x []float32, y []float32) (declined bool) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n || len(y) < n {
+		panic(shortSlice + "LogAddExpGrad")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return logAddExpGradF32AVX512(first32(dst), first32(grad), first32(x), first32(y), n)
+	case level == isa.AVX2:
+		return logAddExpGradF32AVX2(first32(dst), first32(grad), first32(x), first32(y), n)
+	default:
+		return logAddExpGradF32(as32(dst), as32(grad), as32(x), as32(y))
+	}
+}
+
+func logAddExpGradF32(dst []float32, grad []float32, x []float32, y []float32) (declined bool) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := float64(v0)
+		v2 := x[i]
+		v3 := float64(v2)
+		v4 := v1 - v3
+		v5 := greater(float64(-700), v4)
+		v6 := lesser(float64(700), v5)
+		v7 := fma64(v6, float64(1.4426950408889634), float64(6.755399441056767e+15))
+		v8 := v7 - float64(6.755399441056767e+15)
+		v9 := fma64(-v8, float64(0.6931471805599453), v6)
+		v10 := fma64(float64(0.0013814551186070942), v9, float64(0.008368736394420347))
+		v11 := fma64(v10, v9, float64(0.041668390040538884))
+		v12 := fma64(v11, v9, float64(0.1666652046879413))
+		v13 := fma64(v12, v9, float64(0.49999993436517964))
+		v14 := fma64(v13, v9, float64(1))
+		v15 := fma64(v14, v9, float64(1))
+		v16 := math.Float64bits(v7) << 52
+		v17 := float64(v15 * math.Float64frombits(v16))
+		v18 := v17 + float64(1)
+		v19 := grad[i]
+		v20 := float64(v19)
+		v21 := float64(v20 / v18)
+		v22 := float32(v21)
+		v23 := v19 != float32(0)
+		v24 := choose(v23, v22, 0)
+		v25 := unordered(v24, v24)
+		dst[i] = v24
+		declined = declined || v25
+	}
+	return declined
+}
+
 // Softplus sets dst to log(1 + eˣ).
 func Softplus[F Float](dst []F, x []F) {
 	n := len(dst)

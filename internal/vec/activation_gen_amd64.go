@@ -29,6 +29,54 @@ func gELUTanhGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (decl
 func gELUTanhGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
 
 //go:noescape
+func mishF32AVX512(dst *float32, x *float32, n int)
+
+//go:noescape
+func mishF32AVX2(dst *float32, x *float32, n int)
+
+//go:noescape
+func mishGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func mishGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func tanhSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func tanhSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func tanhSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func tanhSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func sigmoidSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func sigmoidSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func sigmoidSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func sigmoidSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func logAddExpF32AVX512(dst *float32, x *float32, y *float32, n int) (declined bool)
+
+//go:noescape
+func logAddExpF32AVX2(dst *float32, x *float32, y *float32, n int) (declined bool)
+
+//go:noescape
+func logAddExpGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
+
+//go:noescape
+func logAddExpGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
+
+//go:noescape
 func softplusF32AVX512(dst *float32, x *float32, n int)
 
 //go:noescape

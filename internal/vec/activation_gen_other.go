@@ -28,6 +28,48 @@ func gELUTanhGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declin
 	panic(noAssembly)
 }
 
+func mishF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func mishF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func mishGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func mishGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func tanhSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func tanhSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func tanhSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func tanhSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func sigmoidSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func sigmoidSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func sigmoidSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func sigmoidSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func logAddExpF32AVX512(dst *float32, x *float32, y *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func logAddExpF32AVX2(dst *float32, x *float32, y *float32, n int) (declined bool) { panic(noAssembly) }
+
+func logAddExpGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func logAddExpGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
 func softplusF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 
 func softplusF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }

@@ -7,6 +7,14 @@ func init() {
 	kernels["SiLUGrad"] = SiLUGrad
 	kernels["GELUTanh"] = GELUTanh
 	kernels["GELUTanhGrad"] = GELUTanhGrad
+	kernels["Mish"] = Mish
+	kernels["MishGrad"] = MishGrad
+	kernels["TanhSlopeGrad[float32]"] = TanhSlopeGrad[float32]
+	kernels["TanhSlopeGrad[float64]"] = TanhSlopeGrad[float64]
+	kernels["SigmoidSlopeGrad[float32]"] = SigmoidSlopeGrad[float32]
+	kernels["SigmoidSlopeGrad[float64]"] = SigmoidSlopeGrad[float64]
+	kernels["LogAddExp"] = LogAddExp
+	kernels["LogAddExpGrad"] = LogAddExpGrad
 	kernels["Softplus[float32]"] = Softplus[float32]
 	kernels["Softplus[float64]"] = Softplus[float64]
 	kernels["SoftplusGrad[float32]"] = SoftplusGrad[float32]

@@ -565,6 +565,120 @@ func powGradF32(dst []float32, grad []float32, x []float32, y []float32) (declin
 	return declined
 }
 
+// Xlogy sets dst to x·log y, or to 0 where x is and y is not NaN.
+func Xlogy[F Float](dst []F, x []F, y []F) {
+	n := len(dst)
+	if len(x) < n || len(y) < n {
+		panic(shortSlice + "Xlogy")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		xlogyF32AVX512(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.AVX2:
+		xlogyF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]():
+		xlogyF32(as32(dst), as32(x), as32(y))
+	case level == isa.AVX512:
+		xlogyF64AVX512(first64(dst), first64(x), first64(y), n)
+	case level == isa.AVX2:
+		xlogyF64AVX2(first64(dst), first64(x), first64(y), n)
+	default:
+		xlogyF64(as64(dst), as64(x), as64(y))
+	}
+}
+
+func xlogyF32(dst []float32, x []float32, y []float32) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := float64(v0)
+		v2 := math.Float64bits(v1) + uint64(0x95f619980c433)
+		v3 := v2 & uint64(0xfffffffffffff)
+		v4 := v3 + uint64(0x3fe6a09e667f3bcd)
+		v5 := math.Float64frombits(v4) - float64(1)
+		v6 := math.Float64frombits(v4) + float64(1)
+		v7 := float64(v5 / v6)
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(0.29872168165651275), v8, float64(0.3997752637466844))
+		v10 := fma64(v9, v8, float64(0.6666677649444946))
+		v11 := float64(v8 * v10)
+		v12 := v11 + float64(2)
+		v13 := float64(v7 * v12)
+		v14 := v2 >> 52
+		v15 := v14 | uint64(0x4330000000000000)
+		v16 := math.Float64frombits(v15) - float64(4.503599627371519e+15)
+		v17 := fma64(v16, float64(0.6931471805599453), v13)
+		v18 := v1 < float64(0)
+		v19 := choose(v18, math.Float64frombits(uint64(0x7ff8000000000001)), v1)
+		v20 := v1 == float64(0)
+		v21 := choose(v20, math.Float64frombits(uint64(0xfff0000000000000)), v19)
+		v22 := float64(0) < v1
+		v23 := v1 < math.Float64frombits(uint64(0x7ff0000000000000))
+		v24 := v22 && v23
+		v25 := choose(v24, v17, v21)
+		v26 := x[i]
+		v27 := float64(v26)
+		v28 := float64(v27 * v25)
+		v29 := float32(v28)
+		v30 := v26 != float32(0)
+		v31 := unordered(v0, v0)
+		v32 := v30 || v31
+		v33 := choose(v32, v29, 0)
+		dst[i] = v33
+	}
+}
+
+func xlogyF64(dst []float64, x []float64, y []float64) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := v0 < float64(2.2250738585072014e-308)
+		v2 := float64(v0 * float64(1.152921504606847e+18))
+		v3 := choose(v1, v2, v0)
+		v4 := math.Float64bits(v3) + uint64(0x95f619980c433)
+		v5 := v4 & uint64(0xfffffffffffff)
+		v6 := v5 + uint64(0x3fe6a09e667f3bcd)
+		v7 := math.Float64frombits(v6) - float64(1)
+		v8 := math.Float64frombits(v6) + float64(1)
+		v9 := float64(v7 / v8)
+		v10 := float64(v9 * v9)
+		v11 := fma64(float64(0.14824184206600313), v10, float64(0.15311097892157527))
+		v12 := fma64(v11, v10, float64(0.1818368388507313))
+		v13 := fma64(v12, v10, float64(0.22222196233551433))
+		v14 := fma64(v13, v10, float64(0.2857142876481936))
+		v15 := fma64(v14, v10, float64(0.3999999999932078))
+		v16 := fma64(v15, v10, float64(0.6666666666666746))
+		v17 := float64(v10 * v16)
+		v18 := v7 - v17
+		v19 := v4 >> 52
+		v20 := v19 | uint64(0x4330000000000000)
+		v21 := math.Float64frombits(v20) - float64(4.503599627371519e+15)
+		v22 := choose(v1, float64(60), 0)
+		v23 := v21 - v22
+		v24 := fma64(v23, float64(1.9082149292705877e-10), float64(0))
+		v25 := fma64(-v9, v18, v24)
+		v26 := v7 + v25
+		v27 := fma64(v23, float64(0.6931471803691238), v26)
+		v28 := v0 < float64(0)
+		v29 := choose(v28, math.Float64frombits(uint64(0x7ff8000000000001)), v0)
+		v30 := v0 == float64(0)
+		v31 := choose(v30, math.Float64frombits(uint64(0xfff0000000000000)), v29)
+		v32 := float64(0) < v0
+		v33 := v0 < math.Float64frombits(uint64(0x7ff0000000000000))
+		v34 := v32 && v33
+		v35 := choose(v34, v27, v31)
+		v36 := x[i]
+		v37 := float64(v36 * v35)
+		v38 := v36 != float64(0)
+		v39 := unordered(v0, v0)
+		v40 := v38 || v39
+		v41 := choose(v40, v37, 0)
+		dst[i] = v41
+	}
+}
+
 // Exp2 sets dst to 2ˣ.
 func Exp2(dst []float32, x []float32) {
 	n := len(dst)

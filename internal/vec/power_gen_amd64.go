@@ -113,6 +113,18 @@ func powGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int
 func powGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
 
 //go:noescape
+func xlogyF32AVX512(dst *float32, x *float32, y *float32, n int)
+
+//go:noescape
+func xlogyF32AVX2(dst *float32, x *float32, y *float32, n int)
+
+//go:noescape
+func xlogyF64AVX512(dst *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func xlogyF64AVX2(dst *float64, x *float64, y *float64, n int)
+
+//go:noescape
 func exp2F32AVX512(dst *float32, x *float32, n int)
 
 //go:noescape

@@ -80,6 +80,14 @@ func powGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) 
 	panic(noAssembly)
 }
 
+func xlogyF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func xlogyF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func xlogyF64AVX512(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func xlogyF64AVX2(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
 func exp2F32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 
 func exp2F32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }

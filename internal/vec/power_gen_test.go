@@ -21,6 +21,8 @@ func init() {
 	kernels["RsqrtGrad[float64]"] = RsqrtGrad[float64]
 	kernels["Pow"] = Pow
 	kernels["PowGrad"] = PowGrad
+	kernels["Xlogy[float32]"] = Xlogy[float32]
+	kernels["Xlogy[float64]"] = Xlogy[float64]
 	kernels["Exp2"] = Exp2
 	kernels["Exp2Grad"] = Exp2Grad
 	kernels["Log2"] = Log2

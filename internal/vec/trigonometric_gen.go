@@ -51,11 +51,11 @@ func sinF32(dst []float32, x []float32) (declined bool) {
 		v14 := math.Float64bits(v3) << 63
 		v15 := math.Float64bits(v13) ^ v14
 		v16 := float32(math.Float64frombits(v15))
-		v17 := v0 == float32(0)
-		v18 := choose(v17, v0, v16)
-		v19 := math.Float32bits(v0) & uint32(0x7fffffff)
-		v20 := math.Float32frombits(v19) < float32(1.0737418e+09)
-		v21 := choose(v20, v18, math.Float32frombits(uint32(0x7fc00000)))
+		v17 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v18 := math.Float32frombits(v17) < float32(1.0737418e+09)
+		v19 := choose(v18, v16, math.Float32frombits(uint32(0x7fc00000)))
+		v20 := v0 == float32(0)
+		v21 := choose(v20, v0, v19)
 		v22 := unordered(v21, v21)
 		dst[i] = v21
 		declined = declined || v22
@@ -86,11 +86,11 @@ func sinF64(dst []float64, x []float64) (declined bool) {
 		v17 := fma64(v16, v15, v7)
 		v18 := math.Float64bits(v2) << 63
 		v19 := math.Float64bits(v17) ^ v18
-		v20 := v0 == float64(0)
-		v21 := choose(v20, v0, math.Float64frombits(v19))
-		v22 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-		v23 := math.Float64frombits(v22) < float64(1.073741824e+09)
-		v24 := choose(v23, v21, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v20 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+		v21 := math.Float64frombits(v20) < float64(1.073741824e+09)
+		v22 := choose(v21, math.Float64frombits(v19), math.Float64frombits(uint64(0x7ff8000000000001)))
+		v23 := v0 == float64(0)
+		v24 := choose(v23, v0, v22)
 		v25 := unordered(v24, v24)
 		dst[i] = v24
 		declined = declined || v25
@@ -324,11 +324,11 @@ func cosGradF32(dst []float32, grad []float32, x []float32) (declined bool) {
 		v14 := math.Float64bits(v3) << 63
 		v15 := math.Float64bits(v13) ^ v14
 		v16 := float32(math.Float64frombits(v15))
-		v17 := v0 == float32(0)
-		v18 := choose(v17, v0, v16)
-		v19 := math.Float32bits(v0) & uint32(0x7fffffff)
-		v20 := math.Float32frombits(v19) < float32(1.0737418e+09)
-		v21 := choose(v20, v18, math.Float32frombits(uint32(0x7fc00000)))
+		v17 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v18 := math.Float32frombits(v17) < float32(1.0737418e+09)
+		v19 := choose(v18, v16, math.Float32frombits(uint32(0x7fc00000)))
+		v20 := v0 == float32(0)
+		v21 := choose(v20, v0, v19)
 		v22 := math.Float32bits(v21) ^ uint32(0x80000000)
 		v23 := grad[i]
 		v24 := float32(v23 * math.Float32frombits(v22))
@@ -365,16 +365,488 @@ func cosGradF64(dst []float64, grad []float64, x []float64) (declined bool) {
 		v17 := fma64(v16, v15, v7)
 		v18 := math.Float64bits(v2) << 63
 		v19 := math.Float64bits(v17) ^ v18
-		v20 := v0 == float64(0)
-		v21 := choose(v20, v0, math.Float64frombits(v19))
-		v22 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-		v23 := math.Float64frombits(v22) < float64(1.073741824e+09)
-		v24 := choose(v23, v21, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v20 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+		v21 := math.Float64frombits(v20) < float64(1.073741824e+09)
+		v22 := choose(v21, math.Float64frombits(v19), math.Float64frombits(uint64(0x7ff8000000000001)))
+		v23 := v0 == float64(0)
+		v24 := choose(v23, v0, v22)
 		v25 := math.Float64bits(v24) ^ uint64(0x8000000000000000)
 		v26 := grad[i]
 		v27 := float64(v26 * math.Float64frombits(v25))
 		v28 := v26 != float64(0)
 		v29 := choose(v28, v27, 0)
+		v30 := unordered(v29, v29)
+		dst[i] = v29
+		declined = declined || v30
+	}
+	return declined
+}
+
+// Tan sets dst to tan x.
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func Tan(dst []float32, x []float32) (declined bool) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Tan")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return tanF32AVX512(first32(dst), first32(x), n)
+	case level == isa.AVX2:
+		return tanF32AVX2(first32(dst), first32(x), n)
+	default:
+		return tanF32(as32(dst), as32(x))
+	}
+}
+
+func tanF32(dst []float32, x []float32) (declined bool) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := fma64(v1, float64(0.3183098861837907), float64(0))
+		v3 := v2 + float64(6.755399441055744e+15)
+		v4 := v3 - float64(6.755399441055744e+15)
+		v5 := v4 - float64(0)
+		v6 := fma64(-v5, float64(3.141592653589793), v1)
+		v7 := fma64(-v5, float64(1.2246467991473532e-16), v6)
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(2.6087805601110385e-06), v8, float64(-0.00019811049558453425))
+		v10 := fma64(v9, v8, float64(0.008333087390522164))
+		v11 := fma64(v10, v8, float64(-0.16666660435932032))
+		v12 := float64(v7 * v8)
+		v13 := fma64(v12, v11, v7)
+		v14 := math.Float64bits(v3) << 63
+		v15 := math.Float64bits(v13) ^ v14
+		v16 := fma64(v1, float64(0.3183098861837907), float64(0.5))
+		v17 := v16 + float64(6.755399441055744e+15)
+		v18 := v17 - float64(6.755399441055744e+15)
+		v19 := v18 - float64(0.5)
+		v20 := fma64(-v19, float64(3.141592653589793), v1)
+		v21 := fma64(-v19, float64(1.2246467991473532e-16), v20)
+		v22 := float64(v21 * v21)
+		v23 := fma64(float64(2.6087805601110385e-06), v22, float64(-0.00019811049558453425))
+		v24 := fma64(v23, v22, float64(0.008333087390522164))
+		v25 := fma64(v24, v22, float64(-0.16666660435932032))
+		v26 := float64(v21 * v22)
+		v27 := fma64(v26, v25, v21)
+		v28 := math.Float64bits(v17) << 63
+		v29 := math.Float64bits(v27) ^ v28
+		v30 := float64(math.Float64frombits(v15) / math.Float64frombits(v29))
+		v31 := float32(v30)
+		v32 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v33 := math.Float32frombits(v32) < float32(1.0737418e+09)
+		v34 := choose(v33, v31, math.Float32frombits(uint32(0x7fc00000)))
+		v35 := v0 == float32(0)
+		v36 := choose(v35, v0, v34)
+		v37 := unordered(v36, v36)
+		dst[i] = v36
+		declined = declined || v37
+	}
+	return declined
+}
+
+// TanGrad sets dst to grad times the slope of Tan at x, or to zero where grad is.
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func TanGrad(dst []float32, grad []float32, x []float32) (declined bool) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "TanGrad")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return tanGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case level == isa.AVX2:
+		return tanGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	default:
+		return tanGradF32(as32(dst), as32(grad), as32(x))
+	}
+}
+
+func tanGradF32(dst []float32, grad []float32, x []float32) (declined bool) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := fma64(v1, float64(0.3183098861837907), float64(0.5))
+		v3 := v2 + float64(6.755399441055744e+15)
+		v4 := v3 - float64(6.755399441055744e+15)
+		v5 := v4 - float64(0.5)
+		v6 := fma64(-v5, float64(3.141592653589793), v1)
+		v7 := fma64(-v5, float64(1.2246467991473532e-16), v6)
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(2.6087805601110385e-06), v8, float64(-0.00019811049558453425))
+		v10 := fma64(v9, v8, float64(0.008333087390522164))
+		v11 := fma64(v10, v8, float64(-0.16666660435932032))
+		v12 := float64(v7 * v8)
+		v13 := fma64(v12, v11, v7)
+		v14 := math.Float64bits(v3) << 63
+		v15 := math.Float64bits(v13) ^ v14
+		v16 := float64(math.Float64frombits(v15) * math.Float64frombits(v15))
+		v17 := float64(float64(1) / v16)
+		v18 := float32(v17)
+		v19 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v20 := math.Float32frombits(v19) < float32(1.0737418e+09)
+		v21 := choose(v20, v18, math.Float32frombits(uint32(0x7fc00000)))
+		v22 := grad[i]
+		v23 := float32(v22 * v21)
+		v24 := v22 != float32(0)
+		v25 := choose(v24, v23, 0)
+		v26 := unordered(v25, v25)
+		dst[i] = v25
+		declined = declined || v26
+	}
+	return declined
+}
+
+// Atan sets dst to atan x.
+func Atan(dst []float32, x []float32) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Atan")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		atanF32AVX512(first32(dst), first32(x), n)
+	case level == isa.AVX2:
+		atanF32AVX2(first32(dst), first32(x), n)
+	default:
+		atanF32(as32(dst), as32(x))
+	}
+}
+
+func atanF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v3 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+		v4 := math.Float64frombits(v3) < math.Float64frombits(v2)
+		v5 := choose(v4, math.Float64frombits(v3), math.Float64frombits(v2))
+		v6 := choose(v4, math.Float64frombits(v2), math.Float64frombits(v3))
+		v7 := float64(v5 / v6)
+		v8 := float64(v7 * v7)
+		v9 := float64(v8 * v8)
+		v10 := fma64(float64(-0.001753836792824999), v9, float64(-0.030803812532214352))
+		v11 := fma64(v10, v9, float64(-0.08377268957330446))
+		v12 := fma64(v11, v9, float64(-0.14261930000265818))
+		v13 := fma64(v12, v9, float64(-0.33333283630479815))
+		v14 := fma64(float64(0.01072652471181502), v9, float64(0.057551310707513445))
+		v15 := fma64(v14, v9, float64(0.10942014628842239))
+		v16 := fma64(v15, v9, float64(0.19998265740538737))
+		v17 := fma64(v16, v8, v13)
+		v18 := fma64(v17, v8, float64(0.9999999976299415))
+		v19 := float64(v7 * v18)
+		v20 := float64(1.5707963267948966) - v19
+		v21 := choose(v4, v20, v19)
+		v22 := float64(3.141592653589793) - v21
+		v23 := float64(1) < float64(0)
+		v24 := choose(v23, v22, v21)
+		v25 := math.Float64bits(v1) & uint64(0x8000000000000000)
+		v26 := math.Float64bits(v24) ^ v25
+		v27 := float32(math.Float64frombits(v26))
+		dst[i] = v27
+	}
+}
+
+// AtanGrad sets dst to grad times the slope of Atan at x, or to zero where grad is.
+func AtanGrad(dst []float32, grad []float32, x []float32) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "AtanGrad")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		atanGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case level == isa.AVX2:
+		atanGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	default:
+		atanGradF32(as32(dst), as32(grad), as32(x))
+	}
+}
+
+func atanGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := fma64(v1, v1, float64(1))
+		v3 := grad[i]
+		v4 := float64(v3)
+		v5 := float64(v4 / v2)
+		v6 := float32(v5)
+		v7 := v3 != float32(0)
+		v8 := choose(v7, v6, 0)
+		dst[i] = v8
+	}
+}
+
+// Asin sets dst to asin x.
+func Asin(dst []float32, x []float32) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Asin")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		asinF32AVX512(first32(dst), first32(x), n)
+	case level == isa.AVX2:
+		asinF32AVX2(first32(dst), first32(x), n)
+	default:
+		asinF32(as32(dst), as32(x))
+	}
+}
+
+func asinF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := fma64(-v1, v1, float64(1))
+		v3 := float64(math.Sqrt(float64(v2)))
+		v4 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
+		v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v6 := math.Float64frombits(v4) < math.Float64frombits(v5)
+		v7 := choose(v6, math.Float64frombits(v4), math.Float64frombits(v5))
+		v8 := choose(v6, math.Float64frombits(v5), math.Float64frombits(v4))
+		v9 := float64(v7 / v8)
+		v10 := float64(v9 * v9)
+		v11 := float64(v10 * v10)
+		v12 := fma64(float64(-0.001753836792824999), v11, float64(-0.030803812532214352))
+		v13 := fma64(v12, v11, float64(-0.08377268957330446))
+		v14 := fma64(v13, v11, float64(-0.14261930000265818))
+		v15 := fma64(v14, v11, float64(-0.33333283630479815))
+		v16 := fma64(float64(0.01072652471181502), v11, float64(0.057551310707513445))
+		v17 := fma64(v16, v11, float64(0.10942014628842239))
+		v18 := fma64(v17, v11, float64(0.19998265740538737))
+		v19 := fma64(v18, v10, v15)
+		v20 := fma64(v19, v10, float64(0.9999999976299415))
+		v21 := float64(v9 * v20)
+		v22 := float64(1.5707963267948966) - v21
+		v23 := choose(v6, v22, v21)
+		v24 := float64(3.141592653589793) - v23
+		v25 := v3 < float64(0)
+		v26 := choose(v25, v24, v23)
+		v27 := math.Float64bits(v1) & uint64(0x8000000000000000)
+		v28 := math.Float64bits(v26) ^ v27
+		v29 := float32(math.Float64frombits(v28))
+		dst[i] = v29
+	}
+}
+
+// AsinGrad sets dst to grad times the slope of Asin at x, or to zero where grad is.
+func AsinGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "AsinGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		asinGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		asinGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		asinGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		asinGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		asinGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	default:
+		asinGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func asinGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := fma32(-v0, v0, float32(1))
+		v2 := float32(math.Sqrt(float64(v1)))
+		v3 := grad[i]
+		v4 := float32(v3 / v2)
+		v5 := v3 != float32(0)
+		v6 := choose(v5, v4, 0)
+		dst[i] = v6
+	}
+}
+
+func asinGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := fma64(-v0, v0, float64(1))
+		v2 := float64(math.Sqrt(float64(v1)))
+		v3 := grad[i]
+		v4 := float64(v3 / v2)
+		v5 := v3 != float64(0)
+		v6 := choose(v5, v4, 0)
+		dst[i] = v6
+	}
+}
+
+// Acos sets dst to acos x.
+func Acos(dst []float32, x []float32) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Acos")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		acosF32AVX512(first32(dst), first32(x), n)
+	case level == isa.AVX2:
+		acosF32AVX2(first32(dst), first32(x), n)
+	default:
+		acosF32(as32(dst), as32(x))
+	}
+}
+
+func acosF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := fma64(-v1, v1, float64(1))
+		v3 := float64(math.Sqrt(float64(v2)))
+		v4 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
+		v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v6 := math.Float64frombits(v5) < math.Float64frombits(v4)
+		v7 := choose(v6, math.Float64frombits(v5), math.Float64frombits(v4))
+		v8 := choose(v6, math.Float64frombits(v4), math.Float64frombits(v5))
+		v9 := float64(v7 / v8)
+		v10 := float64(v9 * v9)
+		v11 := float64(v10 * v10)
+		v12 := fma64(float64(-0.001753836792824999), v11, float64(-0.030803812532214352))
+		v13 := fma64(v12, v11, float64(-0.08377268957330446))
+		v14 := fma64(v13, v11, float64(-0.14261930000265818))
+		v15 := fma64(v14, v11, float64(-0.33333283630479815))
+		v16 := fma64(float64(0.01072652471181502), v11, float64(0.057551310707513445))
+		v17 := fma64(v16, v11, float64(0.10942014628842239))
+		v18 := fma64(v17, v11, float64(0.19998265740538737))
+		v19 := fma64(v18, v10, v15)
+		v20 := fma64(v19, v10, float64(0.9999999976299415))
+		v21 := float64(v9 * v20)
+		v22 := float64(1.5707963267948966) - v21
+		v23 := choose(v6, v22, v21)
+		v24 := float64(3.141592653589793) - v23
+		v25 := v1 < float64(0)
+		v26 := choose(v25, v24, v23)
+		v27 := math.Float64bits(v3) & uint64(0x8000000000000000)
+		v28 := math.Float64bits(v26) ^ v27
+		v29 := float32(math.Float64frombits(v28))
+		dst[i] = v29
+	}
+}
+
+// AcosGrad sets dst to grad times the slope of Acos at x, or to zero where grad is.
+func AcosGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "AcosGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		acosGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		acosGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		acosGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		acosGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		acosGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	default:
+		acosGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func acosGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := fma32(-v0, v0, float32(1))
+		v2 := float32(math.Sqrt(float64(v1)))
+		v3 := grad[i]
+		v4 := math.Float32bits(v3) ^ uint32(0x80000000)
+		v5 := float32(math.Float32frombits(v4) / v2)
+		v6 := v3 != float32(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
+	}
+}
+
+func acosGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := fma64(-v0, v0, float64(1))
+		v2 := float64(math.Sqrt(float64(v1)))
+		v3 := grad[i]
+		v4 := math.Float64bits(v3) ^ uint64(0x8000000000000000)
+		v5 := float64(math.Float64frombits(v4) / v2)
+		v6 := v3 != float64(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
+	}
+}
+
+// Atan2 sets dst to the angle of the point (x, y).
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func Atan2(dst []float32, y []float32, x []float32) (declined bool) {
+	n := len(dst)
+	if len(y) < n || len(x) < n {
+		panic(shortSlice + "Atan2")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return atan2F32AVX512(first32(dst), first32(y), first32(x), n)
+	case level == isa.AVX2:
+		return atan2F32AVX2(first32(dst), first32(y), first32(x), n)
+	default:
+		return atan2F32(as32(dst), as32(y), as32(x))
+	}
+}
+
+func atan2F32(dst []float32, y []float32, x []float32) (declined bool) {
+	y = y[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(v0)
+		v2 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v3 := y[i]
+		v4 := float64(v3)
+		v5 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
+		v6 := math.Float64frombits(v2) < math.Float64frombits(v5)
+		v7 := choose(v6, math.Float64frombits(v2), math.Float64frombits(v5))
+		v8 := choose(v6, math.Float64frombits(v5), math.Float64frombits(v2))
+		v9 := float64(v7 / v8)
+		v10 := float64(v9 * v9)
+		v11 := float64(v10 * v10)
+		v12 := fma64(float64(-0.001753836792824999), v11, float64(-0.030803812532214352))
+		v13 := fma64(v12, v11, float64(-0.08377268957330446))
+		v14 := fma64(v13, v11, float64(-0.14261930000265818))
+		v15 := fma64(v14, v11, float64(-0.33333283630479815))
+		v16 := fma64(float64(0.01072652471181502), v11, float64(0.057551310707513445))
+		v17 := fma64(v16, v11, float64(0.10942014628842239))
+		v18 := fma64(v17, v11, float64(0.19998265740538737))
+		v19 := fma64(v18, v10, v15)
+		v20 := fma64(v19, v10, float64(0.9999999976299415))
+		v21 := float64(v9 * v20)
+		v22 := float64(1.5707963267948966) - v21
+		v23 := choose(v6, v22, v21)
+		v24 := float64(3.141592653589793) - v23
+		v25 := v1 < float64(0)
+		v26 := choose(v25, v24, v23)
+		v27 := math.Float64bits(v4) & uint64(0x8000000000000000)
+		v28 := math.Float64bits(v26) ^ v27
+		v29 := float32(math.Float64frombits(v28))
 		v30 := unordered(v29, v29)
 		dst[i] = v29
 		declined = declined || v30

@@ -53,6 +53,72 @@ func cosGradF64AVX512(dst *float64, grad *float64, x *float64, n int) (declined 
 func cosGradF64AVX2(dst *float64, grad *float64, x *float64, n int) (declined bool)
 
 //go:noescape
+func tanF32AVX512(dst *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func tanF32AVX2(dst *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func tanGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func tanGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func atanF32AVX512(dst *float32, x *float32, n int)
+
+//go:noescape
+func atanF32AVX2(dst *float32, x *float32, n int)
+
+//go:noescape
+func atanGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func atanGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func asinF32AVX512(dst *float32, x *float32, n int)
+
+//go:noescape
+func asinF32AVX2(dst *float32, x *float32, n int)
+
+//go:noescape
+func asinGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func asinGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func asinGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func asinGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func acosF32AVX512(dst *float32, x *float32, n int)
+
+//go:noescape
+func acosF32AVX2(dst *float32, x *float32, n int)
+
+//go:noescape
+func acosGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func acosGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func acosGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func acosGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func atan2F32AVX512(dst *float32, y *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func atan2F32AVX2(dst *float32, y *float32, x *float32, n int) (declined bool)
+
+//go:noescape
 func sincF32AVX512(dst *float32, x *float32, n int)
 
 //go:noescape

@@ -52,6 +52,54 @@ func cosGradF64AVX2(dst *float64, grad *float64, x *float64, n int) (declined bo
 	panic(noAssembly)
 }
 
+func tanF32AVX512(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func tanF32AVX2(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func tanGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func tanGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func atanF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func atanF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func atanGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func atanGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func asinGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func acosF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func acosF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func acosGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func acosGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func acosGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func acosGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func atan2F32AVX512(dst *float32, y *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func atan2F32AVX2(dst *float32, y *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
 func sincF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 
 func sincF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }

@@ -11,6 +11,17 @@ func init() {
 	kernels["Cos[float64]"] = Cos[float64]
 	kernels["CosGrad[float32]"] = CosGrad[float32]
 	kernels["CosGrad[float64]"] = CosGrad[float64]
+	kernels["Tan"] = Tan
+	kernels["TanGrad"] = TanGrad
+	kernels["Atan"] = Atan
+	kernels["AtanGrad"] = AtanGrad
+	kernels["Asin"] = Asin
+	kernels["AsinGrad[float32]"] = AsinGrad[float32]
+	kernels["AsinGrad[float64]"] = AsinGrad[float64]
+	kernels["Acos"] = Acos
+	kernels["AcosGrad[float32]"] = AcosGrad[float32]
+	kernels["AcosGrad[float64]"] = AcosGrad[float64]
+	kernels["Atan2"] = Atan2
 	kernels["Sinc"] = Sinc
 	kernels["SincGrad"] = SincGrad
 }

@@ -155,10 +155,10 @@ func Tanh(x V) V {
 	t, a := x.Type, Abs(x)
 	// (tanh x − x)/x³ is a quotient of two series that do not cancel.
 	above := PowerSeries(func(i float64) float64 { return -(2*i + 2) / Factorial(2*i+3) })
-	cosh := PowerSeries(func(i float64) float64 { return 1 / Factorial(2*i) })
+	below := PowerSeries(func(i float64) float64 { return 1 / Factorial(2*i) })
 	z := Square(x)
 	tail := Fit{
-		F: func(z float64) float64 { return above(z) / cosh(z) }, Hi: edge * edge,
+		F: func(z float64) float64 { return above(z) / below(z) }, Hi: edge * edge,
 		Weight: func(z float64) float64 { return z }, Tolerance: Pick(t, 0.3, 0.5) * t.Epsilon(),
 	}.At(z)
 	r, biased := reduceByLn2(Min(40, Add(a, a)), t.Bias(), 0)

@@ -22,14 +22,34 @@ func (g *Group) gated(name, formula string, gate func(x V) (u, xSlope V)) {
 	}))
 }
 
-// softplus is max(x, 0) + log(1 + e) with e = exp(−|x|). For float32 that logarithm is 2·atanh(e/(e + 2)).
+// softplus is max(x, 0) + log(1 + e) with e = exp(−|x|).
 func softplus(x V) V {
 	if x.Type == F64 {
 		return Add(Max(0, x), log1pInRange(ExpOfNegative(NegAbs(x))))
 	}
-	e := RoughExp(Widen(NegAbs(x)), singleTolerance)
+	return plusLog1pExp(Widen(Max(0, x)), Widen(NegAbs(x)), singleTolerance)
+}
+
+// plusLog1pExp returns base + log(1 + e) with e = exp(negative), as base + 2·atanh(e/(e + 2)).
+func plusLog1pExp(base, negative V, tolerance float64) V {
+	e := RoughExp(negative, tolerance)
 	s := Div(e, Add(e, 2))
-	return FMA(s, Add(atanhTail(s, 1.0/3, singleTolerance), 2), Widen(Max(0, x)))
+	return FMA(s, Add(atanhTail(s, 1.0/3, tolerance), 2), base)
+}
+
+// logisticCurvature returns factor·σ″(x), for a power of two as factor.
+func logisticCurvature(x V, factor float64) V {
+	scaled := ScaledExpOfNegative(NegAbs(x), factor)
+	sum := FMA(scaled, 1/factor, 1)
+	return TimesSign(Div(Mul(scaled, Expm1(NegAbs(x))), Mul(Square(sum), sum)), x)
+}
+
+// mishGate returns tanh(softplus x), which is n/(n + 2) for n = eˣ·(eˣ + 2), and its slope.
+func mishGate(x V, tolerance float64) (gate, slope V) {
+	e := RoughExp(Min(gateReach/2, x), tolerance)
+	n := Mul(e, Add(e, 2))
+	inverse := Div(1, Add(n, 2))
+	return Mul(n, inverse), Mul(Mul(FMA(e, e, e), 4), Square(inverse))
 }
 
 // logit works on a = min(x, 1 − x), which is exact. With 2ᵉ near a/(1 − a), the logarithm of what
@@ -54,6 +74,27 @@ func init() {
 			linear := math.Sqrt(8 / math.Pi)
 			cubic := 0.044715 * linear
 			return Mul(x, FMA(Square(x), cubic, linear)), Mul(x, FMA(Square(x), 3*cubic, linear))
+		})
+
+		g.Unary("Mish", "x·tanh(softplus x)", OnlyFloat32, wide(func(x V) V {
+			gate, _ := mishGate(x, singleTolerance)
+			return Mul(Max(-gateReach, x), gate)
+		}))
+		g.PartialGrad("Mish", OnlyFloat32, wide(func(x V) V {
+			gate, slope := mishGate(x, rootTolerance)
+			y := FMA(Clamp(x, -gateReach, gateReach), slope, gate)
+			return Where(awayFromRoot(y, gate), y)
+		}))
+		g.Grad("TanhSlope", Floats, times(wide(func(x V) V { return logisticCurvature(Add(x, x), 8) })))
+		g.Grad("SigmoidSlope", Floats, times(wide(func(x V) V { return logisticCurvature(x, 1) })))
+		g.Kernel("LogAddExp", "sets dst to log(eˣ + eʸ)."+declines, OnlyFloat32, func(k *Kernel) {
+			x, y := Widen(k.In("x")), Widen(k.In("y"))
+			sum := plusLog1pExp(Max(x, y), NegAbs(Sub(x, y)), rootTolerance)
+			k.OutOrDecline(Where(Both(awayFromRoot(sum, Min(1, Abs(Max(x, y)))), Less(Abs(Max(x, y)), inf)), sum))
+		})
+		g.Kernel("LogAddExpGrad", "sets dst to grad·σ(x − y), or to zero where grad is."+declines, OnlyFloat32, func(k *Kernel) {
+			grad, x, y := k.In("grad"), Widen(k.In("x")), Widen(k.In("y"))
+			k.OutOrDecline(UnlessZero(Narrow(Div(Widen(grad), Add(RoughExp(Sub(y, x), singleTolerance), 1))), grad))
 		})
 
 		g.Unary("Softplus", "log(1 + eˣ)", Floats, softplus)

@@ -32,6 +32,15 @@ func init() {
 			k.OutOrDecline(UnlessZero(Narrow(Mul(Widen(grad), slope)), grad))
 		})
 
+		g.Kernel("Xlogy", "sets dst to x·log y, or to 0 where x is and y is not NaN.", Floats, func(k *Kernel) {
+			x, y := k.In("x"), k.In("y")
+			log := Log(y)
+			if k.Type == F32 {
+				log = withLogLimits(RoughLog(Widen(y), singleTolerance), Widen(y))
+			}
+			k.Out("dst", Select(Both(Equal(x, 0), Not(IsNaN(y))), 0, Convert(k.Type, Mul(Widen(x), log))))
+		})
+
 		exp2 := func(x V) V { return RoughExp(Mul(x, math.Ln2), singleTolerance/4) }
 		g.Unary("Exp2", "2ˣ", OnlyFloat32, wide(exp2))
 		g.Grad("Exp2", OnlyFloat32, times(wide(func(x V) V { return Mul(exp2(x), math.Ln2) })))
