@@ -38,12 +38,12 @@ func assembleNEON() []byte {
 	return text.Bytes()
 }
 
-func (g *neon) emit(format string, args ...any) { fmt.Fprintf(g, "\t"+format+"\n", args...) }
+func (g *neon) emit(format string, args ...any) { fmt.Fprintf(g.Buffer, "\t"+format+"\n", args...) }
 
-func (g *neon) place(label string) { fmt.Fprintf(g, "\n%s:\n", label) }
+func (g *neon) place(label string) { fmt.Fprintf(g.Buffer, "\n%s:\n", label) }
 
 func (g *neon) begin(name string) {
-	fmt.Fprintf(g, "\nTEXT ·%sNEONF%d(SB), NOSPLIT, $0-8\n", name, 8*g.size)
+	fmt.Fprintf(g.Buffer, "\nTEXT ·%sNEONF%d(SB), NOSPLIT, $0-8\n", name, 8*g.size)
 	g.emit("MOVD args+0(FP), R0")
 	g.argsType, g.labels = name+"Args", 0
 }
