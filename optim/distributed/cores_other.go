@@ -1,0 +1,7 @@
+//go:build !linux
+
+package distributed
+
+import "runtime"
+
+func allowedCores() coreSet { return firstCores(runtime.NumCPU()) }
