@@ -140,8 +140,7 @@ func (m *MultiHeadAttention) Attend(p *Pass, query, key, value *tensor.Tensor, m
 	if p.Training() && m.dropoutRate > 0 {
 		spec.Rate, spec.Key = m.dropoutRate, p.pass().Key()
 	}
-	mask.Causal = mask.Causal || m.causal
-	found := wrap(attend(multiHead, heads[0], heads[1], heads[2], mask, spec))
+	found := wrap(attend(multiHead, heads[0], heads[1], heads[2], m.completed(mask, query), spec))
 	return m.OutProj.Forward(p, found.Transpose(1, 2).Reshape(unwrap(query).Shape()...))
 }
 
@@ -149,13 +148,25 @@ func (m *MultiHeadAttention) Attend(p *Pass, query, key, value *tensor.Tensor, m
 // dropout, as [batch, heads, queries, keys].
 func (m *MultiHeadAttention) AttentionWeights(p *Pass, query, key *tensor.Tensor, mask Mask) *tensor.Tensor {
 	heads := m.project(p, query, key)
-	q, k := heads[0], heads[1]
+	q, k, mask := heads[0], heads[1], m.completed(mask, query)
 	additive := mask.additive(multiHead, q, ops.ScoreShape(multiHead, q, k, k))
-	weights := wrap(ops.AttentionWeights(q, k, additive, kernel.Attention{Scale: scoreScale(q), Causal: mask.Causal || m.causal}))
+	weights := wrap(ops.AttentionWeights(q, k, additive, kernel.Attention{Scale: scoreScale(q), Causal: mask.Causal}))
 	if query.Rank() == 2 {
 		return weights.Squeeze(0)
 	}
 	return weights
+}
+
+// completed returns a mask with the layer's Causal option. It refuses a part that may be meant for
+// each sequence of a batch, and that broadcasting would give to each head.
+func (m *MultiHeadAttention) completed(mask Mask, query *tensor.Tensor) Mask {
+	for _, part := range []*tensor.Tensor{mask.Visible, mask.Bias} {
+		if part != nil && part.Rank() == 3 && part.Dim(0) != 1 && query.Rank() == 3 {
+			panic(refuse(multiHead, []*tensor.Tensor{query, part}, "a mask of rank 3 would be ambiguous; Unsqueeze(1) one for each sequence, or Unsqueeze(0) one for each head"))
+		}
+	}
+	mask.Causal = mask.Causal || m.causal
+	return mask
 }
 
 // project returns the queries, the keys and any values as [batch, heads, positions, width/heads].

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"sync"
 
 	"github.com/adjoint-go/adjoint/internal/gemm"
 	"github.com/adjoint-go/adjoint/internal/kernel"
@@ -20,8 +21,9 @@ func init() {
 }
 
 const (
-	attentionGrain = 1 << 16 // multiply-adds in a task of small heads
-	attentionSpan  = 288     // queries in a task of the forward pass; a multiple of every tile's height
+	attentionGrain  = 1 << 16 // multiply-adds in a task of small heads
+	attentionHeight = 96      // the most queries in a tile
+	attentionSpan   = 288     // queries in a task of the forward pass; a multiple of every tile's height
 )
 
 // attentionPlan is one call. A head is one position along the leading axes.
@@ -38,14 +40,16 @@ func planAttention[T vec.Float](k kernel.Attention, a kernel.Args) *attentionPla
 	p := &attentionPlan[T]{Attention: k, Args: a}
 	p.queries, p.depth, p.keys, p.width = q.Shape()[last-1], q.Shape()[last], v.Shape()[last-1], v.Shape()[last]
 	p.heads = q.Size() / p.queries / p.depth
-	switch p.height = 96; {
+	switch p.height = attentionHeight; {
 	case k.Causal && p.queries <= 192: // a short tile wastes less above the diagonal
 		p.height = 24
 	case k.Causal || p.keys > 512:
 		p.height = 48
 	}
 	p.height = min(p.height, p.queries)
-	p.stride = (p.keys+15)&^15 | 16 // rows a power of two apart would share a set of the cache
+	if p.stride = (p.keys + 15) &^ 15; p.stride > 64 {
+		p.stride |= 16 // rows a large power of two apart would share a set of the cache
+	}
 	return p
 }
 
@@ -172,7 +176,7 @@ func attentionForward[T vec.Float](k kernel.Attention, a kernel.Args) {
 	parallel.For(p.heads*spans, p.grain(), func(lo, hi int) {
 		t := p.newTask()
 		defer t.release()
-		var inverses [96]float64
+		var inverses [attentionHeight]float64
 		for task := lo; task < hi; task++ {
 			head, first := task/spans, task%spans*attentionSpan
 			end, out := min(first+attentionSpan, p.queries), p.head(p.Out[0], head)
@@ -185,13 +189,15 @@ func attentionForward[T vec.Float](k kernel.Attention, a kernel.Args) {
 
 func (t *attentionTask[T]) attend(out gemm.Matrix[T], first int, inverses []float64) {
 	t.weigh(first, inverses)
-	for i, inverse := range inverses {
+	for i := 0; t.Rate > 0 && i < len(inverses); i++ {
 		weights := t.row(t.weights, first, i)
-		if vec.Scale(weights, weights, inverse); t.Rate > 0 {
-			vec.Mul(weights, weights, t.dropout(first+i))
-		}
+		vec.Mul(weights, weights, t.dropout(first+i))
 	}
 	t.multiply(out, gemm.Product[T]{M: len(inverses), N: t.width, K: t.seen(first + len(inverses)), A: t.tile(t.weights), B: t.v})
+	for i, inverse := range inverses {
+		row := rowsFrom(out, i).Data[:t.width]
+		vec.Scale(row, row, inverse)
+	}
 }
 
 func attentionGrad[T vec.Float](k kernel.AttentionGrad, a kernel.Args) {
@@ -200,9 +206,13 @@ func attentionGrad[T vec.Float](k kernel.AttentionGrad, a kernel.Args) {
 		t := attentionGradTask[T]{attentionTask: p.newTask()}
 		t.threaded = p.heads < parallel.Threads()
 		t.packedValues, t.slopes = pool.Slice[T](gemm.PackedLen[T](p.width, p.keys)), pool.Slice[T](p.height*p.stride)
+		t.transposed = attentionGathers.Get().(*gemm.Gather)
+		t.transposed.Rows.Set([3]gemm.Axis{{Count: 1}, {Count: 1}, {Count: p.keys, Stride: 1}})
+		t.transposed.Cols.Set([3]gemm.Axis{{Count: 1}, {Count: 1}, {Count: p.height, Stride: p.stride}})
 		for head := lo; head < hi; head++ {
 			t.differentiate(head)
 		}
+		attentionGathers.Put(t.transposed)
 		t.release()
 		pool.Release(t.packedValues)
 		pool.Release(t.slopes)
@@ -213,7 +223,11 @@ type attentionGradTask[T vec.Float] struct {
 	attentionTask[T]
 	packedValues []T
 	slopes       []T // a tile of the gradient in the weights, and then in the products of queries and keys
+	// transposed reads a tile by columns where it lies. Given strides, gemm would copy it first.
+	transposed *gemm.Gather
 }
+
+var attentionGathers = sync.Pool{New: func() any { return new(gemm.Gather) }}
 
 func (t *attentionGradTask[T]) differentiate(head int) {
 	t.begin(head, t.queries)
@@ -223,7 +237,7 @@ func (t *attentionGradTask[T]) differentiate(head int) {
 		clear(rowsFrom(ofK, unseen).Data[:t.depth])
 		clear(rowsFrom(ofV, unseen).Data[:t.width])
 	}
-	var room [96]float64
+	var room [attentionHeight]float64
 	weights, slopes := t.tile(t.weights), t.tile(t.slopes)
 	// The last tile sees the most keys, so it goes first and the others add to its results.
 	for first := (t.queries - 1) / t.height * t.height; first >= 0; first -= t.height {
@@ -233,8 +247,8 @@ func (t *attentionGradTask[T]) differentiate(head int) {
 		t.multiply(slopes, gemm.Product[T]{M: rows, N: seen, K: t.width, A: g, B: gemm.Matrix[T]{Data: t.packedValues}, Packed: true})
 		t.throughSoftmax(first, room[:rows])
 		t.multiply(rowsFrom(ofQ, first), gemm.Product[T]{M: rows, N: t.depth, K: seen, A: slopes, B: t.k})
-		t.multiply(ofK, gemm.Product[T]{M: seen, N: t.depth, K: rows, A: slopes.Transposed(), B: rowsFrom(t.q, first), Accumulate: adds})
-		t.multiply(ofV, gemm.Product[T]{M: seen, N: t.width, K: rows, A: weights.Transposed(), B: g, Accumulate: adds})
+		t.multiply(ofK, gemm.Product[T]{M: seen, N: t.depth, K: rows, A: slopes, Gather: t.transposed, B: rowsFrom(t.q, first), Accumulate: adds})
+		t.multiply(ofV, gemm.Product[T]{M: seen, N: t.width, K: rows, A: weights, Gather: t.transposed, B: g, Accumulate: adds})
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
-// CellWeights holds the weights of one recurrent layer in one direction. Both biases may be nil.
+// CellWeights holds the weights of one recurrent layer in one direction. It has both biases or neither.
 type CellWeights struct{ Input, State, InputBias, StateBias value }
 
 // Recurrence runs a cell over x [batch, steps, features] from a state [batch, n], and for an LSTM
@@ -18,8 +18,8 @@ func Recurrence(op string, spec kernel.Recurrence, x value, w CellWeights, state
 	bias, fourth := w.InputBias, memory
 	if spec.Cell == kernel.GRUCell { // its reset gate scales the state's bias, so the two stay apart
 		fourth = w.StateBias
-	} else {
-		bias = engine.Accumulate(bias, w.StateBias)
+	} else if bias != nil {
+		bias = Add(bias, w.StateBias)
 	}
 	in := []value{Linear(x, w.Input, bias), w.State, state, fourth}
 	if fourth == nil {
