@@ -68,6 +68,9 @@ func (r record) at(c int) string {
 
 func (r record) isComment() bool { return strings.HasPrefix(r.cells[0], "#") && r.cells[0] != "#" }
 
+// isDashes recognises a rule under the header, or the units of columns that have none.
+func (r record) isDashes() bool { return strings.Trim(strings.Join(r.cells, ""), "-–—") == "" }
+
 // count tells what a row has in the numeric columns.
 func (p profile) count(r record) (numbers, words int) {
 	for _, c := range p.numeric {
@@ -262,7 +265,7 @@ func (t *Table) dataRows(p profile, header record, records []record) ([]record, 
 			return nil, fmt.Errorf("line %d has %d cells, but the header on line %d has %d%s", r.line, len(r.cells), header.line, len(header.cells), hint)
 		case slices.Equal(r.cells, header.cells) && len(p.numeric) > 0:
 			t.note("line %d repeats the header and was skipped", r.line)
-		case i == 0 && p.isUnits(r):
+		case i == 0 && (p.isUnits(r) || len(p.used) > 1 && r.isDashes()):
 			t.note("line %d gives units and was skipped", r.line)
 		case i == 0 && len(p.numeric) > 1 && p.wordsOnly(r):
 			return nil, fmt.Errorf("lines %d and %d both have words above columns of numbers, so either could be the header: "+

@@ -92,6 +92,7 @@ var sameAsClean = map[string]string{
 	"code fence":           "```csv\n" + clean + "```\n",
 	"units row":            cleanHeader + ",EUR,[m2]\n" + cleanBody,
 	"footnotes":            clean + ",,\nSource: a survey,,\nPrices in euros\n",
+	"dashes for units":     cleanHeader + ",-,-\n" + cleanBody,
 	"total row":            clean + "Total,285.25,1316\n",
 	"repeated header":      strings.Replace(clean, "48\n", "48\n"+cleanHeader, 1),
 	"pandas index":         ",city,price,area\n0,Köln,1250.5,61\n1,São Paulo,,48\n2,Köln,-980.25,1200\n5,,15,7\n",
