@@ -2,6 +2,7 @@
 //
 //	go run ./examples/mnist -model cnn -save digits.safetensors -out plots
 //	go run ./examples/mnist -resume digits.safetensors -predict seven.png
+//	go build ./examples/mnist && mpirun -np 2 ./mnist -distributed
 //
 // train.go is the part to learn from; the other files find the data, read images and draw.
 package main
@@ -16,6 +17,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+
+	"github.com/adjoint-go/adjoint/optim/distributed"
 )
 
 type options struct {
@@ -23,6 +26,7 @@ type options struct {
 	save, resume, predict string
 	epochs, batch         int
 	seed                  uint64
+	distributed           bool
 }
 
 func main() {
@@ -36,6 +40,7 @@ func main() {
 	flag.StringVar(&o.save, "save", "", "checkpoint `file` to write after each epoch, and on Ctrl-C")
 	flag.StringVar(&o.resume, "resume", "", "checkpoint `file` to go on from, with its model, batch and epochs")
 	flag.StringVar(&o.predict, "predict", "", "PNG `file` to classify: with -resume at once, and otherwise after training")
+	flag.BoolVar(&o.distributed, "distributed", false, "share each batch among the ranks that mpirun or srun started")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -63,7 +68,18 @@ func checkFlags() (err error) {
 }
 
 func run(ctx context.Context, o options, w io.Writer) error {
-	plan, err := newPlan(o)
+	if !o.distributed {
+		return runRank(ctx, distributed.Alone(), o, w)
+	}
+	return distributed.Run(func(world *distributed.World) error { return runRank(ctx, world, o, w) })
+}
+
+// runRank is the work of one process. All of them train, and the first also reports.
+func runRank(ctx context.Context, world *distributed.World, o options, w io.Writer) error {
+	if world.Rank() > 0 {
+		w = io.Discard
+	}
+	plan, err := newPlan(world, o)
 	if err != nil {
 		return err
 	}
@@ -72,7 +88,7 @@ func run(ctx context.Context, o options, w io.Writer) error {
 		return err
 	}
 	if picture != nil && o.resume != "" {
-		model, err := plan.load(o.resume)
+		model, err := plan.load(world, o.resume)
 		if err != nil {
 			return err
 		}
@@ -86,8 +102,8 @@ func run(ctx context.Context, o options, w io.Writer) error {
 	if err := errors.Join(plan.fit(training, test), prepareOutputs(o)); err != nil {
 		return err
 	}
-	model, err := train(ctx, w, o, plan, training)
-	if err != nil {
+	model, err := train(ctx, world, w, o, plan, training)
+	if err != nil || world.Rank() > 0 {
 		return err
 	}
 	// Only now do the test images come in: they choose nothing.

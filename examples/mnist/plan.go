@@ -10,6 +10,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
+	"github.com/adjoint-go/adjoint/optim/distributed"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -23,7 +24,7 @@ type plan struct {
 }
 
 // newPlan combines the flags, the checkpoint to resume and the defaults, in that order of precedence.
-func newPlan(o options) (*plan, error) {
+func newPlan(world *distributed.World, o options) (*plan, error) {
 	if !slices.Contains([]string{"", "mlp", "cnn"}, o.model) {
 		return nil, fmt.Errorf("-model must be mlp or cnn, not %q", o.model)
 	}
@@ -32,7 +33,7 @@ func newPlan(o options) (*plan, error) {
 		p.epochs = 8
 	}
 	if o.resume != "" {
-		if err := checkpoint.Load(o.resume, nil, p); err != nil {
+		if err := world.Load(o.resume, nil, p); err != nil {
 			return nil, err
 		}
 		if o.model != "" && p.cnn != (o.model == "cnn") {
@@ -58,11 +59,11 @@ func (p *plan) fit(training, test digits) error {
 	return nil
 }
 
-func (p *plan) load(path string) (model nn.Module, err error) {
+func (p *plan) load(world *distributed.World, path string) (model nn.Module, err error) {
 	if err := tensor.Try(func() { model = newModel(p) }); err != nil {
 		return nil, err
 	}
-	return model, checkpoint.Load(path, model)
+	return model, world.Load(path, model)
 }
 
 func (p *plan) recentLoss(steps int) float64 {
@@ -88,9 +89,9 @@ func (p *plan) LoadState(state map[string]*tensor.Tensor) error {
 }
 
 // saveInterrupted saves the run, under a new name if none was given, and returns how to go on.
-func saveInterrupted(o options, model nn.Module, state []checkpoint.Stateful) error {
+func saveInterrupted(world *distributed.World, o options, model nn.Module, state []checkpoint.Stateful) error {
 	path := cmp.Or(o.save, filepath.Join(o.out, time.Now().Format("mnist-20060102-150405")+".safetensors"))
-	if err := checkpoint.Save(path, model, state...); err != nil {
+	if err := world.Save(path, model, state...); err != nil {
 		return err
 	}
 	return fmt.Errorf("interrupted and saved; go on with -resume %s", path)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
 	"github.com/adjoint-go/adjoint/nn/data"
 	"github.com/adjoint-go/adjoint/optim"
+	"github.com/adjoint-go/adjoint/optim/distributed"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -39,22 +41,26 @@ func newModel(p *plan) nn.Module {
 	}
 }
 
-func train(ctx context.Context, w io.Writer, o options, plan *plan, set digits) (nn.Module, error) {
+func train(ctx context.Context, world *distributed.World, w io.Writer, o options, plan *plan, set digits) (nn.Module, error) {
 	tensor.Seed(o.seed)
 	model := newModel(plan)
-	opt := optim.NewAdam(nn.Parameters(model), 3e-3)
+	// Wrap averages the gradients of all ranks. With one rank it changes nothing.
+	opt, err := world.Wrap(model, optim.NewAdam(nn.Parameters(model), 3e-3))
+	if err != nil {
+		return nil, err
+	}
 	schedule := optim.NewStepDecay(opt, 1, 0.7)
 	dataset, err := data.FromTensors(set.images, set.labels)
 	if err != nil {
 		return nil, err
 	}
-	loader, err := data.NewLoader(dataset, plan.batch, data.Shuffle(o.seed))
+	loader, err := data.NewLoader(dataset, plan.batch, data.Shuffle(o.seed), data.Shard(world.Rank(), world.Size()))
 	if err != nil {
 		return nil, err
 	}
 	state := []checkpoint.Stateful{opt, schedule, loader}
 	if o.resume != "" {
-		if err := checkpoint.Load(o.resume, model, state...); err != nil {
+		if err := world.Load(o.resume, model, state...); err != nil {
 			return nil, err
 		}
 	}
@@ -62,36 +68,37 @@ func train(ctx context.Context, w io.Writer, o options, plan *plan, set digits) 
 
 	for loader.Epoch() < plan.epochs {
 		start := time.Now()
-		if err := trainEpoch(ctx, model, opt, loader, plan); err != nil {
-			if ctx.Err() != nil {
-				err = saveInterrupted(o, model, state)
+		if err := trainEpoch(ctx, world, model, opt, loader, plan); err != nil {
+			if errors.Is(err, context.Canceled) {
+				err = saveInterrupted(world, o, model, state)
 			}
 			return nil, err
 		}
 		schedule.Step()
 		_, _ = fmt.Fprintf(w, "epoch %d/%d: loss %.4f, %.1f s\n", loader.Epoch(), plan.epochs, plan.recentLoss(loader.Len()), time.Since(start).Seconds())
 		if o.save != "" && loader.Epoch() < plan.epochs {
-			if err := checkpoint.Save(o.save, model, state...); err != nil {
+			if err := world.Save(o.save, model, state...); err != nil {
 				return nil, err
 			}
 		}
 	}
 	if o.save != "" {
-		return model, checkpoint.Save(o.save, model, state...)
+		return model, world.Save(o.save, model, state...)
 	}
 	return model, nil
 }
 
-func trainEpoch(ctx context.Context, model nn.Module, opt optim.Optimizer, loader *data.Loader, plan *plan) error {
-	bar := progressbar.NewOptions(loader.Remaining(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stdout.Fd()))),
+func trainEpoch(ctx context.Context, world *distributed.World, model nn.Module, opt *distributed.Optimizer, loader *data.Loader, plan *plan) error {
+	visible := world.Size() == 1 && term.IsTerminal(int(os.Stdout.Fd())) // under mpirun, any output looks like a terminal
+	bar := progressbar.NewOptions(loader.Remaining(), progressbar.OptionSetVisibility(visible),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	defer func() { _ = bar.Finish() }()
-	for batch, err := range loader.Batches(ctx) {
+	for batch, err := range loader.Batches(context.WithoutCancel(ctx)) {
 		if err != nil {
 			return err
 		}
 		images, labels := batch.Tensors[0], batch.Tensors[1]
-		loss, err := opt.Step(func(p *nn.Pass) *tensor.Tensor {
+		loss, err := opt.StepWeighted(len(batch.Indices), func(p *nn.Pass) *tensor.Tensor {
 			return nn.CrossEntropy(model.Forward(p, images), labels, nn.LabelSmoothing(0.05))
 		})
 		if err != nil {
@@ -99,6 +106,10 @@ func trainEpoch(ctx context.Context, model nn.Module, opt optim.Optimizer, loade
 		}
 		plan.losses = append(plan.losses, loss.Item())
 		_ = bar.Add(1)
+		// Ctrl-C reaches the ranks at different moments, and they must stop after the same step.
+		if err := world.Agree(ctx.Err()); err != nil {
+			return err
+		}
 	}
 	return nil
 }

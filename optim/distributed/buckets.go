@@ -55,8 +55,11 @@ func newBuckets(comm *mpi.Comm, all []*train.Variable, bucketBytes int) *buckets
 		lines = append(lines, fmt.Sprintf("parameter %d as %s %v", i, v.Layout().DType(), v.Layout().Shape()))
 	}
 	for first, next := 0, 0; first < len(b.entries); first = next {
-		dtype, size := ops.ComputeType(b.entries[first].dtype), 0
-		for ; next < len(b.entries) && ops.ComputeType(b.entries[next].dtype) == dtype && size*dtype.Size() < bucketBytes; next++ {
+		dtype, size, full := ops.ComputeType(b.entries[first].dtype), 0, bucketBytes
+		if first == 0 {
+			full = bucketBytes/4 + 1 // so that sending starts early
+		}
+		for ; next < len(b.entries) && ops.ComputeType(b.entries[next].dtype) == dtype && size*dtype.Size() < full; next++ {
 			size += b.variables[next].Layout().Size()
 		}
 		into, start := &bucket{data: onHost(dtype, size), members: next - first}, 0

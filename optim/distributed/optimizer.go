@@ -34,7 +34,8 @@ type local = optim.Optimizer
 // Option configures Wrap.
 type Option struct{ apply func(*Optimizer) }
 
-// BucketBytes sets the size at which a group of gradients is sent. The default is 4 MiB.
+// BucketBytes sets the size at which a group of gradients is sent; the first goes at a quarter of
+// it. The default is 4 MiB.
 func BucketBytes(n int) Option { return Option{func(o *Optimizer) { o.bucketBytes = n }} }
 
 // Overlap sets whether buckets are sent during the backward pass or after it. By default the first

@@ -49,6 +49,10 @@ func Run(f func(*World) error) error {
 	return err
 }
 
+// Alone returns a world of this process only, whatever started it, for a program in which
+// distribution is a choice.
+func Alone() *World { return &World{comm: &mpi.Comm{Size: 1}} }
+
 // attempt is f with a panic of a *tensor.Error as its result.
 func attempt(f func() error) (err error) {
 	defer fault.Recover(&err)
