@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/adjoint-go/adjoint/internal/isa"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/raw"
 )
@@ -97,9 +98,9 @@ func TestLargeConvMatchesReference(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the reference is slow at these sizes")
 	}
-	next := 0
+	next, share := 0, 1+len(largeConvCases)/(2*len(isa.Supported()))
 	linearTrials(t, func(l linearTrial) {
-		for range 2 { // the cutting is the same at every level, so they share the cases
+		for range share { // the cutting is the same at every level, so they share the cases
 			l.checkConv(largeConvCases[next%len(largeConvCases)])
 			next++
 		}
@@ -107,7 +108,11 @@ func TestLargeConvMatchesReference(t *testing.T) {
 }
 
 func TestConvIgnoresThreads(t *testing.T) {
+	best := isa.Active
 	linearTrials(t, func(l linearTrial) {
+		if isa.Active != best { // the cutting is the same at every level
+			return
+		}
 		for _, c := range largeConvCases {
 			x, w, dy := l.filled(l.NormFloat64, c.x...), l.filled(l.NormFloat64, c.w...), l.filled(l.NormFloat64, c.y...)
 			l.checkThreads(kernel.Conv{Geometry: c.Geometry}, kernel.In{x, w}, l.blank(l.dtype, c.y...))

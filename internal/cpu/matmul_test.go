@@ -144,7 +144,7 @@ func TestMatMulMatchesReference(t *testing.T) {
 
 func TestBatchedMatMulIgnoresThreads(t *testing.T) {
 	linearTrials(t, func(l linearTrial) {
-		for _, size := range [][2]int{{3, 61}, {40, 17}} {
+		for _, size := range [][2]int{{3, 81}, {40, 17}} {
 			shape := []int{size[0], size[1], size[1]}
 			in := kernel.In{l.filled(l.NormFloat64, shape...), l.filled(l.NormFloat64, shape...)}
 			l.checkThreads(kernel.MatMul{}, in, l.blank(l.dtype, shape...))

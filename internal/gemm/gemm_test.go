@@ -162,7 +162,7 @@ func TestThreadsChangeNothing(t *testing.T) {
 
 func anyThreads[T Float](t *testing.T) {
 	s := sample[T]{t, rand.New(rand.NewPCG(3, 3))}
-	for _, size := range [][3]int{{37, 45, 270}, {1, 333, 200}, {400, 1, 200}, {13, 150, 150}, {5, 7, 8300}} {
+	for _, size := range [][3]int{{37, 45, 270}, {1, 333, 200}, {600, 1, 200}, {13, 150, 150}, {5, 7, 8300}} {
 		for l := range layout(4) {
 			p := s.product(size[0], size[1], size[2], l/2, l%2)
 			for i := range p.A.Data {
