@@ -19,6 +19,8 @@ func SiLU(dst []float32, x []float32) {
 		siLUF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		siLUF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		siLUF32NEON(first32(dst), first32(x), n)
 	default:
 		siLUF32(as32(dst), as32(x))
 	}
@@ -63,6 +65,8 @@ func SiLUGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return siLUGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return siLUGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return siLUGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return siLUGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -125,6 +129,8 @@ func GELUTanh(dst []float32, x []float32) {
 		gELUTanhF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		gELUTanhF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		gELUTanhF32NEON(first32(dst), first32(x), n)
 	default:
 		gELUTanhF32(as32(dst), as32(x))
 	}
@@ -172,6 +178,8 @@ func GELUTanhGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return gELUTanhGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return gELUTanhGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return gELUTanhGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return gELUTanhGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -239,6 +247,8 @@ func Mish(dst []float32, x []float32) {
 		mishF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		mishF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		mishF32NEON(first32(dst), first32(x), n)
 	default:
 		mishF32(as32(dst), as32(x))
 	}
@@ -287,6 +297,8 @@ func MishGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return mishGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return mishGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return mishGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return mishGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -355,12 +367,16 @@ func TanhSlopeGrad[F Float](dst []F, grad []F, x []F) {
 		tanhSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		tanhSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		tanhSlopeGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		tanhSlopeGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		tanhSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		tanhSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		tanhSlopeGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		tanhSlopeGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -512,12 +528,16 @@ func SigmoidSlopeGrad[F Float](dst []F, grad []F, x []F) {
 		sigmoidSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		sigmoidSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		sigmoidSlopeGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		sigmoidSlopeGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		sigmoidSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		sigmoidSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		sigmoidSlopeGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		sigmoidSlopeGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -668,6 +688,8 @@ func LogAddExp(dst []float32, x []float32, y []float32) (declined bool) {
 		return logAddExpF32AVX512(first32(dst), first32(x), first32(y), n)
 	case level == isa.AVX2:
 		return logAddExpF32AVX2(first32(dst), first32(x), first32(y), n)
+	case level == isa.NEON:
+		return logAddExpF32NEON(first32(dst), first32(x), first32(y), n)
 	default:
 		return logAddExpF32(as32(dst), as32(x), as32(y))
 	}
@@ -739,6 +761,8 @@ func LogAddExpGrad(dst []float32, grad []float32, x []float32, y []float32) (dec
 		return logAddExpGradF32AVX512(first32(dst), first32(grad), first32(x), first32(y), n)
 	case level == isa.AVX2:
 		return logAddExpGradF32AVX2(first32(dst), first32(grad), first32(x), first32(y), n)
+	case level == isa.NEON:
+		return logAddExpGradF32NEON(first32(dst), first32(grad), first32(x), first32(y), n)
 	default:
 		return logAddExpGradF32(as32(dst), as32(grad), as32(x), as32(y))
 	}
@@ -792,12 +816,16 @@ func Softplus[F Float](dst []F, x []F) {
 		softplusF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		softplusF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		softplusF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		softplusF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		softplusF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		softplusF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		softplusF64NEON(first64(dst), first64(x), n)
 	default:
 		softplusF64(as64(dst), as64(x))
 	}
@@ -905,12 +933,16 @@ func SoftplusGrad[F Float](dst []F, grad []F, x []F) {
 		softplusGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		softplusGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		softplusGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		softplusGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		softplusGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		softplusGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		softplusGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		softplusGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -1003,12 +1035,16 @@ func LogSigmoid[F Float](dst []F, x []F) {
 		logSigmoidF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		logSigmoidF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		logSigmoidF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		logSigmoidF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		logSigmoidF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		logSigmoidF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		logSigmoidF64NEON(first64(dst), first64(x), n)
 	default:
 		logSigmoidF64(as64(dst), as64(x))
 	}
@@ -1120,12 +1156,16 @@ func LogSigmoidGrad[F Float](dst []F, grad []F, x []F) {
 		logSigmoidGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		logSigmoidGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		logSigmoidGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		logSigmoidGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		logSigmoidGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		logSigmoidGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		logSigmoidGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		logSigmoidGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -1221,12 +1261,16 @@ func Logit[F Float](dst []F, x []F) (declined bool) {
 		return logitF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return logitF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return logitF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		return logitF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		return logitF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		return logitF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		return logitF64NEON(first64(dst), first64(x), n)
 	default:
 		return logitF64(as64(dst), as64(x))
 	}
@@ -1343,12 +1387,16 @@ func LogitGrad[F Float](dst []F, grad []F, x []F) {
 		logitGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		logitGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		logitGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		logitGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		logitGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		logitGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		logitGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		logitGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -1399,12 +1447,16 @@ func LeakyReLU[F Float](dst []F, x []F, slope float64) {
 		leakyReLUF32AVX512(first32(dst), first32(x), n, float32(slope))
 	case is32[F]() && level == isa.AVX2:
 		leakyReLUF32AVX2(first32(dst), first32(x), n, float32(slope))
+	case is32[F]() && level == isa.NEON:
+		leakyReLUF32NEON(first32(dst), first32(x), n, float32(slope))
 	case is32[F]():
 		leakyReLUF32(as32(dst), as32(x), float32(slope))
 	case level == isa.AVX512:
 		leakyReLUF64AVX512(first64(dst), first64(x), n, slope)
 	case level == isa.AVX2:
 		leakyReLUF64AVX2(first64(dst), first64(x), n, slope)
+	case level == isa.NEON:
+		leakyReLUF64NEON(first64(dst), first64(x), n, slope)
 	default:
 		leakyReLUF64(as64(dst), as64(x), slope)
 	}
@@ -1443,12 +1495,16 @@ func LeakyReLUGrad[F Float](dst []F, grad []F, x []F, slope float64) {
 		leakyReLUGradF32AVX512(first32(dst), first32(grad), first32(x), n, float32(slope))
 	case is32[F]() && level == isa.AVX2:
 		leakyReLUGradF32AVX2(first32(dst), first32(grad), first32(x), n, float32(slope))
+	case is32[F]() && level == isa.NEON:
+		leakyReLUGradF32NEON(first32(dst), first32(grad), first32(x), n, float32(slope))
 	case is32[F]():
 		leakyReLUGradF32(as32(dst), as32(grad), as32(x), float32(slope))
 	case level == isa.AVX512:
 		leakyReLUGradF64AVX512(first64(dst), first64(grad), first64(x), n, slope)
 	case level == isa.AVX2:
 		leakyReLUGradF64AVX2(first64(dst), first64(grad), first64(x), n, slope)
+	case level == isa.NEON:
+		leakyReLUGradF64NEON(first64(dst), first64(grad), first64(x), n, slope)
 	default:
 		leakyReLUGradF64(as64(dst), as64(grad), as64(x), slope)
 	}
@@ -1491,12 +1547,16 @@ func ELU[F Float](dst []F, x []F, alpha float64) {
 		eLUF32AVX512(first32(dst), first32(x), n, alpha)
 	case is32[F]() && level == isa.AVX2:
 		eLUF32AVX2(first32(dst), first32(x), n, alpha)
+	case is32[F]() && level == isa.NEON:
+		eLUF32NEON(first32(dst), first32(x), n, alpha)
 	case is32[F]():
 		eLUF32(as32(dst), as32(x), alpha)
 	case level == isa.AVX512:
 		eLUF64AVX512(first64(dst), first64(x), n, alpha)
 	case level == isa.AVX2:
 		eLUF64AVX2(first64(dst), first64(x), n, alpha)
+	case level == isa.NEON:
+		eLUF64NEON(first64(dst), first64(x), n, alpha)
 	default:
 		eLUF64(as64(dst), as64(x), alpha)
 	}
@@ -1587,12 +1647,16 @@ func ELUGrad[F Float](dst []F, grad []F, x []F, alpha float64) {
 		eLUGradF32AVX512(first32(dst), first32(grad), first32(x), n, float32(alpha))
 	case is32[F]() && level == isa.AVX2:
 		eLUGradF32AVX2(first32(dst), first32(grad), first32(x), n, float32(alpha))
+	case is32[F]() && level == isa.NEON:
+		eLUGradF32NEON(first32(dst), first32(grad), first32(x), n, float32(alpha))
 	case is32[F]():
 		eLUGradF32(as32(dst), as32(grad), as32(x), float32(alpha))
 	case level == isa.AVX512:
 		eLUGradF64AVX512(first64(dst), first64(grad), first64(x), n, alpha)
 	case level == isa.AVX2:
 		eLUGradF64AVX2(first64(dst), first64(grad), first64(x), n, alpha)
+	case level == isa.NEON:
+		eLUGradF64NEON(first64(dst), first64(grad), first64(x), n, alpha)
 	default:
 		eLUGradF64(as64(dst), as64(grad), as64(x), alpha)
 	}

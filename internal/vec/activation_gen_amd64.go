@@ -195,3 +195,79 @@ func eLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int, alpha floa
 
 //go:noescape
 func eLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int, alpha float64)
+
+func siLUF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func siLUGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func gELUTanhF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func gELUTanhGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func mishF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func mishGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func tanhSlopeGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func tanhSlopeGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func sigmoidSlopeGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func sigmoidSlopeGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func logAddExpF32NEON(dst *float32, x *float32, y *float32, n int) (declined bool) { panic(noAssembly) }
+
+func logAddExpGradF32NEON(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func softplusF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func softplusF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func softplusGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func softplusGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func logSigmoidF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func logSigmoidF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func logSigmoidGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func logSigmoidGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func logitF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func logitF64NEON(dst *float64, x *float64, n int) (declined bool) { panic(noAssembly) }
+
+func logitGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func logitGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func leakyReLUF32NEON(dst *float32, x *float32, n int, slope float32) { panic(noAssembly) }
+
+func leakyReLUF64NEON(dst *float64, x *float64, n int, slope float64) { panic(noAssembly) }
+
+func leakyReLUGradF32NEON(dst *float32, grad *float32, x *float32, n int, slope float32) {
+	panic(noAssembly)
+}
+
+func leakyReLUGradF64NEON(dst *float64, grad *float64, x *float64, n int, slope float64) {
+	panic(noAssembly)
+}
+
+func eLUF32NEON(dst *float32, x *float32, n int, alpha float64) { panic(noAssembly) }
+
+func eLUF64NEON(dst *float64, x *float64, n int, alpha float64) { panic(noAssembly) }
+
+func eLUGradF32NEON(dst *float32, grad *float32, x *float32, n int, alpha float32) { panic(noAssembly) }
+
+func eLUGradF64NEON(dst *float64, grad *float64, x *float64, n int, alpha float64) { panic(noAssembly) }

@@ -19,12 +19,16 @@ func Add[F Float](dst []F, x []F, y []F) {
 		addF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		addF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		addF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		addF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		addF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		addF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		addF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		addF64(as64(dst), as64(x), as64(y))
 	}
@@ -63,12 +67,16 @@ func Sub[F Float](dst []F, x []F, y []F) {
 		subF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		subF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		subF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		subF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		subF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		subF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		subF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		subF64(as64(dst), as64(x), as64(y))
 	}
@@ -107,12 +115,16 @@ func Mul[F Float](dst []F, x []F, y []F) {
 		mulF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		mulF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		mulF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		mulF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		mulF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		mulF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		mulF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		mulF64(as64(dst), as64(x), as64(y))
 	}
@@ -151,12 +163,16 @@ func Div[F Float](dst []F, x []F, y []F) {
 		divF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		divF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		divF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		divF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		divF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		divF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		divF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		divF64(as64(dst), as64(x), as64(y))
 	}
@@ -195,12 +211,16 @@ func Scale[F Float](dst []F, x []F, factor float64) {
 		scaleF32AVX512(first32(dst), first32(x), n, float32(factor))
 	case is32[F]() && level == isa.AVX2:
 		scaleF32AVX2(first32(dst), first32(x), n, float32(factor))
+	case is32[F]() && level == isa.NEON:
+		scaleF32NEON(first32(dst), first32(x), n, float32(factor))
 	case is32[F]():
 		scaleF32(as32(dst), as32(x), float32(factor))
 	case level == isa.AVX512:
 		scaleF64AVX512(first64(dst), first64(x), n, factor)
 	case level == isa.AVX2:
 		scaleF64AVX2(first64(dst), first64(x), n, factor)
+	case level == isa.NEON:
+		scaleF64NEON(first64(dst), first64(x), n, factor)
 	default:
 		scaleF64(as64(dst), as64(x), factor)
 	}
@@ -235,12 +255,16 @@ func MulGrad[F Float](dst []F, x []F, y []F) {
 		mulGradF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		mulGradF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		mulGradF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		mulGradF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		mulGradF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		mulGradF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		mulGradF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		mulGradF64(as64(dst), as64(x), as64(y))
 	}
@@ -283,12 +307,16 @@ func DivGrad[F Float](dst []F, x []F, y []F) {
 		divGradF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		divGradF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		divGradF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		divGradF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		divGradF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		divGradF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		divGradF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		divGradF64(as64(dst), as64(x), as64(y))
 	}
@@ -331,12 +359,16 @@ func DivisorGrad[F Float](dst []F, grad []F, x []F, y []F) {
 		divisorGradF32AVX512(first32(dst), first32(grad), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		divisorGradF32AVX2(first32(dst), first32(grad), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		divisorGradF32NEON(first32(dst), first32(grad), first32(x), first32(y), n)
 	case is32[F]():
 		divisorGradF32(as32(dst), as32(grad), as32(x), as32(y))
 	case level == isa.AVX512:
 		divisorGradF64AVX512(first64(dst), first64(grad), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		divisorGradF64AVX2(first64(dst), first64(grad), first64(x), first64(y), n)
+	case level == isa.NEON:
+		divisorGradF64NEON(first64(dst), first64(grad), first64(x), first64(y), n)
 	default:
 		divisorGradF64(as64(dst), as64(grad), as64(x), as64(y))
 	}
@@ -400,12 +432,16 @@ func Neg[F Float](dst []F, x []F) {
 		negF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		negF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		negF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		negF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		negF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		negF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		negF64NEON(first64(dst), first64(x), n)
 	default:
 		negF64(as64(dst), as64(x))
 	}
@@ -440,6 +476,8 @@ func Widen(dst []float64, x []float32) {
 		widenF32AVX512(first64(dst), first32(x), n)
 	case level == isa.AVX2:
 		widenF32AVX2(first64(dst), first32(x), n)
+	case level == isa.NEON:
+		widenF32NEON(first64(dst), first32(x), n)
 	default:
 		widenF32(as64(dst), as32(x))
 	}
@@ -465,6 +503,8 @@ func Narrow(dst []float32, x []float64) {
 		narrowF64AVX512(first32(dst), first64(x), n)
 	case level == isa.AVX2:
 		narrowF64AVX2(first32(dst), first64(x), n)
+	case level == isa.NEON:
+		narrowF64NEON(first32(dst), first64(x), n)
 	default:
 		narrowF64(as32(dst), as64(x))
 	}
@@ -487,12 +527,16 @@ func Fill[F Float](dst []F, value float64) {
 		fillF32AVX512(first32(dst), n, float32(value))
 	case is32[F]() && level == isa.AVX2:
 		fillF32AVX2(first32(dst), n, float32(value))
+	case is32[F]() && level == isa.NEON:
+		fillF32NEON(first32(dst), n, float32(value))
 	case is32[F]():
 		fillF32(as32(dst), float32(value))
 	case level == isa.AVX512:
 		fillF64AVX512(first64(dst), n, value)
 	case level == isa.AVX2:
 		fillF64AVX2(first64(dst), n, value)
+	case level == isa.NEON:
+		fillF64NEON(first64(dst), n, value)
 	default:
 		fillF64(as64(dst), value)
 	}

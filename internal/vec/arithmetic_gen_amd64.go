@@ -135,3 +135,51 @@ func fillF64AVX512(dst *float64, n int, value float64)
 
 //go:noescape
 func fillF64AVX2(dst *float64, n int, value float64)
+
+func addF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func addF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func subF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func subF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func mulF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func mulF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func divF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func divF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func scaleF32NEON(dst *float32, x *float32, n int, factor float32) { panic(noAssembly) }
+
+func scaleF64NEON(dst *float64, x *float64, n int, factor float64) { panic(noAssembly) }
+
+func mulGradF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func mulGradF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func divGradF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func divGradF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func divisorGradF32NEON(dst *float32, grad *float32, x *float32, y *float32, n int) {
+	panic(noAssembly)
+}
+
+func divisorGradF64NEON(dst *float64, grad *float64, x *float64, y *float64, n int) {
+	panic(noAssembly)
+}
+
+func negF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func negF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func widenF32NEON(dst *float64, x *float32, n int) { panic(noAssembly) }
+
+func narrowF64NEON(dst *float32, x *float64, n int) { panic(noAssembly) }
+
+func fillF32NEON(dst *float32, n int, value float32) { panic(noAssembly) }
+
+func fillF64NEON(dst *float64, n int, value float64) { panic(noAssembly) }

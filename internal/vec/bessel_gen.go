@@ -19,6 +19,8 @@ func I0(dst []float32, x []float32) {
 		i0F32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		i0F32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		i0F32NEON(first32(dst), first32(x), n)
 	default:
 		i0F32(as32(dst), as32(x))
 	}
@@ -86,6 +88,8 @@ func I0Grad(dst []float32, grad []float32, x []float32) {
 		i0GradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		i0GradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		i0GradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		i0GradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -161,6 +165,8 @@ func I1(dst []float32, x []float32) {
 		i1F32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		i1F32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		i1F32NEON(first32(dst), first32(x), n)
 	default:
 		i1F32(as32(dst), as32(x))
 	}
@@ -230,6 +236,8 @@ func I0e(dst []float32, x []float32) {
 		i0eF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		i0eF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		i0eF32NEON(first32(dst), first32(x), n)
 	default:
 		i0eF32(as32(dst), as32(x))
 	}
@@ -282,6 +290,8 @@ func I1e(dst []float32, x []float32) {
 		i1eF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		i1eF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		i1eF32NEON(first32(dst), first32(x), n)
 	default:
 		i1eF32(as32(dst), as32(x))
 	}

@@ -33,3 +33,13 @@ func i1eF32AVX512(dst *float32, x *float32, n int)
 
 //go:noescape
 func i1eF32AVX2(dst *float32, x *float32, n int)
+
+func i0F32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func i0GradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func i1F32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func i0eF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func i1eF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }

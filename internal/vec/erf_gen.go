@@ -19,6 +19,8 @@ func Erf(dst []float32, x []float32) {
 		erfF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		erfF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		erfF32NEON(first32(dst), first32(x), n)
 	default:
 		erfF32(as32(dst), as32(x))
 	}
@@ -73,6 +75,8 @@ func ErfGrad(dst []float32, grad []float32, x []float32) {
 		erfGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		erfGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		erfGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		erfGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -121,6 +125,8 @@ func Erfc(dst []float32, x []float32) {
 		erfcF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		erfcF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		erfcF32NEON(first32(dst), first32(x), n)
 	default:
 		erfcF32(as32(dst), as32(x))
 	}
@@ -182,6 +188,8 @@ func ErfcGrad(dst []float32, grad []float32, x []float32) {
 		erfcGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		erfcGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		erfcGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		erfcGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -231,6 +239,8 @@ func Ndtr(dst []float32, x []float32) {
 		ndtrF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		ndtrF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		ndtrF32NEON(first32(dst), first32(x), n)
 	default:
 		ndtrF32(as32(dst), as32(x))
 	}
@@ -290,6 +300,8 @@ func NdtrGrad(dst []float32, grad []float32, x []float32) {
 		ndtrGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		ndtrGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		ndtrGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		ndtrGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -337,6 +349,8 @@ func GELU(dst []float32, x []float32) {
 		gELUF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		gELUF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		gELUF32NEON(first32(dst), first32(x), n)
 	default:
 		gELUF32(as32(dst), as32(x))
 	}
@@ -398,6 +412,8 @@ func GELUGrad(dst []float32, grad []float32, x []float32) {
 		gELUGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		gELUGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		gELUGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		gELUGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -466,6 +482,8 @@ func Erfinv(dst []float32, x []float32) (declined bool) {
 		return erfinvF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return erfinvF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return erfinvF32NEON(first32(dst), first32(x), n)
 	default:
 		return erfinvF32(as32(dst), as32(x))
 	}
@@ -537,6 +555,8 @@ func ErfinvGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return erfinvGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return erfinvGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return erfinvGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return erfinvGradF32(as32(dst), as32(grad), as32(x))
 	}

@@ -63,3 +63,25 @@ func erfinvGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declin
 
 //go:noescape
 func erfinvGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+func erfF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func erfGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func erfcF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func erfcGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func ndtrF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func ndtrGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func gELUF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func gELUGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func erfinvF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func erfinvGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}

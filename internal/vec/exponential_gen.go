@@ -19,12 +19,16 @@ func Exp[F Float](dst []F, x []F) {
 		expF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		expF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		expF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		expF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		expF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		expF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		expF64NEON(first64(dst), first64(x), n)
 	default:
 		expF64(as64(dst), as64(x))
 	}
@@ -99,12 +103,16 @@ func ExpGrad[F Float](dst []F, grad []F, x []F) {
 		expGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		expGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		expGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		expGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		expGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		expGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		expGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		expGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -189,12 +197,16 @@ func Expm1[F Float](dst []F, x []F) {
 		expm1F32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		expm1F32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		expm1F32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		expm1F32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		expm1F64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		expm1F64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		expm1F64NEON(first64(dst), first64(x), n)
 	default:
 		expm1F64(as64(dst), as64(x))
 	}
@@ -272,12 +284,16 @@ func Log[F Float](dst []F, x []F) {
 		logF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		logF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		logF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		logF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		logF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		logF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		logF64NEON(first64(dst), first64(x), n)
 	default:
 		logF64(as64(dst), as64(x))
 	}
@@ -376,12 +392,16 @@ func LogGrad[F Float](dst []F, grad []F, x []F) {
 		logGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		logGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		logGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		logGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		logGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		logGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		logGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		logGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -430,12 +450,16 @@ func Log1p[F Float](dst []F, x []F) {
 		log1pF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		log1pF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		log1pF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		log1pF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		log1pF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		log1pF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		log1pF64NEON(first64(dst), first64(x), n)
 	default:
 		log1pF64(as64(dst), as64(x))
 	}
@@ -536,12 +560,16 @@ func Log1pGrad[F Float](dst []F, grad []F, x []F) {
 		log1pGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		log1pGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		log1pGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		log1pGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		log1pGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		log1pGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		log1pGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		log1pGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -592,12 +620,16 @@ func Tanh[F Float](dst []F, x []F) {
 		tanhF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		tanhF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		tanhF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		tanhF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		tanhF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		tanhF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		tanhF64NEON(first64(dst), first64(x), n)
 	default:
 		tanhF64(as64(dst), as64(x))
 	}
@@ -701,12 +733,16 @@ func TanhGrad[F Float](dst []F, grad []F, x []F) {
 		tanhGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		tanhGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		tanhGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		tanhGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		tanhGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		tanhGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		tanhGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		tanhGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -793,12 +829,16 @@ func Sigmoid[F Float](dst []F, x []F) {
 		sigmoidF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		sigmoidF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		sigmoidF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		sigmoidF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		sigmoidF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		sigmoidF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		sigmoidF64NEON(first64(dst), first64(x), n)
 	default:
 		sigmoidF64(as64(dst), as64(x))
 	}
@@ -881,12 +921,16 @@ func SigmoidGrad[F Float](dst []F, grad []F, x []F) {
 		sigmoidGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		sigmoidGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		sigmoidGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		sigmoidGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		sigmoidGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		sigmoidGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		sigmoidGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		sigmoidGradF64(as64(dst), as64(grad), as64(x))
 	}

@@ -135,3 +135,47 @@ func sigmoidGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
 
 //go:noescape
 func sigmoidGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+
+func expF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func expF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func expGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func expGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func expm1F32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func expm1F64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func logF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func logF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func logGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func logGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func log1pF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func log1pF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func log1pGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func log1pGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func tanhF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func tanhF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func tanhGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func tanhGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func sigmoidF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func sigmoidF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func sigmoidGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func sigmoidGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }

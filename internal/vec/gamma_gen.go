@@ -20,6 +20,8 @@ func Lgamma(dst []float32, x []float32) (declined bool) {
 		return lgammaF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return lgammaF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return lgammaF32NEON(first32(dst), first32(x), n)
 	default:
 		return lgammaF32(as32(dst), as32(x))
 	}
@@ -112,6 +114,8 @@ func ReflectedLgamma(dst []float32, x []float32) (declined bool) {
 		return reflectedLgammaF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return reflectedLgammaF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return reflectedLgammaF32NEON(first32(dst), first32(x), n)
 	default:
 		return reflectedLgammaF32(as32(dst), as32(x))
 	}
@@ -234,6 +238,8 @@ func Digamma(dst []float32, x []float32) (declined bool) {
 		return digammaF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return digammaF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return digammaF32NEON(first32(dst), first32(x), n)
 	default:
 		return digammaF32(as32(dst), as32(x))
 	}
@@ -309,6 +315,8 @@ func ReflectedDigamma(dst []float32, x []float32) (declined bool) {
 		return reflectedDigammaF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return reflectedDigammaF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return reflectedDigammaF32NEON(first32(dst), first32(x), n)
 	default:
 		return reflectedDigammaF32(as32(dst), as32(x))
 	}
@@ -408,6 +416,8 @@ func LgammaGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return lgammaGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return lgammaGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return lgammaGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return lgammaGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -489,6 +499,8 @@ func ReflectedLgammaGrad(dst []float32, grad []float32, x []float32) (declined b
 		return reflectedLgammaGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return reflectedLgammaGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return reflectedLgammaGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return reflectedLgammaGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -594,6 +606,8 @@ func Trigamma(dst []float32, x []float32) (declined bool) {
 		return trigammaF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return trigammaF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return trigammaF32NEON(first32(dst), first32(x), n)
 	default:
 		return trigammaF32(as32(dst), as32(x))
 	}
@@ -644,6 +658,8 @@ func ReflectedTrigamma(dst []float32, x []float32) (declined bool) {
 		return reflectedTrigammaF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return reflectedTrigammaF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return reflectedTrigammaF32NEON(first32(dst), first32(x), n)
 	default:
 		return reflectedTrigammaF32(as32(dst), as32(x))
 	}
@@ -708,6 +724,8 @@ func DigammaGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return digammaGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return digammaGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return digammaGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return digammaGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -764,6 +782,8 @@ func ReflectedDigammaGrad(dst []float32, grad []float32, x []float32) (declined 
 		return reflectedDigammaGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return reflectedDigammaGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return reflectedDigammaGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return reflectedDigammaGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -834,6 +854,8 @@ func TrigammaGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return trigammaGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return trigammaGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return trigammaGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return trigammaGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -896,6 +918,8 @@ func ReflectedTrigammaGrad(dst []float32, grad []float32, x []float32) (declined
 		return reflectedTrigammaGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return reflectedTrigammaGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return reflectedTrigammaGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return reflectedTrigammaGradF32(as32(dst), as32(grad), as32(x))
 	}

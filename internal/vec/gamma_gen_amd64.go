@@ -75,3 +75,39 @@ func reflectedTrigammaGradF32AVX512(dst *float32, grad *float32, x *float32, n i
 
 //go:noescape
 func reflectedTrigammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+func lgammaF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func reflectedLgammaF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func digammaF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func reflectedDigammaF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func lgammaGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func reflectedLgammaGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func trigammaF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func reflectedTrigammaF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func digammaGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func reflectedDigammaGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func trigammaGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func reflectedTrigammaGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}

@@ -19,6 +19,8 @@ func Sinh(dst []float32, x []float32) {
 		sinhF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		sinhF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		sinhF32NEON(first32(dst), first32(x), n)
 	default:
 		sinhF32(as32(dst), as32(x))
 	}
@@ -68,6 +70,8 @@ func SinhGrad(dst []float32, grad []float32, x []float32) {
 		sinhGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		sinhGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		sinhGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		sinhGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -115,6 +119,8 @@ func Cosh(dst []float32, x []float32) {
 		coshF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		coshF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		coshF32NEON(first32(dst), first32(x), n)
 	default:
 		coshF32(as32(dst), as32(x))
 	}
@@ -156,6 +162,8 @@ func CoshGrad(dst []float32, grad []float32, x []float32) {
 		coshGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		coshGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		coshGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		coshGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -211,6 +219,8 @@ func Asinh(dst []float32, x []float32) {
 		asinhF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		asinhF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		asinhF32NEON(first32(dst), first32(x), n)
 	default:
 		asinhF32(as32(dst), as32(x))
 	}
@@ -263,6 +273,8 @@ func AsinhGrad(dst []float32, grad []float32, x []float32) {
 		asinhGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		asinhGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		asinhGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		asinhGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -298,6 +310,8 @@ func Acosh(dst []float32, x []float32) (declined bool) {
 		return acoshF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return acoshF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return acoshF32NEON(first32(dst), first32(x), n)
 	default:
 		return acoshF32(as32(dst), as32(x))
 	}
@@ -351,6 +365,8 @@ func Atanh(dst []float32, x []float32) (declined bool) {
 		return atanhF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return atanhF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return atanhF32NEON(first32(dst), first32(x), n)
 	default:
 		return atanhF32(as32(dst), as32(x))
 	}
@@ -405,12 +421,16 @@ func AtanhGrad[F Float](dst []F, grad []F, x []F) {
 		atanhGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		atanhGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		atanhGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		atanhGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		atanhGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		atanhGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		atanhGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		atanhGradF64(as64(dst), as64(grad), as64(x))
 	}

@@ -63,3 +63,23 @@ func atanhGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
 
 //go:noescape
 func atanhGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+
+func sinhF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func sinhGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func coshF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func coshGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinhF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinhGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func acoshF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func atanhF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func atanhGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func atanhGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }

@@ -21,6 +21,8 @@ func IgammaStart(sum []float64, term []float64, above []float64, below []float64
 		igammaStartF32AVX512(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n)
 	case level == isa.AVX2:
 		igammaStartF32AVX2(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n)
+	case level == isa.NEON:
+		igammaStartF32NEON(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n)
 	default:
 		igammaStartF32(as64(sum), as64(term), as64(above), as64(below), as32(a), as32(x))
 	}
@@ -73,6 +75,8 @@ func IgammaSeries(sum []float64, term []float64, a []float32, x []float32, done 
 		return igammaSeriesF32AVX512(first64(sum), first64(term), first32(a), first32(x), n, done)
 	case level == isa.AVX2:
 		return igammaSeriesF32AVX2(first64(sum), first64(term), first32(a), first32(x), n, done)
+	case level == isa.NEON:
+		return igammaSeriesF32NEON(first64(sum), first64(term), first32(a), first32(x), n, done)
 	default:
 		return igammaSeriesF32(as64(sum), as64(term), as32(a), as32(x), done)
 	}
@@ -146,6 +150,8 @@ func IgammaFraction(sum []float64, above []float64, below []float64, a []float32
 		return igammaFractionF32AVX512(first64(sum), first64(above), first64(below), first32(a), first32(x), n, done)
 	case level == isa.AVX2:
 		return igammaFractionF32AVX2(first64(sum), first64(above), first64(below), first32(a), first32(x), n, done)
+	case level == isa.NEON:
+		return igammaFractionF32NEON(first64(sum), first64(above), first64(below), first32(a), first32(x), n, done)
 	default:
 		return igammaFractionF32(as64(sum), as64(above), as64(below), as32(a), as32(x), done)
 	}
@@ -262,6 +268,8 @@ func IgammaFinish(dst []float32, sum []float64, a []float32, x []float32, upper 
 		return igammaFinishF32AVX512(first32(dst), first64(sum), first32(a), first32(x), n, upper)
 	case level == isa.AVX2:
 		return igammaFinishF32AVX2(first32(dst), first64(sum), first32(a), first32(x), n, upper)
+	case level == isa.NEON:
+		return igammaFinishF32NEON(first32(dst), first64(sum), first32(a), first32(x), n, upper)
 	default:
 		return igammaFinishF32(as32(dst), as64(sum), as32(a), as32(x), upper)
 	}
@@ -404,6 +412,8 @@ func IgammaGrad(dst []float32, grad []float32, a []float32, x []float32, sign fl
 		return igammaGradF32AVX512(first32(dst), first32(grad), first32(a), first32(x), n, float32(sign))
 	case level == isa.AVX2:
 		return igammaGradF32AVX2(first32(dst), first32(grad), first32(a), first32(x), n, float32(sign))
+	case level == isa.NEON:
+		return igammaGradF32NEON(first32(dst), first32(grad), first32(a), first32(x), n, float32(sign))
 	default:
 		return igammaGradF32(as32(dst), as32(grad), as32(a), as32(x), float32(sign))
 	}

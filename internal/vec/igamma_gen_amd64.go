@@ -33,3 +33,23 @@ func igammaGradF32AVX512(dst *float32, grad *float32, a *float32, x *float32, n 
 
 //go:noescape
 func igammaGradF32AVX2(dst *float32, grad *float32, a *float32, x *float32, n int, sign float32) (declined bool)
+
+func igammaStartF32NEON(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int) {
+	panic(noAssembly)
+}
+
+func igammaSeriesF32NEON(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool) {
+	panic(noAssembly)
+}
+
+func igammaFractionF32NEON(sum *float64, above *float64, below *float64, a *float32, x *float32, n int, done float64) (live bool) {
+	panic(noAssembly)
+}
+
+func igammaFinishF32NEON(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool) {
+	panic(noAssembly)
+}
+
+func igammaGradF32NEON(dst *float32, grad *float32, a *float32, x *float32, n int, sign float32) (declined bool) {
+	panic(noAssembly)
+}

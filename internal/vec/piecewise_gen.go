@@ -19,12 +19,16 @@ func Abs[F Float](dst []F, x []F) {
 		absF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		absF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		absF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		absF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		absF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		absF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		absF64NEON(first64(dst), first64(x), n)
 	default:
 		absF64(as64(dst), as64(x))
 	}
@@ -59,12 +63,16 @@ func AbsGrad[F Float](dst []F, grad []F, x []F) {
 		absGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		absGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		absGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		absGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		absGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		absGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		absGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		absGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -117,12 +125,16 @@ func ReLU[F Float](dst []F, x []F) {
 		reLUF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		reLUF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		reLUF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		reLUF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		reLUF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		reLUF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		reLUF64NEON(first64(dst), first64(x), n)
 	default:
 		reLUF64(as64(dst), as64(x))
 	}
@@ -159,12 +171,16 @@ func ReLUGrad[F Float](dst []F, grad []F, x []F) {
 		reLUGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		reLUGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		reLUGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		reLUGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		reLUGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		reLUGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		reLUGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		reLUGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -205,12 +221,16 @@ func Maximum[F Float](dst []F, x []F, y []F) {
 		maximumF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		maximumF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		maximumF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		maximumF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		maximumF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		maximumF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		maximumF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		maximumF64(as64(dst), as64(x), as64(y))
 	}
@@ -257,12 +277,16 @@ func Minimum[F Float](dst []F, x []F, y []F) {
 		minimumF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		minimumF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		minimumF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		minimumF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		minimumF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		minimumF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		minimumF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		minimumF64(as64(dst), as64(x), as64(y))
 	}
@@ -309,12 +333,16 @@ func MaximumGrad[F Float](dst []F, grad []F, x []F, y []F) {
 		maximumGradF32AVX512(first32(dst), first32(grad), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		maximumGradF32AVX2(first32(dst), first32(grad), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		maximumGradF32NEON(first32(dst), first32(grad), first32(x), first32(y), n)
 	case is32[F]():
 		maximumGradF32(as32(dst), as32(grad), as32(x), as32(y))
 	case level == isa.AVX512:
 		maximumGradF64AVX512(first64(dst), first64(grad), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		maximumGradF64AVX2(first64(dst), first64(grad), first64(x), first64(y), n)
+	case level == isa.NEON:
+		maximumGradF64NEON(first64(dst), first64(grad), first64(x), first64(y), n)
 	default:
 		maximumGradF64(as64(dst), as64(grad), as64(x), as64(y))
 	}
@@ -365,12 +393,16 @@ func Clamp[F Float](dst []F, x []F, low float64, high float64) {
 		clampF32AVX512(first32(dst), first32(x), n, float32(low), float32(high))
 	case is32[F]() && level == isa.AVX2:
 		clampF32AVX2(first32(dst), first32(x), n, float32(low), float32(high))
+	case is32[F]() && level == isa.NEON:
+		clampF32NEON(first32(dst), first32(x), n, float32(low), float32(high))
 	case is32[F]():
 		clampF32(as32(dst), as32(x), float32(low), float32(high))
 	case level == isa.AVX512:
 		clampF64AVX512(first64(dst), first64(x), n, low, high)
 	case level == isa.AVX2:
 		clampF64AVX2(first64(dst), first64(x), n, low, high)
+	case level == isa.NEON:
+		clampF64NEON(first64(dst), first64(x), n, low, high)
 	default:
 		clampF64(as64(dst), as64(x), low, high)
 	}
@@ -423,12 +455,16 @@ func ClampGrad[F Float](dst []F, grad []F, x []F, low float64, high float64) {
 		clampGradF32AVX512(first32(dst), first32(grad), first32(x), n, low, high)
 	case is32[F]() && level == isa.AVX2:
 		clampGradF32AVX2(first32(dst), first32(grad), first32(x), n, low, high)
+	case is32[F]() && level == isa.NEON:
+		clampGradF32NEON(first32(dst), first32(grad), first32(x), n, low, high)
 	case is32[F]():
 		clampGradF32(as32(dst), as32(grad), as32(x), low, high)
 	case level == isa.AVX512:
 		clampGradF64AVX512(first64(dst), first64(grad), first64(x), n, low, high)
 	case level == isa.AVX2:
 		clampGradF64AVX2(first64(dst), first64(grad), first64(x), n, low, high)
+	case level == isa.NEON:
+		clampGradF64NEON(first64(dst), first64(grad), first64(x), n, low, high)
 	default:
 		clampGradF64(as64(dst), as64(grad), as64(x), low, high)
 	}
@@ -476,12 +512,16 @@ func Floor[F Float](dst []F, x []F) {
 		floorF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		floorF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		floorF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		floorF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		floorF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		floorF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		floorF64NEON(first64(dst), first64(x), n)
 	default:
 		floorF64(as64(dst), as64(x))
 	}
@@ -516,12 +556,16 @@ func Ceil[F Float](dst []F, x []F) {
 		ceilF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		ceilF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		ceilF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		ceilF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		ceilF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		ceilF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		ceilF64NEON(first64(dst), first64(x), n)
 	default:
 		ceilF64(as64(dst), as64(x))
 	}
@@ -556,12 +600,16 @@ func Round[F Float](dst []F, x []F) {
 		roundF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		roundF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		roundF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		roundF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		roundF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		roundF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		roundF64NEON(first64(dst), first64(x), n)
 	default:
 		roundF64(as64(dst), as64(x))
 	}
@@ -596,12 +644,16 @@ func Trunc[F Float](dst []F, x []F) {
 		truncF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		truncF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		truncF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		truncF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		truncF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		truncF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		truncF64NEON(first64(dst), first64(x), n)
 	default:
 		truncF64(as64(dst), as64(x))
 	}

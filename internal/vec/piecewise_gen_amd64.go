@@ -159,3 +159,63 @@ func truncF64AVX512(dst *float64, x *float64, n int)
 
 //go:noescape
 func truncF64AVX2(dst *float64, x *float64, n int)
+
+func absF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func absF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func absGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func absGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func reLUF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func reLUF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func reLUGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func reLUGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func maximumF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func maximumF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func minimumF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func minimumF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func maximumGradF32NEON(dst *float32, grad *float32, x *float32, y *float32, n int) {
+	panic(noAssembly)
+}
+
+func maximumGradF64NEON(dst *float64, grad *float64, x *float64, y *float64, n int) {
+	panic(noAssembly)
+}
+
+func clampF32NEON(dst *float32, x *float32, n int, low float32, high float32) { panic(noAssembly) }
+
+func clampF64NEON(dst *float64, x *float64, n int, low float64, high float64) { panic(noAssembly) }
+
+func clampGradF32NEON(dst *float32, grad *float32, x *float32, n int, low float64, high float64) {
+	panic(noAssembly)
+}
+
+func clampGradF64NEON(dst *float64, grad *float64, x *float64, n int, low float64, high float64) {
+	panic(noAssembly)
+}
+
+func floorF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func floorF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func ceilF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func ceilF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func roundF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func roundF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func truncF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func truncF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }

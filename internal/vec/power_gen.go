@@ -19,12 +19,16 @@ func Square[F Float](dst []F, x []F) {
 		squareF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		squareF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		squareF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		squareF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		squareF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		squareF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		squareF64NEON(first64(dst), first64(x), n)
 	default:
 		squareF64(as64(dst), as64(x))
 	}
@@ -59,12 +63,16 @@ func SquareGrad[F Float](dst []F, grad []F, x []F) {
 		squareGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		squareGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		squareGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		squareGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		squareGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		squareGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		squareGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		squareGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -112,12 +120,16 @@ func Sqrt[F Float](dst []F, x []F) {
 		sqrtF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		sqrtF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		sqrtF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		sqrtF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		sqrtF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		sqrtF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		sqrtF64NEON(first64(dst), first64(x), n)
 	default:
 		sqrtF64(as64(dst), as64(x))
 	}
@@ -152,12 +164,16 @@ func SqrtGrad[F Float](dst []F, grad []F, x []F) {
 		sqrtGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		sqrtGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		sqrtGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		sqrtGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		sqrtGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		sqrtGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		sqrtGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		sqrtGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -206,12 +222,16 @@ func Reciprocal[F Float](dst []F, x []F) {
 		reciprocalF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		reciprocalF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		reciprocalF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		reciprocalF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		reciprocalF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		reciprocalF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		reciprocalF64NEON(first64(dst), first64(x), n)
 	default:
 		reciprocalF64(as64(dst), as64(x))
 	}
@@ -246,12 +266,16 @@ func ReciprocalGrad[F Float](dst []F, grad []F, x []F) {
 		reciprocalGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		reciprocalGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		reciprocalGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		reciprocalGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		reciprocalGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		reciprocalGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		reciprocalGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		reciprocalGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -298,12 +322,16 @@ func Rsqrt[F Float](dst []F, x []F) {
 		rsqrtF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		rsqrtF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		rsqrtF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		rsqrtF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		rsqrtF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		rsqrtF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		rsqrtF64NEON(first64(dst), first64(x), n)
 	default:
 		rsqrtF64(as64(dst), as64(x))
 	}
@@ -340,12 +368,16 @@ func RsqrtGrad[F Float](dst []F, grad []F, x []F) {
 		rsqrtGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		rsqrtGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		rsqrtGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		rsqrtGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		rsqrtGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		rsqrtGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		rsqrtGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		rsqrtGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -399,6 +431,8 @@ func Pow(dst []float32, x []float32, y []float32) (declined bool) {
 		return powF32AVX512(first32(dst), first32(x), first32(y), n)
 	case level == isa.AVX2:
 		return powF32AVX2(first32(dst), first32(x), first32(y), n)
+	case level == isa.NEON:
+		return powF32NEON(first32(dst), first32(x), first32(y), n)
 	default:
 		return powF32(as32(dst), as32(x), as32(y))
 	}
@@ -484,6 +518,8 @@ func PowGrad(dst []float32, grad []float32, x []float32, y []float32) (declined 
 		return powGradF32AVX512(first32(dst), first32(grad), first32(x), first32(y), n)
 	case level == isa.AVX2:
 		return powGradF32AVX2(first32(dst), first32(grad), first32(x), first32(y), n)
+	case level == isa.NEON:
+		return powGradF32NEON(first32(dst), first32(grad), first32(x), first32(y), n)
 	default:
 		return powGradF32(as32(dst), as32(grad), as32(x), as32(y))
 	}
@@ -576,12 +612,16 @@ func Xlogy[F Float](dst []F, x []F, y []F) {
 		xlogyF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		xlogyF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		xlogyF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		xlogyF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		xlogyF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		xlogyF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		xlogyF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		xlogyF64(as64(dst), as64(x), as64(y))
 	}
@@ -690,6 +730,8 @@ func Exp2(dst []float32, x []float32) {
 		exp2F32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		exp2F32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		exp2F32NEON(first32(dst), first32(x), n)
 	default:
 		exp2F32(as32(dst), as32(x))
 	}
@@ -730,6 +772,8 @@ func Exp2Grad(dst []float32, grad []float32, x []float32) {
 		exp2GradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		exp2GradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		exp2GradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		exp2GradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -777,6 +821,8 @@ func Log2(dst []float32, x []float32) {
 		log2F32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		log2F32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		log2F32NEON(first32(dst), first32(x), n)
 	default:
 		log2F32(as32(dst), as32(x))
 	}
@@ -828,6 +874,8 @@ func Log2Grad(dst []float32, grad []float32, x []float32) {
 		log2GradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		log2GradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		log2GradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		log2GradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -861,6 +909,8 @@ func Log10(dst []float32, x []float32) {
 		log10F32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		log10F32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		log10F32NEON(first32(dst), first32(x), n)
 	default:
 		log10F32(as32(dst), as32(x))
 	}
@@ -912,6 +962,8 @@ func Log10Grad(dst []float32, grad []float32, x []float32) {
 		log10GradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		log10GradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		log10GradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		log10GradF32(as32(dst), as32(grad), as32(x))
 	}

@@ -159,3 +159,57 @@ func log10GradF32AVX512(dst *float32, grad *float32, x *float32, n int)
 
 //go:noescape
 func log10GradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+
+func squareF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func squareF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func squareGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func squareGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func sqrtF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func sqrtF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func sqrtGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func sqrtGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func reciprocalF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func reciprocalF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func reciprocalGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func reciprocalGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func rsqrtF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func rsqrtF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func rsqrtGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func rsqrtGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func powF32NEON(dst *float32, x *float32, y *float32, n int) (declined bool) { panic(noAssembly) }
+
+func powGradF32NEON(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func xlogyF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func xlogyF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func exp2F32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func exp2GradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func log2F32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func log2GradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func log10F32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func log10GradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }

@@ -16,12 +16,16 @@ func Sum[F Float](x []F) (sum float64) {
 		return sumF32AVX512(first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return sumF32AVX2(first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return sumF32NEON(first32(x), n)
 	case is32[F]():
 		return sumF32(as32(x))
 	case level == isa.AVX512:
 		return sumF64AVX512(first64(x), n)
 	case level == isa.AVX2:
 		return sumF64AVX2(first64(x), n)
+	case level == isa.NEON:
+		return sumF64NEON(first64(x), n)
 	default:
 		return sumF64(as64(x))
 	}
@@ -57,12 +61,16 @@ func Dot[F Float](x []F, y []F) (sum float64) {
 		return dotF32AVX512(first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		return dotF32AVX2(first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		return dotF32NEON(first32(x), first32(y), n)
 	case is32[F]():
 		return dotF32(as32(x), as32(y))
 	case level == isa.AVX512:
 		return dotF64AVX512(first64(x), first64(y), n)
 	case level == isa.AVX2:
 		return dotF64AVX2(first64(x), first64(y), n)
+	case level == isa.NEON:
+		return dotF64NEON(first64(x), first64(y), n)
 	default:
 		return dotF64(as64(x), as64(y))
 	}
@@ -102,12 +110,16 @@ func Max[F Float](x []F) (greatest float64, nan bool) {
 		return maxF32AVX512(first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return maxF32AVX2(first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return maxF32NEON(first32(x), n)
 	case is32[F]():
 		return maxF32(as32(x))
 	case level == isa.AVX512:
 		return maxF64AVX512(first64(x), n)
 	case level == isa.AVX2:
 		return maxF64AVX2(first64(x), n)
+	case level == isa.NEON:
+		return maxF64NEON(first64(x), n)
 	default:
 		return maxF64(as64(x))
 	}
@@ -143,12 +155,16 @@ func Min[F Float](x []F) (least float64, nan bool) {
 		return minF32AVX512(first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return minF32AVX2(first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return minF32NEON(first32(x), n)
 	case is32[F]():
 		return minF32(as32(x))
 	case level == isa.AVX512:
 		return minF64AVX512(first64(x), n)
 	case level == isa.AVX2:
 		return minF64AVX2(first64(x), n)
+	case level == isa.NEON:
+		return minF64NEON(first64(x), n)
 	default:
 		return minF64(as64(x))
 	}
@@ -184,12 +200,16 @@ func AnyNonFinite[F Float](x []F) (found bool) {
 		return anyNonFiniteF32AVX512(first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return anyNonFiniteF32AVX2(first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return anyNonFiniteF32NEON(first32(x), n)
 	case is32[F]():
 		return anyNonFiniteF32(as32(x))
 	case level == isa.AVX512:
 		return anyNonFiniteF64AVX512(first64(x), n)
 	case level == isa.AVX2:
 		return anyNonFiniteF64AVX2(first64(x), n)
+	case level == isa.NEON:
+		return anyNonFiniteF64NEON(first64(x), n)
 	default:
 		return anyNonFiniteF64(as64(x))
 	}
@@ -226,12 +246,16 @@ func AddRow[F Float](sums []float64, x []F) {
 		addRowF32AVX512(first64(sums), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		addRowF32AVX2(first64(sums), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		addRowF32NEON(first64(sums), first32(x), n)
 	case is32[F]():
 		addRowF32(as64(sums), as32(x))
 	case level == isa.AVX512:
 		addRowF64AVX512(first64(sums), first64(x), n)
 	case level == isa.AVX2:
 		addRowF64AVX2(first64(sums), first64(x), n)
+	case level == isa.NEON:
+		addRowF64NEON(first64(sums), first64(x), n)
 	default:
 		addRowF64(as64(sums), as64(x))
 	}
@@ -269,12 +293,16 @@ func AddFourRows[F Float](sums []float64, a []F, b []F, c []F, d []F) {
 		addFourRowsF32AVX512(first64(sums), first32(a), first32(b), first32(c), first32(d), n)
 	case is32[F]() && level == isa.AVX2:
 		addFourRowsF32AVX2(first64(sums), first32(a), first32(b), first32(c), first32(d), n)
+	case is32[F]() && level == isa.NEON:
+		addFourRowsF32NEON(first64(sums), first32(a), first32(b), first32(c), first32(d), n)
 	case is32[F]():
 		addFourRowsF32(as64(sums), as32(a), as32(b), as32(c), as32(d))
 	case level == isa.AVX512:
 		addFourRowsF64AVX512(first64(sums), first64(a), first64(b), first64(c), first64(d), n)
 	case level == isa.AVX2:
 		addFourRowsF64AVX2(first64(sums), first64(a), first64(b), first64(c), first64(d), n)
+	case level == isa.NEON:
+		addFourRowsF64NEON(first64(sums), first64(a), first64(b), first64(c), first64(d), n)
 	default:
 		addFourRowsF64(as64(sums), as64(a), as64(b), as64(c), as64(d))
 	}

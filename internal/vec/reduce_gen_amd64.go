@@ -87,3 +87,35 @@ func addFourRowsF64AVX512(sums *float64, a *float64, b *float64, c *float64, d *
 
 //go:noescape
 func addFourRowsF64AVX2(sums *float64, a *float64, b *float64, c *float64, d *float64, n int)
+
+func sumF32NEON(x *float32, n int) (sum float64) { panic(noAssembly) }
+
+func sumF64NEON(x *float64, n int) (sum float64) { panic(noAssembly) }
+
+func dotF32NEON(x *float32, y *float32, n int) (sum float64) { panic(noAssembly) }
+
+func dotF64NEON(x *float64, y *float64, n int) (sum float64) { panic(noAssembly) }
+
+func maxF32NEON(x *float32, n int) (greatest float64, nan bool) { panic(noAssembly) }
+
+func maxF64NEON(x *float64, n int) (greatest float64, nan bool) { panic(noAssembly) }
+
+func minF32NEON(x *float32, n int) (least float64, nan bool) { panic(noAssembly) }
+
+func minF64NEON(x *float64, n int) (least float64, nan bool) { panic(noAssembly) }
+
+func anyNonFiniteF32NEON(x *float32, n int) (found bool) { panic(noAssembly) }
+
+func anyNonFiniteF64NEON(x *float64, n int) (found bool) { panic(noAssembly) }
+
+func addRowF32NEON(sums *float64, x *float32, n int) { panic(noAssembly) }
+
+func addRowF64NEON(sums *float64, x *float64, n int) { panic(noAssembly) }
+
+func addFourRowsF32NEON(sums *float64, a *float32, b *float32, c *float32, d *float32, n int) {
+	panic(noAssembly)
+}
+
+func addFourRowsF64NEON(sums *float64, a *float64, b *float64, c *float64, d *float64, n int) {
+	panic(noAssembly)
+}

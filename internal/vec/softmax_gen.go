@@ -19,12 +19,16 @@ func ExpBelow[F Float](dst []F, x []F, peak float64) (sum float64) {
 		return expBelowF32AVX512(first32(dst), first32(x), n, float32(peak))
 	case is32[F]() && level == isa.AVX2:
 		return expBelowF32AVX2(first32(dst), first32(x), n, float32(peak))
+	case is32[F]() && level == isa.NEON:
+		return expBelowF32NEON(first32(dst), first32(x), n, float32(peak))
 	case is32[F]():
 		return expBelowF32(as32(dst), as32(x), float32(peak))
 	case level == isa.AVX512:
 		return expBelowF64AVX512(first64(dst), first64(x), n, peak)
 	case level == isa.AVX2:
 		return expBelowF64AVX2(first64(dst), first64(x), n, peak)
+	case level == isa.NEON:
+		return expBelowF64NEON(first64(dst), first64(x), n, peak)
 	default:
 		return expBelowF64(as64(dst), as64(x), peak)
 	}
@@ -95,12 +99,16 @@ func SumExpBelow[F Float](x []F, peak float64) (sum float64, ties float64) {
 		return sumExpBelowF32AVX512(first32(x), n, float32(peak))
 	case is32[F]() && level == isa.AVX2:
 		return sumExpBelowF32AVX2(first32(x), n, float32(peak))
+	case is32[F]() && level == isa.NEON:
+		return sumExpBelowF32NEON(first32(x), n, float32(peak))
 	case is32[F]():
 		return sumExpBelowF32(as32(x), float32(peak))
 	case level == isa.AVX512:
 		return sumExpBelowF64AVX512(first64(x), n, peak)
 	case level == isa.AVX2:
 		return sumExpBelowF64AVX2(first64(x), n, peak)
+	case level == isa.NEON:
+		return sumExpBelowF64NEON(first64(x), n, peak)
 	default:
 		return sumExpBelowF64(as64(x), peak)
 	}
@@ -182,12 +190,16 @@ func SubTwice[F Float](dst []F, x []F, large float64, small float64) {
 		subTwiceF32AVX512(first32(dst), first32(x), n, float32(large), float32(small))
 	case is32[F]() && level == isa.AVX2:
 		subTwiceF32AVX2(first32(dst), first32(x), n, float32(large), float32(small))
+	case is32[F]() && level == isa.NEON:
+		subTwiceF32NEON(first32(dst), first32(x), n, float32(large), float32(small))
 	case is32[F]():
 		subTwiceF32(as32(dst), as32(x), float32(large), float32(small))
 	case level == isa.AVX512:
 		subTwiceF64AVX512(first64(dst), first64(x), n, large, small)
 	case level == isa.AVX2:
 		subTwiceF64AVX2(first64(dst), first64(x), n, large, small)
+	case level == isa.NEON:
+		subTwiceF64NEON(first64(dst), first64(x), n, large, small)
 	default:
 		subTwiceF64(as64(dst), as64(x), large, small)
 	}
@@ -224,12 +236,16 @@ func SoftmaxSlope[F Float](dst []F, grad []F, y []F, dot float64) {
 		softmaxSlopeF32AVX512(first32(dst), first32(grad), first32(y), n, float32(dot))
 	case is32[F]() && level == isa.AVX2:
 		softmaxSlopeF32AVX2(first32(dst), first32(grad), first32(y), n, float32(dot))
+	case is32[F]() && level == isa.NEON:
+		softmaxSlopeF32NEON(first32(dst), first32(grad), first32(y), n, float32(dot))
 	case is32[F]():
 		softmaxSlopeF32(as32(dst), as32(grad), as32(y), float32(dot))
 	case level == isa.AVX512:
 		softmaxSlopeF64AVX512(first64(dst), first64(grad), first64(y), n, dot)
 	case level == isa.AVX2:
 		softmaxSlopeF64AVX2(first64(dst), first64(grad), first64(y), n, dot)
+	case level == isa.NEON:
+		softmaxSlopeF64NEON(first64(dst), first64(grad), first64(y), n, dot)
 	default:
 		softmaxSlopeF64(as64(dst), as64(grad), as64(y), dot)
 	}
@@ -270,12 +286,16 @@ func LogSoftmaxSlope[F Float](dst []F, grad []F, y []F, sum float64) {
 		logSoftmaxSlopeF32AVX512(first32(dst), first32(grad), first32(y), n, float32(sum))
 	case is32[F]() && level == isa.AVX2:
 		logSoftmaxSlopeF32AVX2(first32(dst), first32(grad), first32(y), n, float32(sum))
+	case is32[F]() && level == isa.NEON:
+		logSoftmaxSlopeF32NEON(first32(dst), first32(grad), first32(y), n, float32(sum))
 	case is32[F]():
 		logSoftmaxSlopeF32(as32(dst), as32(grad), as32(y), float32(sum))
 	case level == isa.AVX512:
 		logSoftmaxSlopeF64AVX512(first64(dst), first64(grad), first64(y), n, sum)
 	case level == isa.AVX2:
 		logSoftmaxSlopeF64AVX2(first64(dst), first64(grad), first64(y), n, sum)
+	case level == isa.NEON:
+		logSoftmaxSlopeF64NEON(first64(dst), first64(grad), first64(y), n, sum)
 	default:
 		logSoftmaxSlopeF64(as64(dst), as64(grad), as64(y), sum)
 	}
@@ -356,12 +376,16 @@ func ExpBelowEach[F Float](dst []F, sums []float64, x []F, peak []F) {
 		expBelowEachF32AVX512(first32(dst), first64(sums), first32(x), first32(peak), n)
 	case is32[F]() && level == isa.AVX2:
 		expBelowEachF32AVX2(first32(dst), first64(sums), first32(x), first32(peak), n)
+	case is32[F]() && level == isa.NEON:
+		expBelowEachF32NEON(first32(dst), first64(sums), first32(x), first32(peak), n)
 	case is32[F]():
 		expBelowEachF32(as32(dst), as64(sums), as32(x), as32(peak))
 	case level == isa.AVX512:
 		expBelowEachF64AVX512(first64(dst), first64(sums), first64(x), first64(peak), n)
 	case level == isa.AVX2:
 		expBelowEachF64AVX2(first64(dst), first64(sums), first64(x), first64(peak), n)
+	case level == isa.NEON:
+		expBelowEachF64NEON(first64(dst), first64(sums), first64(x), first64(peak), n)
 	default:
 		expBelowEachF64(as64(dst), as64(sums), as64(x), as64(peak))
 	}
@@ -445,12 +469,16 @@ func NormaliseEach[F Float](dst []F, sums []float64) {
 		normaliseEachF32AVX512(first32(dst), first64(sums), n)
 	case is32[F]() && level == isa.AVX2:
 		normaliseEachF32AVX2(first32(dst), first64(sums), n)
+	case is32[F]() && level == isa.NEON:
+		normaliseEachF32NEON(first32(dst), first64(sums), n)
 	case is32[F]():
 		normaliseEachF32(as32(dst), as64(sums))
 	case level == isa.AVX512:
 		normaliseEachF64AVX512(first64(dst), first64(sums), n)
 	case level == isa.AVX2:
 		normaliseEachF64AVX2(first64(dst), first64(sums), n)
+	case level == isa.NEON:
+		normaliseEachF64NEON(first64(dst), first64(sums), n)
 	default:
 		normaliseEachF64(as64(dst), as64(sums))
 	}
@@ -490,12 +518,16 @@ func SumExpBelowEach[F Float](dst []F, sums []float64, ties []F, x []F, peak []F
 		sumExpBelowEachF32AVX512(first32(dst), first64(sums), first32(ties), first32(x), first32(peak), n)
 	case is32[F]() && level == isa.AVX2:
 		sumExpBelowEachF32AVX2(first32(dst), first64(sums), first32(ties), first32(x), first32(peak), n)
+	case is32[F]() && level == isa.NEON:
+		sumExpBelowEachF32NEON(first32(dst), first64(sums), first32(ties), first32(x), first32(peak), n)
 	case is32[F]():
 		sumExpBelowEachF32(as32(dst), as64(sums), as32(ties), as32(x), as32(peak))
 	case level == isa.AVX512:
 		sumExpBelowEachF64AVX512(first64(dst), first64(sums), first64(ties), first64(x), first64(peak), n)
 	case level == isa.AVX2:
 		sumExpBelowEachF64AVX2(first64(dst), first64(sums), first64(ties), first64(x), first64(peak), n)
+	case level == isa.NEON:
+		sumExpBelowEachF64NEON(first64(dst), first64(sums), first64(ties), first64(x), first64(peak), n)
 	default:
 		sumExpBelowEachF64(as64(dst), as64(sums), as64(ties), as64(x), as64(peak))
 	}
@@ -595,12 +627,16 @@ func LogOfSumEach[F Float](ties []F, sums []float64) {
 		logOfSumEachF32AVX512(first32(ties), first64(sums), n)
 	case is32[F]() && level == isa.AVX2:
 		logOfSumEachF32AVX2(first32(ties), first64(sums), n)
+	case is32[F]() && level == isa.NEON:
+		logOfSumEachF32NEON(first32(ties), first64(sums), n)
 	case is32[F]():
 		logOfSumEachF32(as32(ties), as64(sums))
 	case level == isa.AVX512:
 		logOfSumEachF64AVX512(first64(ties), first64(sums), n)
 	case level == isa.AVX2:
 		logOfSumEachF64AVX2(first64(ties), first64(sums), n)
+	case level == isa.NEON:
+		logOfSumEachF64NEON(first64(ties), first64(sums), n)
 	default:
 		logOfSumEachF64(as64(ties), as64(sums))
 	}
@@ -690,12 +726,16 @@ func AddProductEach[F Float](sums []float64, x []F, y []F) {
 		addProductEachF32AVX512(first64(sums), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		addProductEachF32AVX2(first64(sums), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		addProductEachF32NEON(first64(sums), first32(x), first32(y), n)
 	case is32[F]():
 		addProductEachF32(as64(sums), as32(x), as32(y))
 	case level == isa.AVX512:
 		addProductEachF64AVX512(first64(sums), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		addProductEachF64AVX2(first64(sums), first64(x), first64(y), n)
+	case level == isa.NEON:
+		addProductEachF64NEON(first64(sums), first64(x), first64(y), n)
 	default:
 		addProductEachF64(as64(sums), as64(x), as64(y))
 	}
@@ -738,12 +778,16 @@ func SoftmaxSlopeEach[F Float](dst []F, grad []F, y []F, dots []float64) {
 		softmaxSlopeEachF32AVX512(first32(dst), first32(grad), first32(y), first64(dots), n)
 	case is32[F]() && level == isa.AVX2:
 		softmaxSlopeEachF32AVX2(first32(dst), first32(grad), first32(y), first64(dots), n)
+	case is32[F]() && level == isa.NEON:
+		softmaxSlopeEachF32NEON(first32(dst), first32(grad), first32(y), first64(dots), n)
 	case is32[F]():
 		softmaxSlopeEachF32(as32(dst), as32(grad), as32(y), as64(dots))
 	case level == isa.AVX512:
 		softmaxSlopeEachF64AVX512(first64(dst), first64(grad), first64(y), first64(dots), n)
 	case level == isa.AVX2:
 		softmaxSlopeEachF64AVX2(first64(dst), first64(grad), first64(y), first64(dots), n)
+	case level == isa.NEON:
+		softmaxSlopeEachF64NEON(first64(dst), first64(grad), first64(y), first64(dots), n)
 	default:
 		softmaxSlopeEachF64(as64(dst), as64(grad), as64(y), as64(dots))
 	}
@@ -789,12 +833,16 @@ func LogSoftmaxSlopeEach[F Float](dst []F, grad []F, y []F, sums []float64) {
 		logSoftmaxSlopeEachF32AVX512(first32(dst), first32(grad), first32(y), first64(sums), n)
 	case is32[F]() && level == isa.AVX2:
 		logSoftmaxSlopeEachF32AVX2(first32(dst), first32(grad), first32(y), first64(sums), n)
+	case is32[F]() && level == isa.NEON:
+		logSoftmaxSlopeEachF32NEON(first32(dst), first32(grad), first32(y), first64(sums), n)
 	case is32[F]():
 		logSoftmaxSlopeEachF32(as32(dst), as32(grad), as32(y), as64(sums))
 	case level == isa.AVX512:
 		logSoftmaxSlopeEachF64AVX512(first64(dst), first64(grad), first64(y), first64(sums), n)
 	case level == isa.AVX2:
 		logSoftmaxSlopeEachF64AVX2(first64(dst), first64(grad), first64(y), first64(sums), n)
+	case level == isa.NEON:
+		logSoftmaxSlopeEachF64NEON(first64(dst), first64(grad), first64(y), first64(sums), n)
 	default:
 		logSoftmaxSlopeEachF64(as64(dst), as64(grad), as64(y), as64(sums))
 	}

@@ -147,3 +147,83 @@ func logSoftmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, sums 
 
 //go:noescape
 func logSoftmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, sums *float64, n int)
+
+func expBelowF32NEON(dst *float32, x *float32, n int, peak float32) (sum float64) { panic(noAssembly) }
+
+func expBelowF64NEON(dst *float64, x *float64, n int, peak float64) (sum float64) { panic(noAssembly) }
+
+func sumExpBelowF32NEON(x *float32, n int, peak float32) (sum float64, ties float64) {
+	panic(noAssembly)
+}
+
+func sumExpBelowF64NEON(x *float64, n int, peak float64) (sum float64, ties float64) {
+	panic(noAssembly)
+}
+
+func subTwiceF32NEON(dst *float32, x *float32, n int, large float32, small float32) {
+	panic(noAssembly)
+}
+
+func subTwiceF64NEON(dst *float64, x *float64, n int, large float64, small float64) {
+	panic(noAssembly)
+}
+
+func softmaxSlopeF32NEON(dst *float32, grad *float32, y *float32, n int, dot float32) {
+	panic(noAssembly)
+}
+
+func softmaxSlopeF64NEON(dst *float64, grad *float64, y *float64, n int, dot float64) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeF32NEON(dst *float32, grad *float32, y *float32, n int, sum float32) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeF64NEON(dst *float64, grad *float64, y *float64, n int, sum float64) {
+	panic(noAssembly)
+}
+
+func expBelowEachF32NEON(dst *float32, sums *float64, x *float32, peak *float32, n int) {
+	panic(noAssembly)
+}
+
+func expBelowEachF64NEON(dst *float64, sums *float64, x *float64, peak *float64, n int) {
+	panic(noAssembly)
+}
+
+func normaliseEachF32NEON(dst *float32, sums *float64, n int) { panic(noAssembly) }
+
+func normaliseEachF64NEON(dst *float64, sums *float64, n int) { panic(noAssembly) }
+
+func sumExpBelowEachF32NEON(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int) {
+	panic(noAssembly)
+}
+
+func sumExpBelowEachF64NEON(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int) {
+	panic(noAssembly)
+}
+
+func logOfSumEachF32NEON(ties *float32, sums *float64, n int) { panic(noAssembly) }
+
+func logOfSumEachF64NEON(ties *float64, sums *float64, n int) { panic(noAssembly) }
+
+func addProductEachF32NEON(sums *float64, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func addProductEachF64NEON(sums *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func softmaxSlopeEachF32NEON(dst *float32, grad *float32, y *float32, dots *float64, n int) {
+	panic(noAssembly)
+}
+
+func softmaxSlopeEachF64NEON(dst *float64, grad *float64, y *float64, dots *float64, n int) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeEachF32NEON(dst *float32, grad *float32, y *float32, sums *float64, n int) {
+	panic(noAssembly)
+}
+
+func logSoftmaxSlopeEachF64NEON(dst *float64, grad *float64, y *float64, sums *float64, n int) {
+	panic(noAssembly)
+}

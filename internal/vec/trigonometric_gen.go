@@ -20,12 +20,16 @@ func Sin[F Float](dst []F, x []F) (declined bool) {
 		return sinF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return sinF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return sinF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		return sinF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		return sinF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		return sinF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		return sinF64NEON(first64(dst), first64(x), n)
 	default:
 		return sinF64(as64(dst), as64(x))
 	}
@@ -110,12 +114,16 @@ func SinGrad[F Float](dst []F, grad []F, x []F) (declined bool) {
 		return sinGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return sinGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return sinGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		return sinGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		return sinGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		return sinGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		return sinGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		return sinGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -206,12 +214,16 @@ func Cos[F Float](dst []F, x []F) (declined bool) {
 		return cosF32AVX512(first32(dst), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return cosF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return cosF32NEON(first32(dst), first32(x), n)
 	case is32[F]():
 		return cosF32(as32(dst), as32(x))
 	case level == isa.AVX512:
 		return cosF64AVX512(first64(dst), first64(x), n)
 	case level == isa.AVX2:
 		return cosF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		return cosF64NEON(first64(dst), first64(x), n)
 	default:
 		return cosF64(as64(dst), as64(x))
 	}
@@ -292,12 +304,16 @@ func CosGrad[F Float](dst []F, grad []F, x []F) (declined bool) {
 		return cosGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		return cosGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		return cosGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		return cosGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		return cosGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		return cosGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		return cosGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		return cosGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -394,6 +410,8 @@ func Tan(dst []float32, x []float32) (declined bool) {
 		return tanF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		return tanF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return tanF32NEON(first32(dst), first32(x), n)
 	default:
 		return tanF32(as32(dst), as32(x))
 	}
@@ -458,6 +476,8 @@ func TanGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return tanGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return tanGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return tanGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return tanGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -511,6 +531,8 @@ func Atan(dst []float32, x []float32) {
 		atanF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		atanF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		atanF32NEON(first32(dst), first32(x), n)
 	default:
 		atanF32(as32(dst), as32(x))
 	}
@@ -562,6 +584,8 @@ func AtanGrad(dst []float32, grad []float32, x []float32) {
 		atanGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		atanGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		atanGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		atanGradF32(as32(dst), as32(grad), as32(x))
 	}
@@ -595,6 +619,8 @@ func Asin(dst []float32, x []float32) {
 		asinF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		asinF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		asinF32NEON(first32(dst), first32(x), n)
 	default:
 		asinF32(as32(dst), as32(x))
 	}
@@ -648,12 +674,16 @@ func AsinGrad[F Float](dst []F, grad []F, x []F) {
 		asinGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		asinGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		asinGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		asinGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		asinGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		asinGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		asinGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		asinGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -700,6 +730,8 @@ func Acos(dst []float32, x []float32) {
 		acosF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		acosF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		acosF32NEON(first32(dst), first32(x), n)
 	default:
 		acosF32(as32(dst), as32(x))
 	}
@@ -753,12 +785,16 @@ func AcosGrad[F Float](dst []F, grad []F, x []F) {
 		acosGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case is32[F]() && level == isa.AVX2:
 		acosGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		acosGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	case is32[F]():
 		acosGradF32(as32(dst), as32(grad), as32(x))
 	case level == isa.AVX512:
 		acosGradF64AVX512(first64(dst), first64(grad), first64(x), n)
 	case level == isa.AVX2:
 		acosGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		acosGradF64NEON(first64(dst), first64(grad), first64(x), n)
 	default:
 		acosGradF64(as64(dst), as64(grad), as64(x))
 	}
@@ -808,6 +844,8 @@ func Atan2(dst []float32, y []float32, x []float32) (declined bool) {
 		return atan2F32AVX512(first32(dst), first32(y), first32(x), n)
 	case level == isa.AVX2:
 		return atan2F32AVX2(first32(dst), first32(y), first32(x), n)
+	case level == isa.NEON:
+		return atan2F32NEON(first32(dst), first32(y), first32(x), n)
 	default:
 		return atan2F32(as32(dst), as32(y), as32(x))
 	}
@@ -865,6 +903,8 @@ func Sinc(dst []float32, x []float32) {
 		sincF32AVX512(first32(dst), first32(x), n)
 	case level == isa.AVX2:
 		sincF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		sincF32NEON(first32(dst), first32(x), n)
 	default:
 		sincF32(as32(dst), as32(x))
 	}
@@ -909,6 +949,8 @@ func SincGrad(dst []float32, grad []float32, x []float32) (declined bool) {
 		return sincGradF32AVX512(first32(dst), first32(grad), first32(x), n)
 	case level == isa.AVX2:
 		return sincGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return sincGradF32NEON(first32(dst), first32(grad), first32(x), n)
 	default:
 		return sincGradF32(as32(dst), as32(grad), as32(x))
 	}

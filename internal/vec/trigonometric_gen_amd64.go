@@ -129,3 +129,57 @@ func sincGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined
 
 //go:noescape
 func sincGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+func sinF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func sinF64NEON(dst *float64, x *float64, n int) (declined bool) { panic(noAssembly) }
+
+func sinGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func sinGradF64NEON(dst *float64, grad *float64, x *float64, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func cosF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func cosF64NEON(dst *float64, x *float64, n int) (declined bool) { panic(noAssembly) }
+
+func cosGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func cosGradF64NEON(dst *float64, grad *float64, x *float64, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func tanF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func tanGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func atanF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func atanGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func asinGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func acosF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func acosGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func acosGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func atan2F32NEON(dst *float32, y *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func sincF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func sincGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}

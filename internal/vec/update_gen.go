@@ -19,12 +19,16 @@ func SGD[F Float](dst []F, w []F, grad []F, decay float64, rate float64) {
 		sGDF32AVX512(first32(dst), first32(w), first32(grad), n, float32(decay), float32(rate))
 	case is32[F]() && level == isa.AVX2:
 		sGDF32AVX2(first32(dst), first32(w), first32(grad), n, float32(decay), float32(rate))
+	case is32[F]() && level == isa.NEON:
+		sGDF32NEON(first32(dst), first32(w), first32(grad), n, float32(decay), float32(rate))
 	case is32[F]():
 		sGDF32(as32(dst), as32(w), as32(grad), float32(decay), float32(rate))
 	case level == isa.AVX512:
 		sGDF64AVX512(first64(dst), first64(w), first64(grad), n, decay, rate)
 	case level == isa.AVX2:
 		sGDF64AVX2(first64(dst), first64(w), first64(grad), n, decay, rate)
+	case level == isa.NEON:
+		sGDF64NEON(first64(dst), first64(w), first64(grad), n, decay, rate)
 	default:
 		sGDF64(as64(dst), as64(w), as64(grad), decay, rate)
 	}
@@ -69,12 +73,16 @@ func Momentum[F Float](dst []F, velocity []F, w []F, grad []F, decay float64, mo
 		momentumF32AVX512(first32(dst), first32(velocity), first32(w), first32(grad), n, float32(decay), float32(momentum), float32(take), float32(rate))
 	case is32[F]() && level == isa.AVX2:
 		momentumF32AVX2(first32(dst), first32(velocity), first32(w), first32(grad), n, float32(decay), float32(momentum), float32(take), float32(rate))
+	case is32[F]() && level == isa.NEON:
+		momentumF32NEON(first32(dst), first32(velocity), first32(w), first32(grad), n, float32(decay), float32(momentum), float32(take), float32(rate))
 	case is32[F]():
 		momentumF32(as32(dst), as32(velocity), as32(w), as32(grad), float32(decay), float32(momentum), float32(take), float32(rate))
 	case level == isa.AVX512:
 		momentumF64AVX512(first64(dst), first64(velocity), first64(w), first64(grad), n, decay, momentum, take, rate)
 	case level == isa.AVX2:
 		momentumF64AVX2(first64(dst), first64(velocity), first64(w), first64(grad), n, decay, momentum, take, rate)
+	case level == isa.NEON:
+		momentumF64NEON(first64(dst), first64(velocity), first64(w), first64(grad), n, decay, momentum, take, rate)
 	default:
 		momentumF64(as64(dst), as64(velocity), as64(w), as64(grad), decay, momentum, take, rate)
 	}
@@ -135,12 +143,16 @@ func Nesterov[F Float](dst []F, velocity []F, w []F, grad []F, decay float64, mo
 		nesterovF32AVX512(first32(dst), first32(velocity), first32(w), first32(grad), n, float32(decay), float32(momentum), float32(take), float32(rate))
 	case is32[F]() && level == isa.AVX2:
 		nesterovF32AVX2(first32(dst), first32(velocity), first32(w), first32(grad), n, float32(decay), float32(momentum), float32(take), float32(rate))
+	case is32[F]() && level == isa.NEON:
+		nesterovF32NEON(first32(dst), first32(velocity), first32(w), first32(grad), n, float32(decay), float32(momentum), float32(take), float32(rate))
 	case is32[F]():
 		nesterovF32(as32(dst), as32(velocity), as32(w), as32(grad), float32(decay), float32(momentum), float32(take), float32(rate))
 	case level == isa.AVX512:
 		nesterovF64AVX512(first64(dst), first64(velocity), first64(w), first64(grad), n, decay, momentum, take, rate)
 	case level == isa.AVX2:
 		nesterovF64AVX2(first64(dst), first64(velocity), first64(w), first64(grad), n, decay, momentum, take, rate)
+	case level == isa.NEON:
+		nesterovF64NEON(first64(dst), first64(velocity), first64(w), first64(grad), n, decay, momentum, take, rate)
 	default:
 		nesterovF64(as64(dst), as64(velocity), as64(w), as64(grad), decay, momentum, take, rate)
 	}
@@ -204,12 +216,16 @@ func Adam[F Float](dst []F, mean []F, square []F, w []F, grad []F, decay float64
 		adamF32AVX512(first32(dst), first32(mean), first32(square), first32(w), first32(grad), n, float32(decay), float32(keep1), float32(take1), float32(keep2), float32(take2), float32(correction), float32(epsilon), float32(rate), float32(shrink))
 	case is32[F]() && level == isa.AVX2:
 		adamF32AVX2(first32(dst), first32(mean), first32(square), first32(w), first32(grad), n, float32(decay), float32(keep1), float32(take1), float32(keep2), float32(take2), float32(correction), float32(epsilon), float32(rate), float32(shrink))
+	case is32[F]() && level == isa.NEON:
+		adamF32NEON(first32(dst), first32(mean), first32(square), first32(w), first32(grad), n, float32(decay), float32(keep1), float32(take1), float32(keep2), float32(take2), float32(correction), float32(epsilon), float32(rate), float32(shrink))
 	case is32[F]():
 		adamF32(as32(dst), as32(mean), as32(square), as32(w), as32(grad), float32(decay), float32(keep1), float32(take1), float32(keep2), float32(take2), float32(correction), float32(epsilon), float32(rate), float32(shrink))
 	case level == isa.AVX512:
 		adamF64AVX512(first64(dst), first64(mean), first64(square), first64(w), first64(grad), n, decay, keep1, take1, keep2, take2, correction, epsilon, rate, shrink)
 	case level == isa.AVX2:
 		adamF64AVX2(first64(dst), first64(mean), first64(square), first64(w), first64(grad), n, decay, keep1, take1, keep2, take2, correction, epsilon, rate, shrink)
+	case level == isa.NEON:
+		adamF64NEON(first64(dst), first64(mean), first64(square), first64(w), first64(grad), n, decay, keep1, take1, keep2, take2, correction, epsilon, rate, shrink)
 	default:
 		adamF64(as64(dst), as64(mean), as64(square), as64(w), as64(grad), decay, keep1, take1, keep2, take2, correction, epsilon, rate, shrink)
 	}
@@ -296,12 +312,16 @@ func RMSProp[F Float](dst []F, square []F, velocity []F, mean []F, w []F, grad [
 		rMSPropF32AVX512(first32(dst), first32(square), first32(velocity), first32(mean), first32(w), first32(grad), n, float32(decay), float32(keep), float32(take), float32(takeMean), float32(epsilon), float32(momentum), float32(rate))
 	case is32[F]() && level == isa.AVX2:
 		rMSPropF32AVX2(first32(dst), first32(square), first32(velocity), first32(mean), first32(w), first32(grad), n, float32(decay), float32(keep), float32(take), float32(takeMean), float32(epsilon), float32(momentum), float32(rate))
+	case is32[F]() && level == isa.NEON:
+		rMSPropF32NEON(first32(dst), first32(square), first32(velocity), first32(mean), first32(w), first32(grad), n, float32(decay), float32(keep), float32(take), float32(takeMean), float32(epsilon), float32(momentum), float32(rate))
 	case is32[F]():
 		rMSPropF32(as32(dst), as32(square), as32(velocity), as32(mean), as32(w), as32(grad), float32(decay), float32(keep), float32(take), float32(takeMean), float32(epsilon), float32(momentum), float32(rate))
 	case level == isa.AVX512:
 		rMSPropF64AVX512(first64(dst), first64(square), first64(velocity), first64(mean), first64(w), first64(grad), n, decay, keep, take, takeMean, epsilon, momentum, rate)
 	case level == isa.AVX2:
 		rMSPropF64AVX2(first64(dst), first64(square), first64(velocity), first64(mean), first64(w), first64(grad), n, decay, keep, take, takeMean, epsilon, momentum, rate)
+	case level == isa.NEON:
+		rMSPropF64NEON(first64(dst), first64(square), first64(velocity), first64(mean), first64(w), first64(grad), n, decay, keep, take, takeMean, epsilon, momentum, rate)
 	default:
 		rMSPropF64(as64(dst), as64(square), as64(velocity), as64(mean), as64(w), as64(grad), decay, keep, take, takeMean, epsilon, momentum, rate)
 	}

@@ -63,3 +63,43 @@ func rMSPropF64AVX512(dst *float64, square *float64, velocity *float64, mean *fl
 
 //go:noescape
 func rMSPropF64AVX2(dst *float64, square *float64, velocity *float64, mean *float64, w *float64, grad *float64, n int, decay float64, keep float64, take float64, takeMean float64, epsilon float64, momentum float64, rate float64)
+
+func sGDF32NEON(dst *float32, w *float32, grad *float32, n int, decay float32, rate float32) {
+	panic(noAssembly)
+}
+
+func sGDF64NEON(dst *float64, w *float64, grad *float64, n int, decay float64, rate float64) {
+	panic(noAssembly)
+}
+
+func momentumF32NEON(dst *float32, velocity *float32, w *float32, grad *float32, n int, decay float32, momentum float32, take float32, rate float32) {
+	panic(noAssembly)
+}
+
+func momentumF64NEON(dst *float64, velocity *float64, w *float64, grad *float64, n int, decay float64, momentum float64, take float64, rate float64) {
+	panic(noAssembly)
+}
+
+func nesterovF32NEON(dst *float32, velocity *float32, w *float32, grad *float32, n int, decay float32, momentum float32, take float32, rate float32) {
+	panic(noAssembly)
+}
+
+func nesterovF64NEON(dst *float64, velocity *float64, w *float64, grad *float64, n int, decay float64, momentum float64, take float64, rate float64) {
+	panic(noAssembly)
+}
+
+func adamF32NEON(dst *float32, mean *float32, square *float32, w *float32, grad *float32, n int, decay float32, keep1 float32, take1 float32, keep2 float32, take2 float32, correction float32, epsilon float32, rate float32, shrink float32) {
+	panic(noAssembly)
+}
+
+func adamF64NEON(dst *float64, mean *float64, square *float64, w *float64, grad *float64, n int, decay float64, keep1 float64, take1 float64, keep2 float64, take2 float64, correction float64, epsilon float64, rate float64, shrink float64) {
+	panic(noAssembly)
+}
+
+func rMSPropF32NEON(dst *float32, square *float32, velocity *float32, mean *float32, w *float32, grad *float32, n int, decay float32, keep float32, take float32, takeMean float32, epsilon float32, momentum float32, rate float32) {
+	panic(noAssembly)
+}
+
+func rMSPropF64NEON(dst *float64, square *float64, velocity *float64, mean *float64, w *float64, grad *float64, n int, decay float64, keep float64, take float64, takeMean float64, epsilon float64, momentum float64, rate float64) {
+	panic(noAssembly)
+}

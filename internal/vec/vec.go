@@ -1,11 +1,11 @@
 // Package vec holds vector kernels on slices of floats.
 //
-// Each is described once in tools/vecgen, which writes it for AVX2, for AVX-512 and in portable
+// Each is described once in tools/vecgen, which writes it for AVX2, AVX-512, NEON and portable
 // Go; a call runs the form that isa.Active names. The first slice of a call gives the length. The
 // others may be longer, and a shorter one panics before any assembly runs. An output may be the
 // very slice of an input, but must not overlap one otherwise.
 //
-// The tail of a slice goes through the same operations as the rest, under a mask, so an element's
+// The tail of a slice goes through the same operations as the rest, so an element's
 // result depends on neither its position nor the length. Over the whole range of their type,
 // functions are within 2 ULP in float32 and 4 in float64, and their slopes within 4 and 8. A slope
 // is computed from the input by its own formula.
@@ -21,7 +21,11 @@ import (
 // Float lists the element types.
 type Float interface{ float32 | float64 }
 
-const shortSlice = "vec: a slice is too short for "
+const (
+	shortSlice = "vec: a slice is too short for "
+	// noAssembly is the panic of a stand-in for another platform's kernel, which isa never selects.
+	noAssembly = "vec: this build lacks that assembly"
+)
 
 func is32[F Float]() bool { return unsafe.Sizeof(F(0)) == 4 }
 

@@ -5,6 +5,19 @@ import (
 	"slices"
 )
 
+// target is an instruction set.
+type target struct {
+	name, arch  string
+	bytes       int // in a vector
+	vectors     int
+	masks       int   // mask registers; without any, a mask is a vector
+	interleaves []int // the numbers of steps to try in a turn, the most first
+	// overwritesAddend says that a fused multiply-add cannot put its result over a factor.
+	overwritesAddend bool
+}
+
+var targets = []*target{avx512, avx2, neon}
+
 // bank is a set of registers, and what each holds.
 type bank []*value
 
@@ -12,14 +25,14 @@ type bank []*value
 // can be remade, or else saves the one needed last to the stack.
 type allocator struct {
 	vectors, masks bank
-	ownMasks       bool
+	target         *target
 	code           []instruction
 	slots          int
 }
 
 // allocate returns the code with its registers, and how many stack slots it needs.
 func allocate(code []instruction, target *target, pinned int) ([]instruction, int) {
-	a := &allocator{vectors: make(bank, target.vectors), masks: make(bank, target.masks), ownMasks: target.masks > 0}
+	a := &allocator{vectors: make(bank, target.vectors), masks: make(bank, target.masks), target: target}
 	for i := range pinned {
 		a.vectors[i] = &value{pinned: true}
 	}
@@ -35,7 +48,7 @@ func allocate(code []instruction, target *target, pinned int) ([]instruction, in
 }
 
 func (a *allocator) bank(v *value) bank {
-	if v.mask && a.ownMasks {
+	if v.mask && a.target.masks > 0 {
 		return a.masks
 	}
 	return a.vectors
@@ -47,6 +60,12 @@ func (a *allocator) place(in instruction) {
 		a.fetch(v, in.args)
 		in.from = append(in.from, v.register)
 	}
+	heirs := in.args // whose registers the result may take, if they are dead
+	if a.target.overwritesAddend && (in.op == opFMA || in.op == opFMS || in.op == opFNMA) {
+		if heirs = in.args[2:]; len(heirs[0].uses) > 1 {
+			a.assign(in.dst, in.args)
+		}
+	}
 	for _, v := range in.args {
 		if v.uses = v.uses[1:]; len(v.uses) == 0 && !v.pinned {
 			a.bank(v)[v.register] = nil
@@ -54,8 +73,8 @@ func (a *allocator) place(in instruction) {
 	}
 	if v := in.dst; v != nil {
 		// A fused multiply-add overwrites an operand, so it is best given a dead one's register.
-		for _, arg := range in.args {
-			if v.register < 0 && len(arg.uses) == 0 && !arg.pinned && (arg.mask == v.mask || !a.ownMasks) {
+		for _, arg := range heirs {
+			if v.register < 0 && len(arg.uses) == 0 && !arg.pinned && (arg.mask == v.mask || a.target.masks == 0) {
 				v.register = arg.register
 				a.bank(v)[v.register] = v
 			}
@@ -124,9 +143,9 @@ type plan struct {
 
 // planLoop interleaves as many steps as fit in the registers with little saving to the stack.
 func planLoop(k *Kernel, target *target) plan {
-	for _, interleave := range []int{4, 2, 1} {
+	for _, interleave := range target.interleaves {
 		if k.Interleave > 0 {
-			interleave = k.Interleave
+			interleave = min(k.Interleave, interleave)
 		}
 		l := newLoop(k, interleave)
 		final := interleave == 1 || k.Interleave > 0

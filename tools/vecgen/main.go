@@ -9,8 +9,8 @@
 //		k.Out("dst", Sqrt(FMA(x, x, Mul(y, y))))
 //	})
 //
-// That yields vec.Hypot(dst, x, y) for float32 and float64, with bounds checks, in AVX2, in
-// AVX-512 and in portable Go. The generator shares common subexpressions, interleaves several
+// That yields vec.Hypot(dst, x, y) for float32 and float64, with bounds checks, in AVX2, AVX-512,
+// NEON and portable Go. The generator shares common subexpressions, interleaves several
 // vectors to hide latency, assigns registers and finishes the tail under a mask. Every element
 // passes through the same operations wherever it lies, so its result is the same too.
 //
@@ -59,7 +59,7 @@ func main() {
 
 func write(folder string, g *Group) error {
 	g.describe(g)
-	assembly, err := assemblyFile(g)
+	assembly, err := x86Assembly(g)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func write(folder string, g *Group) error {
 	if err != nil {
 		return err
 	}
-	files["_gen_amd64.s"] = assembly
+	files["_gen_amd64.s"], files["_gen_arm64.s"] = assembly, neonAssembly(g)
 	for suffix, text := range files {
 		if err := os.WriteFile(filepath.Join(folder, g.name+suffix), text, 0o644); err != nil {
 			return err

@@ -13,18 +13,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// target is an instruction set.
-type target struct {
-	name    string
-	bytes   int // in a vector
-	vectors int
-	masks   int // mask registers; without any, a mask is a vector
-}
-
 var (
-	avx2    = &target{name: "AVX2", bytes: 32, vectors: 16}
-	avx512  = &target{name: "AVX512", bytes: 64, vectors: 32, masks: 7}
-	targets = []*target{avx512, avx2}
+	avx2   = &target{name: "AVX2", arch: "amd64", bytes: 32, vectors: 16, interleaves: []int{4, 2, 1}}
+	avx512 = &target{name: "AVX512", arch: "amd64", bytes: 64, vectors: 32, masks: 7, interleaves: []int{4, 2, 1}}
 )
 
 // assembly writes one group's file.
@@ -52,7 +43,7 @@ const edgeBytes = 64
 
 var constantTable = op.NewDataAddr(op.NewStaticSymbol("constants"), 0)
 
-func assemblyFile(g *Group) ([]byte, error) {
+func x86Assembly(g *Group) ([]byte, error) {
 	a := &assembly{Context: build.NewContext()}
 	a.ConstraintExpr("!purego")
 	for i := range 2 * edgeBytes / 8 {
@@ -60,7 +51,7 @@ func assemblyFile(g *Group) ([]byte, error) {
 	}
 	for _, family := range g.families {
 		for _, k := range family.kernels {
-			for _, t := range targets {
+			for _, t := range []*target{avx512, avx2} {
 				f := &function{assembly: a, target: t, plan: planLoop(k, t), pointers: map[string]reg.Register{}}
 				f.write()
 			}
