@@ -101,6 +101,9 @@ func (s *spinner) spin() bool {
 		s.start = time.Now()
 	}
 	waited := time.Since(s.start)
+	if waited > yieldTime/4 {
+		yieldCore()
+	}
 	if waited-s.yielded > yieldTime {
 		s.yielded = waited
 		runtime.Gosched()
