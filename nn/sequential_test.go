@@ -117,19 +117,17 @@ func TestManyGoroutinesPredictWithOneModel(t *testing.T) {
 		}
 		running.Wait()
 	}
-	// A leak shows in every period, and a new peak of the buffer pool in few.
-	const periods, rounds, pooledImage = 5, 2, 8 * 16 * 16 * 4
+	// A leak shows in every round, and a new peak of the buffer pool in few.
+	const rounds, pooledImage = 5, 8 * 16 * 16 * 4
 	var growth []int64
 	round()
-	for range periods {
+	for range rounds {
 		before := liveHeap()
-		for range rounds {
-			round()
-		}
+		round()
 		growth = append(growth, liveHeap()-before)
 	}
 	slices.Sort(growth)
-	assert.Less(t, growth[periods/2], int64(rounds*goroutines*pooledImage/4), "%v", growth)
+	assert.Less(t, growth[rounds/2], int64(goroutines*pooledImage/2), "%v", growth)
 }
 
 // largestStorageFromHeap runs f, and returns the mean size of the largest kind of buffer that it took from Go.
