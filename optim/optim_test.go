@@ -82,6 +82,19 @@ func TestUnusedParametersAreSkipped(t *testing.T) {
 	assert.Equal(t, used.Value().Item(), unused.Value().Item(), "each counts its own steps")
 }
 
+func TestFreezingStopsGradientsThatWereAlreadyTaken(t *testing.T) {
+	w := weightsOf(1)
+	params := []*nn.Parameter{w}
+	_, grads, err := nn.Gradients(params, func(p *nn.Pass) *tensor.Tensor { return p.Use(w).Sum() })
+	require.NoError(t, err)
+	held := optim.NewSGD(params, 1, optim.Accumulate(2))
+	require.NoError(t, held.Apply(grads))
+	nn.Freeze(w)
+	require.NoError(t, held.Flush())
+	require.NoError(t, optim.NewSGD(params, 1).Apply(grads))
+	assert.Equal(t, 1.0, w.Value().Item())
+}
+
 func TestStateFollowsTheModelToAnotherDType(t *testing.T) {
 	for name, build := range loops {
 		model, twin := smallNetwork(), smallNetwork()

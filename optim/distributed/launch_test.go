@@ -1,17 +1,9 @@
 package distributed_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"strconv"
-	"syscall"
 	"testing"
-	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/internal/testenv"
 	"github.com/adjoint-go/adjoint/optim/distributed"
@@ -47,27 +39,9 @@ func TestMain(m *testing.M) {
 	}
 }
 
-var transports = map[string]string{"shared memory": "self,vader", "tcp": "self,tcp"}
+var transports = map[string]string{"shared memory": testenv.SharedMemory, "tcp": testenv.LoopbackTCP}
 
-// launch runs a job on this machine alone, and returns its output and whether it failed. A hang fails the test.
-func launch(t *testing.T, job string, ranks int, transport, dir string, environment ...string) (output string, failed bool) {
+func launch(t *testing.T, job string, ranks int, transport, dir string) (output string, failed bool) {
 	t.Helper()
-	const loopback = "127.0.0.1/8"
-	mpirun := testenv.Program(t, "mpirun")
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-		"--host", "localhost", "-np", strconv.Itoa(ranks),
-		"--mca", "pml", "ob1", "--mca", "btl", transports[transport],
-		"--mca", "btl_tcp_if_include", loopback, "--mca", "oob_tcp_if_include", loopback,
-		"--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0", os.Args[0])
-	cmd.Env = append(append(os.Environ(), jobVariable+"="+job, dirVariable+"="+dir, "ADJOINT_THREADS=", "GORACE=atexit_sleep_ms=0"), environment...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // mpirun then ends its ranks
-	cmd.WaitDelay = 10 * time.Second
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, ctx.Err(), "the job hangs:\n%s", out)
-	if _, failed = errors.AsType[*exec.ExitError](err); !failed {
-		require.NoError(t, err)
-	}
-	return string(out), failed
+	return testenv.Mpirun(t, ranks, transports[transport], jobVariable+"="+job, dirVariable+"="+dir)
 }
