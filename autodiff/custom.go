@@ -80,7 +80,45 @@ func (op customOp) VJP(n *engine.Node, g []*engine.Value, _ []bool) []*engine.Va
 	if op.rules.Backward == nil {
 		panic(engine.Refuse(op.Name(), n.In, "the operation has no Backward rule"))
 	}
-	return op.run(op.rules.Backward, "gradient", n, g, n.Out, n.In)
+	operands := slices.DeleteFunc(slices.Concat(n.In, g), func(v *engine.Value) bool { return v == nil })
+	if !engine.Tracked(operands...) {
+		return op.run(op.rules.Backward, "gradient", n, g, n.Out, n.In)
+	}
+	// The gradients may be differentiated in turn. A rule in plain Go would pass for a constant then;
+	// it shows in that its results do not depend on the cotangents.
+	probe := engine.NewTape()
+	defer probe.Close()
+	watched := make([]*engine.Value, len(g))
+	for i := range g {
+		if g[i] != nil {
+			watched[i] = probe.Watch(op.Name(), g[i])
+		}
+	}
+	gradients := op.run(op.rules.Backward, "gradient", n, watched, n.Out, n.In)
+	for i, gradient := range gradients {
+		if gradient == nil {
+			continue
+		}
+		gradients[i], _ = probe.Peel(gradient)
+		if !probe.Tracks(gradient) && wrap(gradient).Any().Item() != 0 {
+			gradients[i] = engine.ApplyMulti(deadEnd(op.Name()), append(gradients[i:i+1:i+1], operands...)...)[0]
+		}
+	}
+	return gradients
+}
+
+// deadEnd returns its first input, as something that depends on the others in an unknown way.
+type deadEnd string
+
+func (op deadEnd) Name() string                            { return string(op) }
+func (deadEnd) Forward(in []*engine.Value) []*engine.Value { return in[:1:1] }
+
+func (op deadEnd) VJP(n *engine.Node, _ []*engine.Value, _ []bool) []*engine.Value {
+	return op.JVP(n, nil)
+}
+
+func (op deadEnd) JVP(n *engine.Node, _ []*engine.Value) []*engine.Value {
+	panic(engine.Refuse(op.Name(), n.Out, "the backward rule is not built from tensor operations, so it gives no forward mode and no second derivative"))
 }
 
 func (op customOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {

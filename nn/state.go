@@ -56,6 +56,7 @@ func byName(op string, model any) map[string]*train.Variable {
 
 // LoadState copies a state into a model, converting each tensor to the dtype and device that the
 // model has for it. If any name is missing, unexpected or misshapen, it lists them all and changes nothing.
+// Only BatchNorm's num_batches_tracked may be missing, since many published weights predate it.
 func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	const op = "LoadState"
 	defer fault.Recover(&err)
@@ -66,6 +67,9 @@ func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	copies, sources := map[*train.Variable]*raw.Tensor{}, map[*train.Variable]string{}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		v := variables[name]
+		if state[name] == nil {
+			continue
+		}
 		next := train.Copy(op, unwrap(state[name]), v.Layout().DType(), v.Layout().Place())
 		if first := copies[v]; first != nil && !bytes.Equal(kernel.OnHost(first).Bytes(), kernel.OnHost(next).Bytes()) {
 			return fault.New(op, "%q and %q are one tensor in the model, but differ in the state", sources[v], name)
@@ -81,9 +85,11 @@ func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 func mismatches(variables map[string]*train.Variable, state map[string]*tensor.Tensor) string {
 	var missing, unexpected, misshapen, problems []string
 	for name, v := range variables {
-		if t, want := state[name], v.Layout().Shape(); t == nil {
+		switch t, want := state[name], v.Layout().Shape(); {
+		case t == nil && strings.HasSuffix("."+name, ".num_batches_tracked"):
+		case t == nil:
 			missing = append(missing, fmt.Sprintf("%q", name))
-		} else if !slices.Equal(t.Shape(), want) {
+		case !slices.Equal(t.Shape(), want):
 			misshapen = append(misshapen, fmt.Sprintf("%q is %v, not %v", name, t.Shape(), want))
 		}
 	}

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/scalar"
@@ -66,13 +64,9 @@ func Transpose(op MultiOp, n *Node, tangents []*Value) []*Value {
 	}
 	var ys, seeds []*Value
 	for i, g := range op.VJP(n, cotangents, needed) {
-		if g == nil || !needed[i] {
-			continue
+		if g != nil && needed[i] {
+			ys, seeds = append(ys, g), append(seeds, tangents[i])
 		}
-		if !tape.Tracks(g) && slices.ContainsFunc(raw.Read[float64](kernel.OnHost(g.Live(op.Name()))), isNonzero) {
-			panic(Refuse(op.Name(), n.In, "has no forward-mode rule, and its backward rule is not built from tensor operations"))
-		}
-		ys, seeds = append(ys, g), append(seeds, tangents[i])
 	}
 	results := tape.Backward(ys, seeds, probes)
 	for i, probe := range cotangents {
@@ -82,8 +76,6 @@ func Transpose(op MultiOp, n *Node, tangents []*Value) []*Value {
 	}
 	return cotangents
 }
-
-func isNonzero(v float64) bool { return v != 0 }
 
 // Unit returns the cotangent that starts the gradient of y, which must be a single float.
 func Unit(op string, y *Value) *Value {
