@@ -17,8 +17,8 @@ func init() {
 	tuneGrad("Erfc", vectorGrain, vec.ErfcGrad, nil)
 	tuneUnary("Ndtr", specialGrain, vec.Ndtr, nil)
 	tuneGrad("Ndtr", specialGrain, vec.NdtrGrad, nil)
-	tune("Erfinv", tuned{grain: specialGrain, single: valueTiers(vec.Erfinv)})
-	tuneChain("Erfinv", byFirst, specialGrain, slopeTiers(vec.ErfinvGrad), nil)
+	tune("Erfinv", tuned{grain: vectorGrain, single: valueTiers(vec.CentralErfinv, vec.Erfinv)})
+	tuneChain("Erfinv", byFirst, vectorGrain, slopeTiers(vec.CentralErfinvGrad, vec.ErfinvGrad), nil)
 	tune("Logit", tuned{grain: vectorGrain, single: valueTiers(vec.Logit[float32]), double: valueTiers(vec.Logit[float64])})
 	tuneGrad("Logit", memoryGrain, vec.LogitGrad, vec.LogitGrad)
 	tuneBinary("Xlogy", specialGrain, vec.Xlogy, vec.Xlogy)
@@ -68,18 +68,23 @@ func igamma(dst, a, x []float32, upper float64) bool {
 		// mostTerms is twice what the largest shape that the kernels serve can need.
 		mostTerms = 800
 	)
+	// The series is the cheaper method, but Q is 1 − P there, which takes more digits and soon cancels.
+	threshold, tolerance := 20.0, 0x1p-29
+	if upper == 1 {
+		threshold, tolerance = 4, 0x1p-39
+	}
 	room := pool.Slice[float64](len(dst) + 3*together)
 	defer pool.Release(room)
 	term, above, below, sums := room, room[together:], room[2*together:], room[3*together:]
 	for lo := 0; lo < len(dst); lo += together {
 		sum, a, x := sums[lo:min(lo+together, len(dst))], a[lo:], x[lo:]
-		vec.IgammaStart(sum, term, above, below, a, x)
+		anyFraction := vec.IgammaStart(sum, term, above, below, a, x, threshold)
 		for done, live := 0.0, true; live && done < mostTerms; done += stride {
-			live = vec.IgammaSeries(sum, term, a, x, done)
+			live = vec.IgammaSeries(sum, term, a, x, done, tolerance)
 		}
-		for done, live := 0.0, true; live && done < mostTerms; done += stride {
+		for done, live := 0.0, anyFraction; live && done < mostTerms; done += stride {
 			live = vec.IgammaFraction(sum, above, below, a, x, done)
 		}
 	}
-	return vec.IgammaFinish(dst, sums, a, x, upper)
+	return vec.IgammaFinish(dst, sums, a, x, threshold, upper)
 }

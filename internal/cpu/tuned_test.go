@@ -59,7 +59,7 @@ func wideRanging[F vec.Float](r *rand.Rand) F {
 	case 3:
 		return F(r.Float64())
 	}
-	return F(math.Ldexp(r.NormFloat64(), r.IntN(12)-3))
+	return F(math.Ldexp(r.NormFloat64(), r.IntN(15)-3))
 }
 
 // checkTuned holds a routine to the bounds of its type, with the scalar kernel as the truth.
@@ -72,6 +72,8 @@ func checkTuned[F vec.Float](t *testing.T, f *scalar.Function, k *tuned, r routi
 		for j := range in[i] {
 			if in[i][j] = wideRanging[F](rng); i < first {
 				in[i][j] = []F{1, 1, 1, -1, -1, 0}[rng.IntN(6)]
+			} else if i > first && rng.IntN(4) == 0 { // near the first argument, where Igamma is hardest
+				in[i][j] = in[first][j] * F(1+rng.NormFloat64()/16)
 			}
 		}
 	}

@@ -8,7 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var stride = flag.Uint64("stride", 40009, "the distance between the float32 encodings that a sweep tries")
+var (
+	stride = flag.Uint64("stride", 40009, "the distance between the float32 encodings that a sweep tries")
+	from   = flag.Uint64("from", 0, "the first encoding that a sweep tries")
+	to     = flag.Uint64("to", 1<<32, "the end of a sweep")
+)
 
 // sweep compares a float32 kernel with a float64 function over evenly spaced encodings.
 func sweep(t *testing.T, name string, bound float64, kernel func(dst, x []float32), truth func(float64) float64) {
@@ -26,7 +30,7 @@ func sweep(t *testing.T, name string, bound float64, kernel func(dst, x []float3
 	for _, v := range awkward {
 		x = append(x, float32(v))
 	}
-	for bits := uint64(0); bits < 1<<32; bits += *stride {
+	for bits := *from; bits < *to; bits += *stride {
 		if x = append(x, math.Float32frombits(uint32(bits))); len(x) == cap(x) {
 			flush()
 		}
@@ -72,6 +76,16 @@ func TestFloat32LanesAgainstTheStandardLibrary(t *testing.T) {
 		return math.Log(x / (1 - x))
 	}
 	sweep(t, "logit", 2, func(dst, x []float32) { Logit(dst, x) }, logit)
+	central := func(x float64) float64 {
+		if !(float32(1-x*x) > float32(math.Exp(-5.5))) {
+			return math.NaN() // declined
+		}
+		return math.Erfinv(x)
+	}
+	sweep(t, "erfinv", 2, func(dst, x []float32) { CentralErfinv(dst, x) }, central)
+	sweep(t, "erfinv'", 4, slope(func(dst, grad, x []float32) { CentralErfinvGrad(dst, grad, x) }), func(x float64) float64 {
+		return math.SqrtPi / 2 * math.Exp(central(x)*central(x))
+	})
 	sweep(t, "tanh'", 4, slope(TanhGrad[float32]), sech2)
 	sweep(t, "sigmoid'", 4, slope(SigmoidGrad[float32]), func(x float64) float64 { return sech2(x/2) / 4 })
 }

@@ -470,6 +470,134 @@ func gELUGradF32(dst []float32, grad []float32, x []float32) {
 	}
 }
 
+// CentralErfinv sets dst to the inverse of erf at x, for |x| < 0.998.
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func CentralErfinv(dst []float32, x []float32) (declined bool) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "CentralErfinv")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return centralErfinvF32AVX512(first32(dst), first32(x), n)
+	case level == isa.AVX2:
+		return centralErfinvF32AVX2(first32(dst), first32(x), n)
+	case level == isa.NEON:
+		return centralErfinvF32NEON(first32(dst), first32(x), n)
+	default:
+		return centralErfinvF32(as32(dst), as32(x))
+	}
+}
+
+func centralErfinvF32(dst []float32, x []float32) (declined bool) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := fma32(-v0, v0, float32(1))
+		v2 := math.Float32bits(v1) + uint32(0x4afb0d)
+		v3 := v2 & uint32(0x7fffff)
+		v4 := v3 + uint32(0x3f3504f3)
+		v5 := math.Float32frombits(v4) - float32(1)
+		v6 := math.Float32frombits(v4) + float32(1)
+		v7 := float32(v5 / v6)
+		v8 := float32(v7 * v7)
+		v9 := fma32(float32(0.29870942), v8, float32(0.3997758))
+		v10 := fma32(v9, v8, float32(0.66666776))
+		v11 := float32(v8 * v10)
+		v12 := v11 + float32(2)
+		v13 := v2 >> 23
+		v14 := v13 | uint32(0x4b000000)
+		v15 := math.Float32frombits(v14) - float32(8.388735e+06)
+		v16 := fma32(v15, float32(0.6931472), float32(1))
+		v17 := fma32(v7, v12, v16)
+		v18 := float32(v17 * v17)
+		v19 := fma32(float32(5.1256593e-10), v18, float32(1.8254073e-07))
+		v20 := fma32(v19, v18, float32(-4.335334e-06))
+		v21 := fma32(v20, v18, float32(0.000100102276))
+		v22 := fma32(v21, v18, float32(0.0042507215))
+		v23 := fma32(float32(1.6214932e-08), v18, float32(6.224601e-07))
+		v24 := fma32(v23, v18, float32(-3.8347745e-05))
+		v25 := fma32(v24, v18, float32(0.0023764512))
+		v26 := fma32(v25, v18, float32(-0.24783288))
+		v27 := fma32(v22, v17, v26)
+		v28 := fma32(v27, v17, float32(0.1273744))
+		v29 := float32(0.0040867715) < v1
+		v30 := choose(v29, v28, math.Float32frombits(uint32(0x7fc00000)))
+		v31 := fma32(v30, v0, v0)
+		v32 := v0 == float32(0)
+		v33 := choose(v32, v0, v31)
+		v34 := unordered(v33, v33)
+		dst[i] = v33
+		declined = declined || v34
+	}
+	return declined
+}
+
+// CentralErfinvGrad sets dst to grad times the slope of CentralErfinv at x, or to zero where grad is.
+// It gives NaN for the arguments that it declines, and reports whether there are any.
+func CentralErfinvGrad(dst []float32, grad []float32, x []float32) (declined bool) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "CentralErfinvGrad")
+	}
+	switch level := isa.Active; {
+	case level == isa.AVX512:
+		return centralErfinvGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case level == isa.AVX2:
+		return centralErfinvGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case level == isa.NEON:
+		return centralErfinvGradF32NEON(first32(dst), first32(grad), first32(x), n)
+	default:
+		return centralErfinvGradF32(as32(dst), as32(grad), as32(x))
+	}
+}
+
+func centralErfinvGradF32(dst []float32, grad []float32, x []float32) (declined bool) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := fma32(-v0, v0, float32(1))
+		v2 := math.Float32bits(v1) + uint32(0x4afb0d)
+		v3 := v2 & uint32(0x7fffff)
+		v4 := v3 + uint32(0x3f3504f3)
+		v5 := math.Float32frombits(v4) - float32(1)
+		v6 := math.Float32frombits(v4) + float32(1)
+		v7 := float32(v5 / v6)
+		v8 := float32(v7 * v7)
+		v9 := fma32(float32(0.29870942), v8, float32(0.3997758))
+		v10 := fma32(v9, v8, float32(0.66666776))
+		v11 := float32(v8 * v10)
+		v12 := v11 + float32(2)
+		v13 := v2 >> 23
+		v14 := v13 | uint32(0x4b000000)
+		v15 := math.Float32frombits(v14) - float32(8.388735e+06)
+		v16 := fma32(v15, float32(0.6931472), float32(3))
+		v17 := fma32(v7, v12, v16)
+		v18 := float32(v17 * v17)
+		v19 := fma32(float32(2.8956884e-10), v18, float32(4.685136e-08))
+		v20 := fma32(v19, v18, float32(1.4514511e-05))
+		v21 := fma32(v20, v18, float32(0.0013983981))
+		v22 := fma32(v21, v18, float32(0.06655099))
+		v23 := fma32(float32(4.292876e-09), v18, float32(9.566958e-07))
+		v24 := fma32(v23, v18, float32(0.00016033115))
+		v25 := fma32(v24, v18, float32(0.010159725))
+		v26 := fma32(v25, v17, v22)
+		v27 := fma32(v26, v17, float32(0.5400321))
+		v28 := float32(0.0040867715) < v1
+		v29 := choose(v28, v27, math.Float32frombits(uint32(0x7fc00000)))
+		v30 := float32(v29 / v1)
+		v31 := grad[i]
+		v32 := float32(v31 * v30)
+		v33 := v31 != float32(0)
+		v34 := choose(v33, v32, 0)
+		v35 := unordered(v34, v34)
+		dst[i] = v34
+		declined = declined || v35
+	}
+	return declined
+}
+
 // Erfinv sets dst to the inverse of erf at x.
 // It gives NaN for the arguments that it declines, and reports whether there are any.
 func Erfinv(dst []float32, x []float32) (declined bool) {
@@ -531,11 +659,11 @@ func erfinvF32(dst []float32, x []float32) (declined bool) {
 		v36 := fma64(v35, v23, float64(-0.04782963803551803))
 		v37 := fma64(v36, v22, v30)
 		v38 := fma64(v37, v22, float64(2.079812790529607))
-		v39 := float64(v1 * v38)
-		v40 := float32(v39)
-		v41 := math.Float32bits(v0) & uint32(0x7fffffff)
-		v42 := math.Float32frombits(v41) < float32(1)
-		v43 := choose(v42, v40, math.Float32frombits(uint32(0x7fc00000)))
+		v39 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v40 := math.Float64frombits(v39) < float64(1)
+		v41 := choose(v40, v38, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v42 := float64(v1 * v41)
+		v43 := float32(v42)
 		v44 := unordered(v43, v43)
 		dst[i] = v43
 		declined = declined || v44
@@ -603,10 +731,10 @@ func erfinvGradF32(dst []float32, grad []float32, x []float32) (declined bool) {
 		v34 := fma64(v33, v23, float64(0.12922995726940098))
 		v35 := fma64(v34, v22, v29)
 		v36 := fma64(v35, v22, float64(0.4385388298692494))
-		v37 := float64(v36 / v2)
-		v38 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-		v39 := math.Float64frombits(v38) < float64(1)
-		v40 := choose(v39, v37, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v37 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+		v38 := math.Float64frombits(v37) < float64(1)
+		v39 := choose(v38, v36, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v40 := float64(v39 / v2)
 		v41 := grad[i]
 		v42 := float64(v41)
 		v43 := float64(v42 * v40)

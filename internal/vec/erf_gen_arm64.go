@@ -29,6 +29,12 @@ func gELUF32NEON(dst *float32, x *float32, n int)
 func gELUGradF32NEON(dst *float32, grad *float32, x *float32, n int)
 
 //go:noescape
+func centralErfinvF32NEON(dst *float32, x *float32, n int) (declined bool)
+
+//go:noescape
+func centralErfinvGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool)
+
+//go:noescape
 func erfinvF32NEON(dst *float32, x *float32, n int) (declined bool)
 
 //go:noescape
@@ -65,6 +71,18 @@ func gELUF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
 func gELUGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
 
 func gELUGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func centralErfinvF32AVX512(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func centralErfinvF32AVX2(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func centralErfinvGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func centralErfinvGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
 
 func erfinvF32AVX512(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
 

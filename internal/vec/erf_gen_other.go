@@ -52,6 +52,24 @@ func gELUGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noA
 
 func gELUGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
 
+func centralErfinvF32AVX512(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func centralErfinvF32AVX2(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func centralErfinvF32NEON(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
+
+func centralErfinvGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func centralErfinvGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
+func centralErfinvGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool) {
+	panic(noAssembly)
+}
+
 func erfinvF32AVX512(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }
 
 func erfinvF32AVX2(dst *float32, x *float32, n int) (declined bool) { panic(noAssembly) }

@@ -11,6 +11,8 @@ func init() {
 	kernels["NdtrGrad"] = NdtrGrad
 	kernels["GELU"] = GELU
 	kernels["GELUGrad"] = GELUGrad
+	kernels["CentralErfinv"] = CentralErfinv
+	kernels["CentralErfinvGrad"] = CentralErfinvGrad
 	kernels["Erfinv"] = Erfinv
 	kernels["ErfinvGrad"] = ErfinvGrad
 }

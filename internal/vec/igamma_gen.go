@@ -11,24 +11,24 @@ import (
 // IgammaStart starts the series or the fraction, whichever suits a and x. The series is live while
 // term is not zero. The fraction's last two convergents are sum/1 and above/below, and it is
 // live while below is not zero.
-func IgammaStart(sum []float64, term []float64, above []float64, below []float64, a []float32, x []float32) {
+func IgammaStart(sum []float64, term []float64, above []float64, below []float64, a []float32, x []float32, threshold float64) (anyFraction bool) {
 	n := len(sum)
 	if len(term) < n || len(above) < n || len(below) < n || len(a) < n || len(x) < n {
 		panic(shortSlice + "IgammaStart")
 	}
 	switch level := isa.Active; {
 	case level == isa.AVX512:
-		igammaStartF32AVX512(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n)
+		return igammaStartF32AVX512(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n, threshold)
 	case level == isa.AVX2:
-		igammaStartF32AVX2(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n)
+		return igammaStartF32AVX2(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n, threshold)
 	case level == isa.NEON:
-		igammaStartF32NEON(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n)
+		return igammaStartF32NEON(first64(sum), first64(term), first64(above), first64(below), first32(a), first32(x), n, threshold)
 	default:
-		igammaStartF32(as64(sum), as64(term), as64(above), as64(below), as32(a), as32(x))
+		return igammaStartF32(as64(sum), as64(term), as64(above), as64(below), as32(a), as32(x), threshold)
 	}
 }
 
-func igammaStartF32(sum []float64, term []float64, above []float64, below []float64, a []float32, x []float32) {
+func igammaStartF32(sum []float64, term []float64, above []float64, below []float64, a []float32, x []float32, threshold float64) (anyFraction bool) {
 	term = term[:len(sum)]
 	above = above[:len(sum)]
 	below = below[:len(sum)]
@@ -37,52 +37,54 @@ func igammaStartF32(sum []float64, term []float64, above []float64, below []floa
 	for i := range sum {
 		v0 := a[i]
 		v1 := float64(v0)
-		v2 := greater(v1, float64(4))
-		v3 := x[i]
-		v4 := float64(v3)
-		v5 := v4 < v2
-		v6 := v4 - v1
-		v7 := v6 + float64(1)
-		v8 := choose(v5, v1, v7)
-		v9 := float64(float64(1) / v8)
-		v10 := float64(0) < v1
-		v11 := v1 < float64(2048)
-		v12 := v10 && v11
-		v13 := float64(0) < v4
-		v14 := v4 < float64(1.073741824e+09)
-		v15 := v13 && v14
-		v16 := v12 && v15
-		v17 := v16 && v5
-		v18 := choose(v17, v9, 0)
-		v19 := !(v4 < v2)
-		v20 := v16 && v19
-		v21 := choose(v20, v9, 0)
-		sum[i] = v9
-		term[i] = v18
+		v3 := greater(v1, threshold)
+		v4 := x[i]
+		v5 := float64(v4)
+		v6 := v5 < v3
+		v7 := v5 - v1
+		v8 := v7 + float64(1)
+		v9 := choose(v6, v1, v8)
+		v10 := float64(float64(1) / v9)
+		v11 := float64(0) < v1
+		v12 := v1 < float64(2048)
+		v13 := v11 && v12
+		v14 := float64(0) < v5
+		v15 := v5 < float64(1.073741824e+09)
+		v16 := v14 && v15
+		v17 := v13 && v16
+		v18 := v17 && v6
+		v19 := choose(v18, v10, 0)
+		v20 := !(v5 < v3)
+		v21 := v17 && v20
+		v22 := choose(v21, v10, 0)
+		sum[i] = v10
+		term[i] = v19
 		above[i] = float64(0)
-		below[i] = v21
+		below[i] = v22
+		anyFraction = anyFraction || v21
 	}
+	return anyFraction
 }
 
 // IgammaSeries adds eight terms after the given number, and reports whether any series is live.
-func IgammaSeries(sum []float64, term []float64, a []float32, x []float32, done float64) (live bool) {
+func IgammaSeries(sum []float64, term []float64, a []float32, x []float32, done float64, tolerance float64) (live bool) {
 	n := len(sum)
 	if len(term) < n || len(a) < n || len(x) < n {
 		panic(shortSlice + "IgammaSeries")
 	}
 	switch level := isa.Active; {
 	case level == isa.AVX512:
-		return igammaSeriesF32AVX512(first64(sum), first64(term), first32(a), first32(x), n, done)
+		return igammaSeriesF32AVX512(first64(sum), first64(term), first32(a), first32(x), n, done, tolerance)
 	case level == isa.AVX2:
-		return igammaSeriesF32AVX2(first64(sum), first64(term), first32(a), first32(x), n, done)
+		return igammaSeriesF32AVX2(first64(sum), first64(term), first32(a), first32(x), n, done, tolerance)
 	case level == isa.NEON:
-		return igammaSeriesF32NEON(first64(sum), first64(term), first32(a), first32(x), n, done)
+		return igammaSeriesF32NEON(first64(sum), first64(term), first32(a), first32(x), n, done, tolerance)
 	default:
-		return igammaSeriesF32(as64(sum), as64(term), as32(a), as32(x), done)
+		return igammaSeriesF32(as64(sum), as64(term), as32(a), as32(x), done, tolerance)
 	}
 }
 
-func igammaSeriesF32(sum []float64, term []float64, a []float32, x []float32, done float64) (live bool) {
+func igammaSeriesF32(sum []float64, term []float64, a []float32, x []float32, done float64, tolerance float64) (live bool) {
 	term = term[:len(sum)]
 	a = a[:len(sum)]
 	x = x[:len(sum)]
@@ -127,14 +129,14 @@ func igammaSeriesF32(sum []float64, term []float64, a []float32, x []float32, do
 		v38 := fma64(v20, v36, v37)
 		v39 := v19 != float64(0)
 		v40 := choose(v39, v38, v37)
-		v41 := float64(v40 * float64(1.8189894035458565e-12))
-		v42 := float64(v20 * v35)
-		v43 := v41 < v42
-		v44 := v39 && v43
-		v45 := choose(v44, v42, 0)
+		v42 := float64(v40 * tolerance)
+		v43 := float64(v20 * v35)
+		v44 := v42 < v43
+		v45 := v39 && v44
+		v46 := choose(v45, v43, 0)
 		sum[i] = v40
-		term[i] = v45
-		live = live || v44
+		term[i] = v46
+		live = live || v45
 	}
 	return live
 }
@@ -258,24 +260,24 @@ func igammaFractionF32(sum []float64, above []float64, below []float64, a []floa
 
 // IgammaFinish sets dst to P(a, x), or to Q(a, x) if upper is 1, from the converged sum.
 // It gives NaN for the arguments that it declines, and reports whether there are any.
-func IgammaFinish(dst []float32, sum []float64, a []float32, x []float32, upper float64) (declined bool) {
+func IgammaFinish(dst []float32, sum []float64, a []float32, x []float32, threshold float64, upper float64) (declined bool) {
 	n := len(dst)
 	if len(sum) < n || len(a) < n || len(x) < n {
 		panic(shortSlice + "IgammaFinish")
 	}
 	switch level := isa.Active; {
 	case level == isa.AVX512:
-		return igammaFinishF32AVX512(first32(dst), first64(sum), first32(a), first32(x), n, upper)
+		return igammaFinishF32AVX512(first32(dst), first64(sum), first32(a), first32(x), n, threshold, upper)
 	case level == isa.AVX2:
-		return igammaFinishF32AVX2(first32(dst), first64(sum), first32(a), first32(x), n, upper)
+		return igammaFinishF32AVX2(first32(dst), first64(sum), first32(a), first32(x), n, threshold, upper)
 	case level == isa.NEON:
-		return igammaFinishF32NEON(first32(dst), first64(sum), first32(a), first32(x), n, upper)
+		return igammaFinishF32NEON(first32(dst), first64(sum), first32(a), first32(x), n, threshold, upper)
 	default:
-		return igammaFinishF32(as32(dst), as64(sum), as32(a), as32(x), upper)
+		return igammaFinishF32(as32(dst), as64(sum), as32(a), as32(x), threshold, upper)
 	}
 }
 
-func igammaFinishF32(dst []float32, sum []float64, a []float32, x []float32, upper float64) (declined bool) {
+func igammaFinishF32(dst []float32, sum []float64, a []float32, x []float32, threshold float64, upper float64) (declined bool) {
 	sum = sum[:len(dst)]
 	a = a[:len(dst)]
 	x = x[:len(dst)]
@@ -379,23 +381,23 @@ func igammaFinishF32(dst []float32, sum []float64, a []float32, x []float32, upp
 		v96 := v95 < float64(0.99609375)
 		v97 := float64(1) - v95
 		v98 := choose(v96, v97, math.Float64frombits(uint64(0x7ff8000000000001)))
-		v99 := greater(v1, float64(4))
-		v100 := v56 < v99
-		v101 := choose(v100, float64(1), 0)
-		v103 := v101 != upper
-		v104 := choose(v103, v95, v98)
-		v105 := float64(0) < v1
-		v106 := v1 < float64(2048)
-		v107 := v105 && v106
-		v108 := float64(0) < v56
-		v109 := v56 < float64(1.073741824e+09)
-		v110 := v108 && v109
-		v111 := v107 && v110
-		v112 := choose(v111, v104, math.Float64frombits(uint64(0x7ff8000000000001)))
-		v113 := float32(v112)
-		v114 := unordered(v113, v113)
-		dst[i] = v113
-		declined = declined || v114
+		v100 := greater(v1, threshold)
+		v101 := v56 < v100
+		v102 := choose(v101, float64(1), 0)
+		v104 := v102 != upper
+		v105 := choose(v104, v95, v98)
+		v106 := float64(0) < v1
+		v107 := v1 < float64(2048)
+		v108 := v106 && v107
+		v109 := float64(0) < v56
+		v110 := v56 < float64(1.073741824e+09)
+		v111 := v109 && v110
+		v112 := v108 && v111
+		v113 := choose(v112, v105, math.Float64frombits(uint64(0x7ff8000000000001)))
+		v114 := float32(v113)
+		v115 := unordered(v114, v114)
+		dst[i] = v114
+		declined = declined || v115
 	}
 	return declined
 }

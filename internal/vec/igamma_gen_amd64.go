@@ -5,16 +5,16 @@
 package vec
 
 //go:noescape
-func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int)
+func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool)
 
 //go:noescape
-func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int)
+func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool)
 
 //go:noescape
-func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool)
+func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool)
 
 //go:noescape
-func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool)
+func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool)
 
 //go:noescape
 func igammaFractionF32AVX512(sum *float64, above *float64, below *float64, a *float32, x *float32, n int, done float64) (live bool)
@@ -23,10 +23,10 @@ func igammaFractionF32AVX512(sum *float64, above *float64, below *float64, a *fl
 func igammaFractionF32AVX2(sum *float64, above *float64, below *float64, a *float32, x *float32, n int, done float64) (live bool)
 
 //go:noescape
-func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool)
+func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool)
 
 //go:noescape
-func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool)
+func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool)
 
 //go:noescape
 func igammaGradF32AVX512(dst *float32, grad *float32, a *float32, x *float32, n int, sign float32) (declined bool)
@@ -34,11 +34,11 @@ func igammaGradF32AVX512(dst *float32, grad *float32, a *float32, x *float32, n 
 //go:noescape
 func igammaGradF32AVX2(dst *float32, grad *float32, a *float32, x *float32, n int, sign float32) (declined bool)
 
-func igammaStartF32NEON(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int) {
+func igammaStartF32NEON(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool) {
 	panic(noAssembly)
 }
 
-func igammaSeriesF32NEON(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool) {
+func igammaSeriesF32NEON(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool) {
 	panic(noAssembly)
 }
 
@@ -46,7 +46,7 @@ func igammaFractionF32NEON(sum *float64, above *float64, below *float64, a *floa
 	panic(noAssembly)
 }
 
-func igammaFinishF32NEON(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool) {
+func igammaFinishF32NEON(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool) {
 	panic(noAssembly)
 }
 

@@ -4,53 +4,54 @@
 
 #include "textflag.h"
 
-// func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
-TEXT ·igammaStartF32AVX512(SB), $64-56
-	MOVQ sum+0(FP), AX
-	MOVQ term+8(FP), CX
-	MOVQ above+16(FP), DX
-	MOVQ below+24(FP), BX
-	MOVQ a+32(FP), SI
-	MOVQ x+40(FP), DI
-	MOVQ n+48(FP), R8
-	XORQ R9, R9
-	CMPQ R8, $0x00000010
-	JL   rest
+// func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·igammaStartF32AVX512(SB), $64-65
+	MOVQ         sum+0(FP), AX
+	MOVQ         term+8(FP), CX
+	MOVQ         above+16(FP), DX
+	MOVQ         below+24(FP), BX
+	MOVQ         a+32(FP), SI
+	MOVQ         x+40(FP), DI
+	MOVQ         n+48(FP), R8
+	XORQ         R9, R9
+	VBROADCASTSD constants<>+128(SB), Z0
+	CMPQ         R8, $0x00000010
+	JL           rest
 
 loop:
-	VCVTPS2PD    (SI)(R9*4), Z0
-	VCVTPS2PD    32(SI)(R9*4), Z1
-	VBROADCASTSD constants<>+128(SB), Z2
-	VMAXPD       Z2, Z0, Z3
-	VMAXPD       Z2, Z1, Z2
-	VCVTPS2PD    (DI)(R9*4), Z4
-	VCVTPS2PD    32(DI)(R9*4), Z5
-	VCMPPD       $0x01, Z3, Z4, K1
-	VCMPPD       $0x01, Z2, Z5, K2
-	VSUBPD       Z0, Z4, Z6
+	VCVTPS2PD    (SI)(R9*4), Z1
+	VCVTPS2PD    32(SI)(R9*4), Z2
+	VBROADCASTSD threshold+56(FP), Z3
+	VMAXPD       Z3, Z1, Z4
+	VMAXPD       Z3, Z2, Z3
+	VCVTPS2PD    (DI)(R9*4), Z5
+	VCVTPS2PD    32(DI)(R9*4), Z6
+	VCMPPD       $0x01, Z4, Z5, K1
+	VCMPPD       $0x01, Z3, Z6, K2
 	VSUBPD       Z1, Z5, Z7
-	VBROADCASTSD constants<>+136(SB), Z8
-	VADDPD       Z8, Z6, Z6
-	VADDPD       Z8, Z7, Z7
-	VBLENDMPD    Z0, Z6, K1, Z6
-	VBLENDMPD    Z1, Z7, K2, Z7
-	VDIVPD       Z6, Z8, Z6
-	VDIVPD       Z7, Z8, Z8
-	VBROADCASTSD constants<>+144(SB), Z7
-	VCMPPD       $0x01, Z0, Z7, K3
-	VCMPPD       $0x01, Z1, Z7, K4
-	VBROADCASTSD constants<>+152(SB), Z9
-	VCMPPD       $0x01, Z9, Z0, K5
-	VCMPPD       $0x01, Z9, Z1, K6
+	VSUBPD       Z2, Z6, Z8
+	VBROADCASTSD constants<>+136(SB), Z9
+	VADDPD       Z9, Z7, Z7
+	VADDPD       Z9, Z8, Z8
+	VBLENDMPD    Z1, Z7, K1, Z7
+	VBLENDMPD    Z2, Z8, K2, Z8
+	VDIVPD       Z7, Z9, Z7
+	VDIVPD       Z8, Z9, Z9
+	VBROADCASTSD constants<>+128(SB), Z8
+	VCMPPD       $0x01, Z1, Z8, K3
+	VCMPPD       $0x01, Z2, Z8, K4
+	VBROADCASTSD constants<>+144(SB), Z10
+	VCMPPD       $0x01, Z10, Z1, K5
+	VCMPPD       $0x01, Z10, Z2, K6
 	KANDW        K5, K3, K3
 	KANDW        K6, K4, K4
-	VCMPPD       $0x01, Z4, Z7, K5
-	VCMPPD       $0x01, Z5, Z7, K6
-	VBROADCASTSD constants<>+160(SB), Z0
-	VCMPPD       $0x01, Z0, Z4, K7
+	VCMPPD       $0x01, Z5, Z8, K5
+	VCMPPD       $0x01, Z6, Z8, K6
+	VBROADCASTSD constants<>+152(SB), Z1
+	VCMPPD       $0x01, Z1, Z5, K7
 	KMOVW        K2, (SP)
-	VCMPPD       $0x01, Z0, Z5, K2
+	VCMPPD       $0x01, Z1, Z6, K2
 	KANDW        K7, K5, K5
 	KANDW        K2, K6, K6
 	KANDW        K5, K3, K3
@@ -58,22 +59,26 @@ loop:
 	KANDW        K1, K3, K1
 	KMOVW        (SP), K2
 	KANDW        K2, K4, K2
-	VMOVAPD.Z    Z6, K1, Z0
-	VMOVAPD.Z    Z8, K2, Z1
-	VCMPPD       $0x05, Z3, Z4, K1
-	VCMPPD       $0x05, Z2, Z5, K2
+	VMOVAPD.Z    Z7, K1, Z1
+	VMOVAPD.Z    Z9, K2, Z2
+	VCMPPD       $0x05, Z4, Z5, K1
+	VCMPPD       $0x05, Z3, Z6, K2
 	KANDW        K1, K3, K3
 	KANDW        K2, K4, K4
-	VMOVAPD.Z    Z6, K3, Z2
-	VMOVAPD.Z    Z8, K4, Z3
-	VMOVUPS      Z6, (AX)(R9*8)
-	VMOVUPS      Z8, 64(AX)(R9*8)
-	VMOVUPS      Z0, (CX)(R9*8)
-	VMOVUPS      Z1, 64(CX)(R9*8)
-	VMOVUPS      Z7, (DX)(R9*8)
-	VMOVUPS      Z7, 64(DX)(R9*8)
-	VMOVUPS      Z2, (BX)(R9*8)
-	VMOVUPS      Z3, 64(BX)(R9*8)
+	VMOVAPD.Z    Z7, K3, Z3
+	VMOVAPD.Z    Z9, K4, Z4
+	VPMOVM2Q     K3, Z5
+	VORPD        Z0, Z5, Z0
+	VPMOVM2Q     K4, Z5
+	VORPD        Z0, Z5, Z0
+	VMOVUPS      Z7, (AX)(R9*8)
+	VMOVUPS      Z9, 64(AX)(R9*8)
+	VMOVUPS      Z1, (CX)(R9*8)
+	VMOVUPS      Z2, 64(CX)(R9*8)
+	VMOVUPS      Z8, (DX)(R9*8)
+	VMOVUPS      Z8, 64(DX)(R9*8)
+	VMOVUPS      Z3, (BX)(R9*8)
+	VMOVUPS      Z4, 64(BX)(R9*8)
 	ADDQ         $0x00000010, R9
 	SUBQ         $0x00000010, R8
 	CMPQ         R8, $0x00000010
@@ -91,42 +96,42 @@ tail:
 	BTSQ          R10, R11
 	DECQ          R11
 	KMOVW         R11, K1
-	VMOVUPS.Z     (SI)(R9*4), K1, Z0
-	VCVTPS2PD     Y0, Z1
-	VEXTRACTF64X4 $0x01, Z0, Y0
-	VCVTPS2PD     Y0, Z0
-	VBROADCASTSD  constants<>+128(SB), Z2
-	VMAXPD        Z2, Z1, Z3
-	VMAXPD        Z2, Z0, Z2
-	VMOVUPS.Z     (DI)(R9*4), K1, Z4
-	VCVTPS2PD     Y4, Z5
-	VEXTRACTF64X4 $0x01, Z4, Y4
-	VCVTPS2PD     Y4, Z4
-	VCMPPD        $0x01, Z3, Z5, K1
-	VCMPPD        $0x01, Z2, Z4, K2
-	VSUBPD        Z1, Z5, Z6
-	VSUBPD        Z0, Z4, Z7
-	VBROADCASTSD  constants<>+136(SB), Z8
-	VADDPD        Z8, Z6, Z6
-	VADDPD        Z8, Z7, Z7
-	VBLENDMPD     Z1, Z6, K1, Z6
-	VBLENDMPD     Z0, Z7, K2, Z7
-	VDIVPD        Z6, Z8, Z6
-	VDIVPD        Z7, Z8, Z8
-	VBROADCASTSD  constants<>+144(SB), Z7
-	VCMPPD        $0x01, Z1, Z7, K3
-	VCMPPD        $0x01, Z0, Z7, K4
-	VBROADCASTSD  constants<>+152(SB), Z9
-	VCMPPD        $0x01, Z9, Z1, K5
-	VCMPPD        $0x01, Z9, Z0, K6
+	VMOVUPS.Z     (SI)(R9*4), K1, Z1
+	VCVTPS2PD     Y1, Z2
+	VEXTRACTF64X4 $0x01, Z1, Y1
+	VCVTPS2PD     Y1, Z1
+	VBROADCASTSD  threshold+56(FP), Z3
+	VMAXPD        Z3, Z2, Z4
+	VMAXPD        Z3, Z1, Z3
+	VMOVUPS.Z     (DI)(R9*4), K1, Z5
+	VCVTPS2PD     Y5, Z6
+	VEXTRACTF64X4 $0x01, Z5, Y5
+	VCVTPS2PD     Y5, Z5
+	VCMPPD        $0x01, Z4, Z6, K1
+	VCMPPD        $0x01, Z3, Z5, K2
+	VSUBPD        Z2, Z6, Z7
+	VSUBPD        Z1, Z5, Z8
+	VBROADCASTSD  constants<>+136(SB), Z9
+	VADDPD        Z9, Z7, Z7
+	VADDPD        Z9, Z8, Z8
+	VBLENDMPD     Z2, Z7, K1, Z7
+	VBLENDMPD     Z1, Z8, K2, Z8
+	VDIVPD        Z7, Z9, Z7
+	VDIVPD        Z8, Z9, Z9
+	VBROADCASTSD  constants<>+128(SB), Z8
+	VCMPPD        $0x01, Z2, Z8, K3
+	VCMPPD        $0x01, Z1, Z8, K4
+	VBROADCASTSD  constants<>+144(SB), Z10
+	VCMPPD        $0x01, Z10, Z2, K5
+	VCMPPD        $0x01, Z10, Z1, K6
 	KANDW         K5, K3, K3
 	KANDW         K6, K4, K4
-	VCMPPD        $0x01, Z5, Z7, K5
-	VCMPPD        $0x01, Z4, Z7, K6
-	VBROADCASTSD  constants<>+160(SB), Z0
-	VCMPPD        $0x01, Z0, Z5, K7
+	VCMPPD        $0x01, Z6, Z8, K5
+	VCMPPD        $0x01, Z5, Z8, K6
+	VBROADCASTSD  constants<>+152(SB), Z1
+	VCMPPD        $0x01, Z1, Z6, K7
 	KMOVW         K2, (SP)
-	VCMPPD        $0x01, Z0, Z4, K2
+	VCMPPD        $0x01, Z1, Z5, K2
 	KANDW         K7, K5, K5
 	KANDW         K2, K6, K6
 	KANDW         K5, K3, K3
@@ -134,101 +139,115 @@ tail:
 	KANDW         K1, K3, K1
 	KMOVW         (SP), K2
 	KANDW         K2, K4, K2
-	VMOVAPD.Z     Z6, K1, Z0
-	VMOVAPD.Z     Z8, K2, Z1
-	VCMPPD        $0x05, Z3, Z5, K1
-	VCMPPD        $0x05, Z2, Z4, K2
+	VMOVAPD.Z     Z7, K1, Z1
+	VMOVAPD.Z     Z9, K2, Z2
+	VCMPPD        $0x05, Z4, Z6, K1
+	VCMPPD        $0x05, Z3, Z5, K2
 	KANDW         K1, K3, K3
 	KANDW         K2, K4, K4
-	VMOVAPD.Z     Z6, K3, Z2
-	VMOVAPD.Z     Z8, K4, Z3
+	VMOVAPD.Z     Z7, K3, Z3
+	VMOVAPD.Z     Z9, K4, Z4
+	VPMOVM2Q      K3, Z5
 	KMOVW         R11, K1
-	VMOVUPD       Z6, K1, (AX)(R9*8)
+	VBLENDMPD     Z5, Z8, K1, Z5
+	VORPD         Z0, Z5, Z0
+	VPMOVM2Q      K4, Z5
 	KMOVW         R11, K2
 	KSHIFTRW      $0x08, K2, K2
-	VMOVUPD       Z8, K2, 64(AX)(R9*8)
-	VMOVUPD       Z0, K1, (CX)(R9*8)
-	VMOVUPD       Z1, K2, 64(CX)(R9*8)
-	VMOVUPD       Z7, K1, (DX)(R9*8)
-	VMOVUPD       Z7, K2, 64(DX)(R9*8)
-	VMOVUPD       Z2, K1, (BX)(R9*8)
-	VMOVUPD       Z3, K2, 64(BX)(R9*8)
+	VBLENDMPD     Z5, Z8, K2, Z5
+	VORPD         Z0, Z5, Z0
+	VMOVUPD       Z7, K1, (AX)(R9*8)
+	VMOVUPD       Z9, K2, 64(AX)(R9*8)
+	VMOVUPD       Z1, K1, (CX)(R9*8)
+	VMOVUPD       Z2, K2, 64(CX)(R9*8)
+	VMOVUPD       Z8, K1, (DX)(R9*8)
+	VMOVUPD       Z8, K2, 64(DX)(R9*8)
+	VMOVUPD       Z3, K1, (BX)(R9*8)
+	VMOVUPD       Z4, K2, 64(BX)(R9*8)
 	ADDQ          $0x00000010, R9
 	SUBQ          $0x00000010, R8
 	JG            tail
 
 done:
+	VEXTRACTF64X4 $0x01, Z0, Y15
+	VORPD         Y15, Y0, Y0
+	VPTEST        Y0, Y0
+	SETNE         AL
+	MOVB          AL, anyFraction+64(FP)
 	VZEROUPPER
 	RET
 
-// func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int)
+// func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool)
 // Requires: AVX, CMOV
-TEXT ·igammaStartF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ sum+0(FP), AX
-	MOVQ term+8(FP), CX
-	MOVQ above+16(FP), DX
-	MOVQ below+24(FP), BX
-	MOVQ a+32(FP), SI
-	MOVQ x+40(FP), DI
-	MOVQ n+48(FP), R8
-	XORQ R9, R9
-	CMPQ R8, $0x00000008
-	JL   rest
+TEXT ·igammaStartF32AVX2(SB), NOSPLIT, $0-65
+	MOVQ         sum+0(FP), AX
+	MOVQ         term+8(FP), CX
+	MOVQ         above+16(FP), DX
+	MOVQ         below+24(FP), BX
+	MOVQ         a+32(FP), SI
+	MOVQ         x+40(FP), DI
+	MOVQ         n+48(FP), R8
+	XORQ         R9, R9
+	VBROADCASTSD constants<>+128(SB), Y0
+	CMPQ         R8, $0x00000008
+	JL           rest
 
 loop:
-	VCVTPS2PD    (SI)(R9*4), Y0
-	VCVTPS2PD    16(SI)(R9*4), Y1
-	VBROADCASTSD constants<>+128(SB), Y2
-	VMAXPD       Y2, Y0, Y3
-	VMAXPD       Y2, Y1, Y2
-	VCVTPS2PD    (DI)(R9*4), Y4
-	VCVTPS2PD    16(DI)(R9*4), Y5
-	VCMPPD       $0x01, Y3, Y4, Y6
-	VCMPPD       $0x01, Y2, Y5, Y7
-	VSUBPD       Y0, Y4, Y8
+	VCVTPS2PD    (SI)(R9*4), Y1
+	VCVTPS2PD    16(SI)(R9*4), Y2
+	VBROADCASTSD threshold+56(FP), Y3
+	VMAXPD       Y3, Y1, Y4
+	VMAXPD       Y3, Y2, Y3
+	VCVTPS2PD    (DI)(R9*4), Y5
+	VCVTPS2PD    16(DI)(R9*4), Y6
+	VCMPPD       $0x01, Y4, Y5, Y7
+	VCMPPD       $0x01, Y3, Y6, Y8
 	VSUBPD       Y1, Y5, Y9
-	VBROADCASTSD constants<>+136(SB), Y10
-	VADDPD       Y10, Y8, Y8
-	VADDPD       Y10, Y9, Y9
-	VBLENDVPD    Y6, Y0, Y8, Y8
+	VSUBPD       Y2, Y6, Y10
+	VBROADCASTSD constants<>+136(SB), Y11
+	VADDPD       Y11, Y9, Y9
+	VADDPD       Y11, Y10, Y10
 	VBLENDVPD    Y7, Y1, Y9, Y9
-	VDIVPD       Y8, Y10, Y8
-	VDIVPD       Y9, Y10, Y10
-	VBROADCASTSD constants<>+144(SB), Y9
-	VCMPPD       $0x01, Y0, Y9, Y11
-	VCMPPD       $0x01, Y1, Y9, Y12
-	VBROADCASTSD constants<>+152(SB), Y13
-	VCMPPD       $0x01, Y13, Y0, Y0
-	VCMPPD       $0x01, Y13, Y1, Y1
-	VANDPS       Y0, Y11, Y11
+	VBLENDVPD    Y8, Y2, Y10, Y10
+	VDIVPD       Y9, Y11, Y9
+	VDIVPD       Y10, Y11, Y11
+	VBROADCASTSD constants<>+128(SB), Y10
+	VCMPPD       $0x01, Y1, Y10, Y12
+	VCMPPD       $0x01, Y2, Y10, Y13
+	VBROADCASTSD constants<>+144(SB), Y14
+	VCMPPD       $0x01, Y14, Y1, Y1
+	VCMPPD       $0x01, Y14, Y2, Y2
 	VANDPS       Y1, Y12, Y12
-	VCMPPD       $0x01, Y4, Y9, Y0
-	VCMPPD       $0x01, Y5, Y9, Y1
-	VBROADCASTSD constants<>+160(SB), Y13
-	VCMPPD       $0x01, Y13, Y4, Y14
-	VCMPPD       $0x01, Y13, Y5, Y13
-	VANDPS       Y14, Y0, Y0
-	VANDPS       Y13, Y1, Y1
-	VANDPS       Y0, Y11, Y11
+	VANDPS       Y2, Y13, Y13
+	VCMPPD       $0x01, Y5, Y10, Y1
+	VCMPPD       $0x01, Y6, Y10, Y2
+	VBROADCASTSD constants<>+152(SB), Y14
+	VCMPPD       $0x01, Y14, Y5, Y15
+	VCMPPD       $0x01, Y14, Y6, Y14
+	VANDPS       Y15, Y1, Y1
+	VANDPS       Y14, Y2, Y2
 	VANDPS       Y1, Y12, Y12
-	VANDPS       Y6, Y11, Y6
+	VANDPS       Y2, Y13, Y13
 	VANDPS       Y7, Y12, Y7
-	VANDPS       Y8, Y6, Y6
-	VANDPS       Y10, Y7, Y7
-	VCMPPD       $0x05, Y3, Y4, Y4
-	VCMPPD       $0x05, Y2, Y5, Y5
-	VANDPS       Y4, Y11, Y11
+	VANDPS       Y8, Y13, Y8
+	VANDPS       Y9, Y7, Y7
+	VANDPS       Y11, Y8, Y8
+	VCMPPD       $0x05, Y4, Y5, Y5
+	VCMPPD       $0x05, Y3, Y6, Y6
 	VANDPS       Y5, Y12, Y12
-	VANDPS       Y8, Y11, Y11
-	VANDPS       Y10, Y12, Y12
-	VMOVUPS      Y8, (AX)(R9*8)
-	VMOVUPS      Y10, 32(AX)(R9*8)
-	VMOVUPS      Y6, (CX)(R9*8)
-	VMOVUPS      Y7, 32(CX)(R9*8)
-	VMOVUPS      Y9, (DX)(R9*8)
-	VMOVUPS      Y9, 32(DX)(R9*8)
-	VMOVUPS      Y11, (BX)(R9*8)
-	VMOVUPS      Y12, 32(BX)(R9*8)
+	VANDPS       Y6, Y13, Y13
+	VANDPS       Y9, Y12, Y1
+	VANDPS       Y11, Y13, Y2
+	VORPD        Y0, Y12, Y0
+	VORPD        Y0, Y13, Y0
+	VMOVUPS      Y9, (AX)(R9*8)
+	VMOVUPS      Y11, 32(AX)(R9*8)
+	VMOVUPS      Y7, (CX)(R9*8)
+	VMOVUPS      Y8, 32(CX)(R9*8)
+	VMOVUPS      Y10, (DX)(R9*8)
+	VMOVUPS      Y10, 32(DX)(R9*8)
+	VMOVUPS      Y1, (BX)(R9*8)
+	VMOVUPS      Y2, 32(BX)(R9*8)
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000008, R8
 	CMPQ         R8, $0x00000008
@@ -244,84 +263,91 @@ tail:
 	CMOVQLT      R8, R10
 	NEGQ         R10
 	LEAQ         constants<>+64(SB), R11
-	VMOVUPS      (R11)(R10*4), Y0
-	VMASKMOVPS   (SI)(R9*4), Y0, Y1
-	VCVTPS2PD    X1, Y2
+	VMOVUPS      (R11)(R10*4), Y1
+	VMASKMOVPS   (SI)(R9*4), Y1, Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VBROADCASTSD threshold+56(FP), Y4
+	VMAXPD       Y4, Y3, Y5
+	VMAXPD       Y4, Y2, Y4
+	VMASKMOVPS   (DI)(R9*4), Y1, Y1
+	VCVTPS2PD    X1, Y6
 	VEXTRACTF128 $0x01, Y1, X1
 	VCVTPS2PD    X1, Y1
-	VBROADCASTSD constants<>+128(SB), Y3
-	VMAXPD       Y3, Y2, Y4
-	VMAXPD       Y3, Y1, Y3
-	VMASKMOVPS   (DI)(R9*4), Y0, Y0
-	VCVTPS2PD    X0, Y5
-	VEXTRACTF128 $0x01, Y0, X0
-	VCVTPS2PD    X0, Y0
-	VCMPPD       $0x01, Y4, Y5, Y6
-	VCMPPD       $0x01, Y3, Y0, Y7
-	VSUBPD       Y2, Y5, Y8
-	VSUBPD       Y1, Y0, Y9
-	VBROADCASTSD constants<>+136(SB), Y10
-	VADDPD       Y10, Y8, Y8
-	VADDPD       Y10, Y9, Y9
-	VBLENDVPD    Y6, Y2, Y8, Y8
-	VBLENDVPD    Y7, Y1, Y9, Y9
-	VDIVPD       Y8, Y10, Y8
-	VDIVPD       Y9, Y10, Y10
-	VBROADCASTSD constants<>+144(SB), Y9
-	VCMPPD       $0x01, Y2, Y9, Y11
-	VCMPPD       $0x01, Y1, Y9, Y12
-	VBROADCASTSD constants<>+152(SB), Y13
-	VCMPPD       $0x01, Y13, Y2, Y2
-	VCMPPD       $0x01, Y13, Y1, Y1
-	VANDPS       Y2, Y11, Y11
-	VANDPS       Y1, Y12, Y12
-	VCMPPD       $0x01, Y5, Y9, Y1
-	VCMPPD       $0x01, Y0, Y9, Y2
-	VBROADCASTSD constants<>+160(SB), Y13
-	VCMPPD       $0x01, Y13, Y5, Y14
-	VCMPPD       $0x01, Y13, Y0, Y13
-	VANDPS       Y14, Y1, Y1
-	VANDPS       Y13, Y2, Y2
-	VANDPS       Y1, Y11, Y11
+	VCMPPD       $0x01, Y5, Y6, Y7
+	VCMPPD       $0x01, Y4, Y1, Y8
+	VSUBPD       Y3, Y6, Y9
+	VSUBPD       Y2, Y1, Y10
+	VBROADCASTSD constants<>+136(SB), Y11
+	VADDPD       Y11, Y9, Y9
+	VADDPD       Y11, Y10, Y10
+	VBLENDVPD    Y7, Y3, Y9, Y9
+	VBLENDVPD    Y8, Y2, Y10, Y10
+	VDIVPD       Y9, Y11, Y9
+	VDIVPD       Y10, Y11, Y11
+	VBROADCASTSD constants<>+128(SB), Y10
+	VCMPPD       $0x01, Y3, Y10, Y12
+	VCMPPD       $0x01, Y2, Y10, Y13
+	VBROADCASTSD constants<>+144(SB), Y14
+	VCMPPD       $0x01, Y14, Y3, Y3
+	VCMPPD       $0x01, Y14, Y2, Y2
+	VANDPS       Y3, Y12, Y12
+	VANDPS       Y2, Y13, Y13
+	VCMPPD       $0x01, Y6, Y10, Y2
+	VCMPPD       $0x01, Y1, Y10, Y3
+	VBROADCASTSD constants<>+152(SB), Y14
+	VCMPPD       $0x01, Y14, Y6, Y15
+	VCMPPD       $0x01, Y14, Y1, Y14
+	VANDPS       Y15, Y2, Y2
+	VANDPS       Y14, Y3, Y3
 	VANDPS       Y2, Y12, Y12
-	VANDPS       Y6, Y11, Y6
+	VANDPS       Y3, Y13, Y13
 	VANDPS       Y7, Y12, Y7
-	VANDPS       Y8, Y6, Y6
-	VANDPS       Y10, Y7, Y7
-	VCMPPD       $0x05, Y4, Y5, Y5
-	VCMPPD       $0x05, Y3, Y0, Y0
-	VANDPS       Y5, Y11, Y11
-	VANDPS       Y0, Y12, Y12
-	VANDPS       Y8, Y11, Y11
-	VANDPS       Y10, Y12, Y12
-	VMOVUPS      (R11)(R10*8), Y0
-	VMASKMOVPD   Y8, Y0, (AX)(R9*8)
-	VMOVUPS      32(R11)(R10*8), Y1
-	VMASKMOVPD   Y10, Y1, 32(AX)(R9*8)
-	VMASKMOVPD   Y6, Y0, (CX)(R9*8)
-	VMASKMOVPD   Y7, Y1, 32(CX)(R9*8)
-	VMASKMOVPD   Y9, Y0, (DX)(R9*8)
-	VMASKMOVPD   Y9, Y1, 32(DX)(R9*8)
-	VMASKMOVPD   Y11, Y0, (BX)(R9*8)
-	VMASKMOVPD   Y12, Y1, 32(BX)(R9*8)
+	VANDPS       Y8, Y13, Y8
+	VANDPS       Y9, Y7, Y7
+	VANDPS       Y11, Y8, Y8
+	VCMPPD       $0x05, Y5, Y6, Y6
+	VCMPPD       $0x05, Y4, Y1, Y1
+	VANDPS       Y6, Y12, Y12
+	VANDPS       Y1, Y13, Y13
+	VANDPS       Y9, Y12, Y1
+	VANDPS       Y11, Y13, Y2
+	VMOVUPS      (R11)(R10*8), Y3
+	VBLENDVPD    Y3, Y12, Y10, Y12
+	VORPD        Y0, Y12, Y0
+	VMOVUPS      32(R11)(R10*8), Y4
+	VBLENDVPD    Y4, Y13, Y10, Y13
+	VORPD        Y0, Y13, Y0
+	VMASKMOVPD   Y9, Y3, (AX)(R9*8)
+	VMASKMOVPD   Y11, Y4, 32(AX)(R9*8)
+	VMASKMOVPD   Y7, Y3, (CX)(R9*8)
+	VMASKMOVPD   Y8, Y4, 32(CX)(R9*8)
+	VMASKMOVPD   Y10, Y3, (DX)(R9*8)
+	VMASKMOVPD   Y10, Y4, 32(DX)(R9*8)
+	VMASKMOVPD   Y1, Y3, (BX)(R9*8)
+	VMASKMOVPD   Y2, Y4, 32(BX)(R9*8)
 	ADDQ         $0x00000008, R9
 	SUBQ         $0x00000008, R8
 	JG           tail
 
 done:
+	VPTEST Y0, Y0
+	SETNE  AL
+	MOVB   AL, anyFraction+64(FP)
 	VZEROUPPER
 	RET
 
-// func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool)
+// func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·igammaSeriesF32AVX512(SB), $896-49
+TEXT ·igammaSeriesF32AVX512(SB), $896-57
 	MOVQ         sum+0(FP), AX
 	MOVQ         term+8(FP), CX
 	MOVQ         a+16(FP), DX
 	MOVQ         x+24(FP), BX
 	MOVQ         n+32(FP), SI
 	XORQ         DI, DI
-	VBROADCASTSD constants<>+144(SB), Z0
+	VBROADCASTSD constants<>+128(SB), Z0
 	CMPQ         SI, $0x00000020
 	JL           rest
 
@@ -340,7 +366,7 @@ loop:
 	VADDPD       Z5, Z2, Z7
 	VADDPD       Z5, Z3, Z8
 	VADDPD       Z5, Z4, Z5
-	VBROADCASTSD constants<>+168(SB), Z9
+	VBROADCASTSD constants<>+160(SB), Z9
 	VADDPD       Z9, Z1, Z10
 	VADDPD       Z9, Z2, Z11
 	VADDPD       Z9, Z3, Z12
@@ -349,7 +375,7 @@ loop:
 	VMULPD       Z11, Z7, Z7
 	VMULPD       Z12, Z8, Z8
 	VMULPD       Z9, Z5, Z5
-	VBROADCASTSD constants<>+176(SB), Z13
+	VBROADCASTSD constants<>+168(SB), Z13
 	VADDPD       Z13, Z1, Z14
 	VADDPD       Z13, Z2, Z15
 	VADDPD       Z13, Z3, Z16
@@ -358,7 +384,7 @@ loop:
 	VMULPD       Z15, Z7, Z7
 	VMULPD       Z16, Z8, Z8
 	VMULPD       Z13, Z5, Z5
-	VBROADCASTSD constants<>+128(SB), Z17
+	VBROADCASTSD constants<>+176(SB), Z17
 	VADDPD       Z17, Z1, Z18
 	VADDPD       Z17, Z2, Z19
 	VADDPD       Z17, Z3, Z20
@@ -502,7 +528,7 @@ loop:
 	VMOVUPS      576(SP), Z16
 	VFMADD213PD  Z4, Z16, Z9
 	VMOVUPS      512(SP), Z17
-	VBROADCASTSD constants<>+144(SB), Z18
+	VBROADCASTSD constants<>+128(SB), Z18
 	VCMPPD       $0x04, Z18, Z17, K1
 	VMOVUPS      448(SP), Z17
 	VCMPPD       $0x04, Z18, Z17, K2
@@ -514,7 +540,7 @@ loop:
 	VBLENDMPD    Z11, Z2, K2, Z11
 	VBLENDMPD    Z12, Z3, K3, Z12
 	VBLENDMPD    Z9, Z4, K4, Z9
-	VBROADCASTSD constants<>+216(SB), Z1
+	VBROADCASTSD tolerance+48(FP), Z1
 	VMULPD       Z1, Z10, Z2
 	VMULPD       Z1, Z11, Z3
 	VMULPD       Z1, Z12, Z4
@@ -580,17 +606,17 @@ tail:
 	VBROADCASTSD  constants<>+136(SB), Z3
 	VADDPD        Z3, Z2, Z4
 	VADDPD        Z3, Z1, Z3
-	VBROADCASTSD  constants<>+168(SB), Z5
+	VBROADCASTSD  constants<>+160(SB), Z5
 	VADDPD        Z5, Z2, Z6
 	VADDPD        Z5, Z1, Z5
 	VMULPD        Z6, Z4, Z4
 	VMULPD        Z5, Z3, Z3
-	VBROADCASTSD  constants<>+176(SB), Z7
+	VBROADCASTSD  constants<>+168(SB), Z7
 	VADDPD        Z7, Z2, Z8
 	VADDPD        Z7, Z1, Z7
 	VMULPD        Z8, Z4, Z4
 	VMULPD        Z7, Z3, Z3
-	VBROADCASTSD  constants<>+128(SB), Z9
+	VBROADCASTSD  constants<>+176(SB), Z9
 	VADDPD        Z9, Z2, Z10
 	VADDPD        Z9, Z1, Z9
 	VMULPD        Z10, Z4, Z4
@@ -658,12 +684,12 @@ tail:
 	VMOVUPD.Z     64(AX)(DI*8), K3, Z2
 	VFMADD213PD   Z1, Z4, Z6
 	VFMADD213PD   Z2, Z3, Z5
-	VBROADCASTSD  constants<>+144(SB), Z7
+	VBROADCASTSD  constants<>+128(SB), Z7
 	VCMPPD        $0x04, Z7, Z17, K1
 	VCMPPD        $0x04, Z7, Z18, K4
 	VBLENDMPD     Z6, Z1, K1, Z6
 	VBLENDMPD     Z5, Z2, K4, Z5
-	VBROADCASTSD  constants<>+216(SB), Z1
+	VBROADCASTSD  tolerance+48(FP), Z1
 	VMULPD        Z1, Z6, Z2
 	VMULPD        Z1, Z5, Z1
 	VMULPD        Z21, Z4, Z4
@@ -693,20 +719,20 @@ done:
 	VORPD         Y15, Y0, Y0
 	VPTEST        Y0, Y0
 	SETNE         AL
-	MOVB          AL, live+48(FP)
+	MOVB          AL, live+56(FP)
 	VZEROUPPER
 	RET
 
-// func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool)
+// func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool)
 // Requires: AVX, CMOV, FMA3
-TEXT ·igammaSeriesF32AVX2(SB), $224-49
+TEXT ·igammaSeriesF32AVX2(SB), $224-57
 	MOVQ         sum+0(FP), AX
 	MOVQ         term+8(FP), CX
 	MOVQ         a+16(FP), DX
 	MOVQ         x+24(FP), BX
 	MOVQ         n+32(FP), SI
 	XORQ         DI, DI
-	VBROADCASTSD constants<>+144(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	CMPQ         SI, $0x00000008
 	JL           rest
 
@@ -719,17 +745,17 @@ loop:
 	VBROADCASTSD constants<>+136(SB), Y3
 	VADDPD       Y3, Y1, Y4
 	VADDPD       Y3, Y2, Y3
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD       Y5, Y1, Y6
 	VADDPD       Y5, Y2, Y5
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y5, Y3, Y3
-	VBROADCASTSD constants<>+176(SB), Y7
+	VBROADCASTSD constants<>+168(SB), Y7
 	VADDPD       Y7, Y1, Y8
 	VADDPD       Y7, Y2, Y7
 	VMULPD       Y8, Y4, Y4
 	VMULPD       Y7, Y3, Y3
-	VBROADCASTSD constants<>+128(SB), Y9
+	VBROADCASTSD constants<>+176(SB), Y9
 	VADDPD       Y9, Y1, Y10
 	VADDPD       Y9, Y2, Y9
 	VMULPD       Y10, Y4, Y4
@@ -805,13 +831,13 @@ loop:
 	VMOVUPS      160(SP), Y8
 	VFMADD213PD  Y2, Y8, Y5
 	VMOVUPS      128(SP), Y9
-	VBROADCASTSD constants<>+144(SB), Y10
+	VBROADCASTSD constants<>+128(SB), Y10
 	VCMPPD       $0x04, Y10, Y9, Y9
 	VMOVUPS      96(SP), Y11
 	VCMPPD       $0x04, Y10, Y11, Y11
 	VBLENDVPD    Y9, Y6, Y1, Y6
 	VBLENDVPD    Y11, Y5, Y2, Y5
-	VBROADCASTSD constants<>+216(SB), Y1
+	VBROADCASTSD tolerance+48(FP), Y1
 	VMULPD       Y1, Y6, Y2
 	VMULPD       Y1, Y5, Y1
 	VMULPD       Y3, Y7, Y7
@@ -854,17 +880,17 @@ tail:
 	VBROADCASTSD constants<>+136(SB), Y4
 	VADDPD       Y4, Y3, Y5
 	VADDPD       Y4, Y2, Y4
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VADDPD       Y6, Y3, Y7
 	VADDPD       Y6, Y2, Y6
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y6, Y4, Y4
-	VBROADCASTSD constants<>+176(SB), Y8
+	VBROADCASTSD constants<>+168(SB), Y8
 	VADDPD       Y8, Y3, Y9
 	VADDPD       Y8, Y2, Y8
 	VMULPD       Y9, Y5, Y5
 	VMULPD       Y8, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y10
+	VBROADCASTSD constants<>+176(SB), Y10
 	VADDPD       Y10, Y3, Y11
 	VADDPD       Y10, Y2, Y10
 	VMULPD       Y11, Y5, Y5
@@ -947,13 +973,13 @@ tail:
 	VMOVUPS      192(SP), Y10
 	VFMADD213PD  Y9, Y10, Y6
 	VMOVUPS      160(SP), Y11
-	VBROADCASTSD constants<>+144(SB), Y12
+	VBROADCASTSD constants<>+128(SB), Y12
 	VCMPPD       $0x04, Y12, Y11, Y11
 	VMOVUPS      128(SP), Y13
 	VCMPPD       $0x04, Y12, Y13, Y13
 	VBLENDVPD    Y11, Y7, Y3, Y7
 	VBLENDVPD    Y13, Y6, Y9, Y6
-	VBROADCASTSD constants<>+216(SB), Y3
+	VBROADCASTSD tolerance+48(FP), Y3
 	VMULPD       Y3, Y7, Y9
 	VMULPD       Y3, Y6, Y3
 	VMULPD       Y2, Y5, Y5
@@ -979,7 +1005,7 @@ tail:
 done:
 	VPTEST Y0, Y0
 	SETNE  AL
-	MOVB   AL, live+48(FP)
+	MOVB   AL, live+56(FP)
 	VZEROUPPER
 	RET
 
@@ -993,7 +1019,7 @@ TEXT ·igammaFractionF32AVX512(SB), $640-57
 	MOVQ         x+32(FP), SI
 	MOVQ         n+40(FP), DI
 	XORQ         R8, R8
-	VBROADCASTSD constants<>+144(SB), Z0
+	VBROADCASTSD constants<>+128(SB), Z0
 	CMPQ         DI, $0x00000010
 	JL           rest
 
@@ -1005,10 +1031,10 @@ loop:
 	VSUBPD       Z3, Z1, Z1
 	VSUBPD       Z4, Z2, Z2
 	VBROADCASTSD done+48(FP), Z5
-	VBROADCASTSD constants<>+168(SB), Z6
+	VBROADCASTSD constants<>+160(SB), Z6
 	VFMADD231PD  Z6, Z5, Z1
 	VFMADD231PD  Z6, Z5, Z2
-	VBROADCASTSD constants<>+176(SB), Z7
+	VBROADCASTSD constants<>+168(SB), Z7
 	VADDPD       Z7, Z1, Z8
 	VADDPD       Z7, Z2, Z9
 	VBROADCASTSD constants<>+136(SB), Z10
@@ -1050,7 +1076,7 @@ loop:
 	VADDPD       Z24, Z2, Z26
 	VFMADD231PD  Z21, Z25, Z15
 	VFMADD231PD  Z22, Z26, Z16
-	VBROADCASTSD constants<>+128(SB), Z27
+	VBROADCASTSD constants<>+176(SB), Z27
 	VADDPD       Z27, Z5, Z28
 	VADDPD       Z27, Z5, Z27
 	VSUBPD       Z28, Z3, Z29
@@ -1059,7 +1085,7 @@ loop:
 	VMULPD       Z30, Z27, Z27
 	VMULPD       Z21, Z28, Z21
 	VMULPD       Z22, Z27, Z22
-	VBROADCASTSD constants<>+224(SB), Z29
+	VBROADCASTSD constants<>+216(SB), Z29
 	VADDPD       Z29, Z1, Z30
 	VADDPD       Z29, Z2, Z29
 	VFMADD231PD  Z15, Z30, Z21
@@ -1072,7 +1098,7 @@ loop:
 	VMULPD       Z24, Z17, Z17
 	VMULPD       Z15, Z31, Z15
 	VMULPD       Z16, Z17, Z16
-	VBROADCASTSD constants<>+232(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VADDPD       Z10, Z1, Z24
 	VADDPD       Z10, Z2, Z10
 	VFMADD231PD  Z21, Z24, Z15
@@ -1089,7 +1115,7 @@ loop:
 	VMULPD       Z10, Z14, Z14
 	VMULPD       Z21, Z13, Z21
 	VMULPD       Z22, Z14, Z22
-	VBROADCASTSD constants<>+240(SB), Z5
+	VBROADCASTSD constants<>+232(SB), Z5
 	VADDPD       Z5, Z1, Z10
 	VADDPD       Z5, Z2, Z5
 	VFMADD231PD  Z15, Z10, Z21
@@ -1108,7 +1134,7 @@ loop:
 	VMULPD       Z13, Z10, Z10
 	VMULPD       Z15, Z14, Z15
 	VMULPD       Z16, Z10, Z16
-	VBROADCASTSD constants<>+248(SB), Z5
+	VBROADCASTSD constants<>+240(SB), Z5
 	VADDPD       Z5, Z1, Z13
 	VADDPD       Z5, Z2, Z5
 	VFMADD231PD  Z21, Z13, Z15
@@ -1126,7 +1152,7 @@ loop:
 	VMULPD       Z4, Z5, Z5
 	VMULPD       Z21, Z10, Z21
 	VMULPD       Z22, Z5, Z22
-	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+248(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VADDPD       Z3, Z2, Z2
 	VFMADD231PD  Z15, Z1, Z21
@@ -1181,7 +1207,7 @@ loop:
 	VMULPD       Z21, Z1, Z1
 	VMULPD       Z3, Z2, Z2
 	VMOVUPS      64(SP), Z5
-	VBROADCASTSD constants<>+144(SB), Z7
+	VBROADCASTSD constants<>+128(SB), Z7
 	VCMPPD       $0x04, Z7, Z5, K1
 	VMOVUPS      (SP), Z5
 	VCMPPD       $0x04, Z7, Z5, K2
@@ -1193,10 +1219,10 @@ loop:
 	VMULPD       Z3, Z16, Z16
 	VFMSUB213PD  Z6, Z15, Z1
 	VFMSUB213PD  Z11, Z16, Z2
-	VBROADCASTSD constants<>+264(SB), Z3
+	VBROADCASTSD constants<>+256(SB), Z3
 	VANDPD       Z3, Z1, Z1
 	VANDPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+272(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z3
 	VMULPD       Z3, Z6, Z5
 	VMULPD       Z3, Z11, Z3
 	VCMPPD       $0x01, Z1, Z5, K3
@@ -1243,10 +1269,10 @@ tail:
 	VSUBPD        Z4, Z2, Z2
 	VSUBPD        Z3, Z1, Z1
 	VBROADCASTSD  done+48(FP), Z5
-	VBROADCASTSD  constants<>+168(SB), Z6
+	VBROADCASTSD  constants<>+160(SB), Z6
 	VFMADD231PD   Z6, Z5, Z2
 	VFMADD231PD   Z6, Z5, Z1
-	VBROADCASTSD  constants<>+176(SB), Z7
+	VBROADCASTSD  constants<>+168(SB), Z7
 	VADDPD        Z7, Z2, Z8
 	VADDPD        Z7, Z1, Z9
 	VBROADCASTSD  constants<>+136(SB), Z10
@@ -1291,7 +1317,7 @@ tail:
 	VADDPD        Z24, Z1, Z26
 	VFMADD231PD   Z21, Z25, Z15
 	VFMADD231PD   Z22, Z26, Z16
-	VBROADCASTSD  constants<>+128(SB), Z27
+	VBROADCASTSD  constants<>+176(SB), Z27
 	VADDPD        Z27, Z5, Z28
 	VADDPD        Z27, Z5, Z27
 	VSUBPD        Z28, Z4, Z29
@@ -1300,7 +1326,7 @@ tail:
 	VMULPD        Z30, Z27, Z27
 	VMULPD        Z21, Z28, Z21
 	VMULPD        Z22, Z27, Z22
-	VBROADCASTSD  constants<>+224(SB), Z29
+	VBROADCASTSD  constants<>+216(SB), Z29
 	VADDPD        Z29, Z2, Z30
 	VADDPD        Z29, Z1, Z29
 	VFMADD231PD   Z15, Z30, Z21
@@ -1313,7 +1339,7 @@ tail:
 	VMULPD        Z24, Z17, Z17
 	VMULPD        Z15, Z31, Z15
 	VMULPD        Z16, Z17, Z16
-	VBROADCASTSD  constants<>+232(SB), Z10
+	VBROADCASTSD  constants<>+224(SB), Z10
 	VADDPD        Z10, Z2, Z24
 	VADDPD        Z10, Z1, Z10
 	VFMADD231PD   Z21, Z24, Z15
@@ -1330,7 +1356,7 @@ tail:
 	VMULPD        Z10, Z14, Z14
 	VMULPD        Z21, Z13, Z21
 	VMULPD        Z22, Z14, Z22
-	VBROADCASTSD  constants<>+240(SB), Z5
+	VBROADCASTSD  constants<>+232(SB), Z5
 	VADDPD        Z5, Z2, Z10
 	VADDPD        Z5, Z1, Z5
 	VFMADD231PD   Z15, Z10, Z21
@@ -1349,7 +1375,7 @@ tail:
 	VMULPD        Z13, Z10, Z10
 	VMULPD        Z15, Z14, Z15
 	VMULPD        Z16, Z10, Z16
-	VBROADCASTSD  constants<>+248(SB), Z5
+	VBROADCASTSD  constants<>+240(SB), Z5
 	VADDPD        Z5, Z2, Z13
 	VADDPD        Z5, Z1, Z5
 	VFMADD231PD   Z21, Z13, Z15
@@ -1367,7 +1393,7 @@ tail:
 	VMULPD        Z3, Z5, Z5
 	VMULPD        Z21, Z10, Z21
 	VMULPD        Z22, Z5, Z22
-	VBROADCASTSD  constants<>+256(SB), Z3
+	VBROADCASTSD  constants<>+248(SB), Z3
 	VADDPD        Z3, Z2, Z2
 	VADDPD        Z3, Z1, Z1
 	VFMADD231PD   Z15, Z2, Z21
@@ -1422,7 +1448,7 @@ tail:
 	VMULPD        Z21, Z2, Z2
 	VMULPD        Z3, Z1, Z1
 	VMOVUPS       64(SP), Z5
-	VBROADCASTSD  constants<>+144(SB), Z7
+	VBROADCASTSD  constants<>+128(SB), Z7
 	VCMPPD        $0x04, Z7, Z5, K3
 	VMOVUPS       (SP), Z5
 	VCMPPD        $0x04, Z7, Z5, K4
@@ -1434,10 +1460,10 @@ tail:
 	VMULPD        Z3, Z16, Z16
 	VFMSUB213PD   Z6, Z15, Z2
 	VFMSUB213PD   Z11, Z16, Z1
-	VBROADCASTSD  constants<>+264(SB), Z3
+	VBROADCASTSD  constants<>+256(SB), Z3
 	VANDPD        Z3, Z2, Z2
 	VANDPD        Z3, Z1, Z1
-	VBROADCASTSD  constants<>+272(SB), Z3
+	VBROADCASTSD  constants<>+264(SB), Z3
 	VMULPD        Z3, Z6, Z5
 	VMULPD        Z3, Z11, Z3
 	VCMPPD        $0x01, Z2, Z5, K5
@@ -1481,7 +1507,7 @@ TEXT ·igammaFractionF32AVX2(SB), $864-57
 	MOVQ         x+32(FP), SI
 	MOVQ         n+40(FP), DI
 	XORQ         R8, R8
-	VBROADCASTSD constants<>+144(SB), Y0
+	VBROADCASTSD constants<>+128(SB), Y0
 	CMPQ         DI, $0x00000008
 	JL           rest
 
@@ -1493,10 +1519,10 @@ loop:
 	VSUBPD       Y3, Y1, Y1
 	VSUBPD       Y4, Y2, Y2
 	VBROADCASTSD done+48(FP), Y5
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VFMADD231PD  Y6, Y5, Y1
 	VFMADD231PD  Y6, Y5, Y2
-	VBROADCASTSD constants<>+176(SB), Y7
+	VBROADCASTSD constants<>+168(SB), Y7
 	VADDPD       Y7, Y1, Y8
 	VADDPD       Y7, Y2, Y9
 	VBROADCASTSD constants<>+136(SB), Y10
@@ -1517,7 +1543,7 @@ loop:
 	VADDPD       Y10, Y2, Y6
 	VBROADCASTSD done+48(FP), Y10
 	VMOVUPS      Y14, (SP)
-	VBROADCASTSD constants<>+168(SB), Y14
+	VBROADCASTSD constants<>+160(SB), Y14
 	VMOVUPS      Y13, 32(SP)
 	VADDPD       Y14, Y10, Y13
 	VADDPD       Y14, Y10, Y14
@@ -1534,7 +1560,7 @@ loop:
 	VFMADD231PD  Y7, Y6, Y13
 	VBROADCASTSD done+48(FP), Y9
 	VMOVUPS      Y6, 128(SP)
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VMOVUPS      Y5, 160(SP)
 	VADDPD       Y6, Y9, Y5
 	VADDPD       Y6, Y9, Y6
@@ -1553,7 +1579,7 @@ loop:
 	VFMADD231PD  Y13, Y6, Y7
 	VBROADCASTSD done+48(FP), Y9
 	VMOVUPS      Y6, 256(SP)
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VMOVUPS      Y14, 288(SP)
 	VADDPD       Y6, Y9, Y14
 	VADDPD       Y6, Y9, Y6
@@ -1564,7 +1590,7 @@ loop:
 	VMULPD       Y5, Y6, Y6
 	VMULPD       Y10, Y14, Y10
 	VMULPD       Y13, Y6, Y13
-	VBROADCASTSD constants<>+224(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VADDPD       Y5, Y1, Y9
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y15, Y9, Y10
@@ -1583,7 +1609,7 @@ loop:
 	VMULPD       Y14, Y9, Y9
 	VMULPD       Y15, Y6, Y15
 	VMULPD       Y7, Y9, Y7
-	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VADDPD       Y5, Y1, Y14
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y10, Y14, Y15
@@ -1602,7 +1628,7 @@ loop:
 	VMULPD       Y6, Y14, Y14
 	VMULPD       Y10, Y9, Y10
 	VMULPD       Y13, Y14, Y13
-	VBROADCASTSD constants<>+240(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VADDPD       Y5, Y1, Y6
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y15, Y6, Y10
@@ -1621,7 +1647,7 @@ loop:
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y15, Y14, Y15
 	VMULPD       Y7, Y6, Y7
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y5
 	VADDPD       Y5, Y1, Y9
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y10, Y9, Y15
@@ -1639,7 +1665,7 @@ loop:
 	VMULPD       Y4, Y5, Y5
 	VMULPD       Y10, Y6, Y10
 	VMULPD       Y13, Y5, Y13
-	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+248(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y3, Y2, Y2
 	VFMADD231PD  Y15, Y1, Y10
@@ -1711,7 +1737,7 @@ loop:
 	VMULPD       Y10, Y1, Y1
 	VMULPD       Y3, Y2, Y2
 	VMOVUPS      32(SP), Y5
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VCMPPD       $0x04, Y6, Y5, Y5
 	VMOVUPS      (SP), Y8
 	VCMPPD       $0x04, Y6, Y8, Y8
@@ -1724,10 +1750,10 @@ loop:
 	VMULPD       Y3, Y6, Y6
 	VFMSUB213PD  Y7, Y15, Y1
 	VFMSUB213PD  Y13, Y6, Y2
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+256(SB), Y3
 	VANDPD       Y3, Y1, Y1
 	VANDPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+272(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y3
 	VMULPD       Y3, Y7, Y10
 	VMULPD       Y3, Y13, Y3
 	VCMPPD       $0x01, Y1, Y10, Y10
@@ -1771,10 +1797,10 @@ tail:
 	VSUBPD       Y4, Y3, Y3
 	VSUBPD       Y1, Y2, Y2
 	VBROADCASTSD done+48(FP), Y5
-	VBROADCASTSD constants<>+168(SB), Y6
+	VBROADCASTSD constants<>+160(SB), Y6
 	VFMADD231PD  Y6, Y5, Y3
 	VFMADD231PD  Y6, Y5, Y2
-	VBROADCASTSD constants<>+176(SB), Y7
+	VBROADCASTSD constants<>+168(SB), Y7
 	VADDPD       Y7, Y3, Y8
 	VADDPD       Y7, Y2, Y9
 	VBROADCASTSD constants<>+136(SB), Y10
@@ -1797,7 +1823,7 @@ tail:
 	VADDPD       Y10, Y2, Y6
 	VBROADCASTSD done+48(FP), Y10
 	VMOVUPS      Y13, (SP)
-	VBROADCASTSD constants<>+168(SB), Y13
+	VBROADCASTSD constants<>+160(SB), Y13
 	VMOVUPS      Y14, 32(SP)
 	VADDPD       Y13, Y10, Y14
 	VADDPD       Y13, Y10, Y13
@@ -1814,7 +1840,7 @@ tail:
 	VFMADD231PD  Y7, Y6, Y14
 	VBROADCASTSD done+48(FP), Y9
 	VMOVUPS      Y6, 128(SP)
-	VBROADCASTSD constants<>+176(SB), Y6
+	VBROADCASTSD constants<>+168(SB), Y6
 	VMOVUPS      Y5, 160(SP)
 	VADDPD       Y6, Y9, Y5
 	VADDPD       Y6, Y9, Y6
@@ -1833,7 +1859,7 @@ tail:
 	VFMADD231PD  Y14, Y6, Y7
 	VBROADCASTSD done+48(FP), Y9
 	VMOVUPS      Y6, 256(SP)
-	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+176(SB), Y6
 	VMOVUPS      Y13, 288(SP)
 	VADDPD       Y6, Y9, Y13
 	VADDPD       Y6, Y9, Y6
@@ -1844,7 +1870,7 @@ tail:
 	VMULPD       Y5, Y6, Y6
 	VMULPD       Y10, Y13, Y10
 	VMULPD       Y14, Y6, Y14
-	VBROADCASTSD constants<>+224(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VADDPD       Y5, Y3, Y9
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y15, Y9, Y10
@@ -1863,7 +1889,7 @@ tail:
 	VMULPD       Y13, Y9, Y9
 	VMULPD       Y15, Y6, Y15
 	VMULPD       Y7, Y9, Y7
-	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VADDPD       Y5, Y3, Y13
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y10, Y13, Y15
@@ -1882,7 +1908,7 @@ tail:
 	VMULPD       Y6, Y13, Y13
 	VMULPD       Y10, Y9, Y10
 	VMULPD       Y14, Y13, Y14
-	VBROADCASTSD constants<>+240(SB), Y5
+	VBROADCASTSD constants<>+232(SB), Y5
 	VADDPD       Y5, Y3, Y6
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y15, Y6, Y10
@@ -1901,7 +1927,7 @@ tail:
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y15, Y13, Y15
 	VMULPD       Y7, Y6, Y7
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y5
 	VADDPD       Y5, Y3, Y9
 	VADDPD       Y5, Y2, Y5
 	VFMADD231PD  Y10, Y9, Y15
@@ -1919,7 +1945,7 @@ tail:
 	VMULPD       Y1, Y5, Y5
 	VMULPD       Y10, Y6, Y10
 	VMULPD       Y14, Y5, Y14
-	VBROADCASTSD constants<>+256(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y1
 	VADDPD       Y1, Y3, Y3
 	VADDPD       Y1, Y2, Y2
 	VFMADD231PD  Y15, Y3, Y10
@@ -1994,7 +2020,7 @@ tail:
 	VMULPD       Y10, Y3, Y3
 	VMULPD       Y1, Y2, Y2
 	VMOVUPS      32(SP), Y5
-	VBROADCASTSD constants<>+144(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y6
 	VCMPPD       $0x04, Y6, Y5, Y5
 	VMOVUPS      (SP), Y8
 	VCMPPD       $0x04, Y6, Y8, Y8
@@ -2007,10 +2033,10 @@ tail:
 	VMULPD       Y1, Y10, Y10
 	VFMSUB213PD  Y7, Y15, Y3
 	VFMSUB213PD  Y13, Y10, Y2
-	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+256(SB), Y1
 	VANDPD       Y1, Y3, Y3
 	VANDPD       Y1, Y2, Y2
-	VBROADCASTSD constants<>+272(SB), Y1
+	VBROADCASTSD constants<>+264(SB), Y1
 	VMULPD       Y1, Y7, Y11
 	VMULPD       Y1, Y13, Y1
 	VCMPPD       $0x01, Y3, Y11, Y11
@@ -2042,16 +2068,16 @@ done:
 	VZEROUPPER
 	RET
 
-// func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool)
+// func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·igammaFinishF32AVX512(SB), $384-49
+TEXT ·igammaFinishF32AVX512(SB), $384-57
 	MOVQ         dst+0(FP), AX
 	MOVQ         sum+8(FP), CX
 	MOVQ         a+16(FP), DX
 	MOVQ         x+24(FP), BX
 	MOVQ         n+32(FP), SI
 	XORQ         DI, DI
-	VBROADCASTSS constants<>+144(SB), Z0
+	VBROADCASTSS constants<>+128(SB), Z0
 	CMPQ         SI, $0x00000020
 	JL           rest
 
@@ -2068,17 +2094,17 @@ loop:
 	VFMADD231PD  Z3, Z3, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD231PD  Z4, Z4, Z8
-	VBROADCASTSD constants<>+280(SB), Z9
+	VBROADCASTSD constants<>+272(SB), Z9
 	VPADDQ       Z9, Z5, Z5
 	VPADDQ       Z9, Z6, Z6
 	VPADDQ       Z9, Z7, Z7
 	VPADDQ       Z9, Z8, Z8
-	VBROADCASTSD constants<>+288(SB), Z10
+	VBROADCASTSD constants<>+280(SB), Z10
 	VANDPD       Z10, Z5, Z11
 	VANDPD       Z10, Z6, Z12
 	VANDPD       Z10, Z7, Z13
 	VANDPD       Z10, Z8, Z14
-	VBROADCASTSD constants<>+296(SB), Z15
+	VBROADCASTSD constants<>+288(SB), Z15
 	VPADDQ       Z15, Z11, Z11
 	VPADDQ       Z15, Z12, Z12
 	VPADDQ       Z15, Z13, Z13
@@ -2100,8 +2126,8 @@ loop:
 	VMULPD       Z18, Z18, Z12
 	VMULPD       Z19, Z19, Z13
 	VMULPD       Z20, Z20, Z14
-	VBROADCASTSD constants<>+304(SB), Z21
-	VBROADCASTSD constants<>+312(SB), Z22
+	VBROADCASTSD constants<>+296(SB), Z21
+	VBROADCASTSD constants<>+304(SB), Z22
 	VMOVAPS      Z22, Z23
 	VFMADD231PD  Z11, Z21, Z23
 	VMOVAPS      Z22, Z24
@@ -2110,22 +2136,22 @@ loop:
 	VFMADD231PD  Z13, Z21, Z25
 	VMOVAPS      Z22, Z26
 	VFMADD231PD  Z14, Z21, Z26
-	VBROADCASTSD constants<>+320(SB), Z27
+	VBROADCASTSD constants<>+312(SB), Z27
 	VFMADD213PD  Z27, Z11, Z23
 	VFMADD213PD  Z27, Z12, Z24
 	VFMADD213PD  Z27, Z13, Z25
 	VFMADD213PD  Z27, Z14, Z26
-	VBROADCASTSD constants<>+328(SB), Z28
+	VBROADCASTSD constants<>+320(SB), Z28
 	VFMADD213PD  Z28, Z11, Z23
 	VFMADD213PD  Z28, Z12, Z24
 	VFMADD213PD  Z28, Z13, Z25
 	VFMADD213PD  Z28, Z14, Z26
-	VBROADCASTSD constants<>+336(SB), Z29
+	VBROADCASTSD constants<>+328(SB), Z29
 	VFMADD213PD  Z29, Z11, Z23
 	VFMADD213PD  Z29, Z12, Z24
 	VFMADD213PD  Z29, Z13, Z25
 	VFMADD213PD  Z29, Z14, Z26
-	VBROADCASTSD constants<>+344(SB), Z30
+	VBROADCASTSD constants<>+336(SB), Z30
 	VFMADD213PD  Z30, Z11, Z23
 	VFMADD213PD  Z30, Z12, Z24
 	VFMADD213PD  Z30, Z13, Z25
@@ -2134,7 +2160,7 @@ loop:
 	VMULPD       Z24, Z12, Z12
 	VMULPD       Z25, Z13, Z13
 	VMULPD       Z26, Z14, Z14
-	VBROADCASTSD constants<>+168(SB), Z23
+	VBROADCASTSD constants<>+160(SB), Z23
 	VADDPD       Z23, Z11, Z11
 	VADDPD       Z23, Z12, Z12
 	VADDPD       Z23, Z13, Z13
@@ -2147,17 +2173,17 @@ loop:
 	VPSRLQ       $0x34, Z6, Z6
 	VPSRLQ       $0x34, Z7, Z7
 	VPSRLQ       $0x34, Z8, Z8
-	VBROADCASTSD constants<>+352(SB), Z11
+	VBROADCASTSD constants<>+344(SB), Z11
 	VORPD        Z11, Z5, Z5
 	VORPD        Z11, Z6, Z6
 	VORPD        Z11, Z7, Z7
 	VORPD        Z11, Z8, Z8
-	VBROADCASTSD constants<>+360(SB), Z12
+	VBROADCASTSD constants<>+352(SB), Z12
 	VSUBPD       Z12, Z5, Z5
 	VSUBPD       Z12, Z6, Z6
 	VSUBPD       Z12, Z7, Z7
 	VSUBPD       Z12, Z8, Z8
-	VBROADCASTSD constants<>+368(SB), Z13
+	VBROADCASTSD constants<>+360(SB), Z13
 	VFMADD213PD  Z17, Z13, Z5
 	VFMADD213PD  Z18, Z13, Z6
 	VFMADD213PD  Z19, Z13, Z7
@@ -2174,14 +2200,19 @@ loop:
 	VMULPD       Z24, Z24, Z13
 	VMULPD       Z25, Z25, Z12
 	VMULPD       Z26, Z26, Z11
-	VBROADCASTSD constants<>+376(SB), Z23
-	VBROADCASTSD constants<>+384(SB), Z30
+	VBROADCASTSD constants<>+368(SB), Z23
+	VBROADCASTSD constants<>+376(SB), Z30
 	VMOVAPS      Z30, Z29
 	VFMADD231PD  Z31, Z23, Z29
 	VMOVAPS      Z30, Z28
 	VFMADD231PD  Z13, Z23, Z28
 	VMOVAPS      Z30, Z27
 	VFMADD231PD  Z12, Z23, Z27
+	VFMADD213PD  Z30, Z11, Z23
+	VBROADCASTSD constants<>+384(SB), Z30
+	VFMADD213PD  Z30, Z31, Z29
+	VFMADD213PD  Z30, Z13, Z28
+	VFMADD213PD  Z30, Z12, Z27
 	VFMADD213PD  Z30, Z11, Z23
 	VBROADCASTSD constants<>+392(SB), Z30
 	VFMADD213PD  Z30, Z31, Z29
@@ -2203,12 +2234,7 @@ loop:
 	VFMADD213PD  Z30, Z13, Z28
 	VFMADD213PD  Z30, Z12, Z27
 	VFMADD213PD  Z30, Z11, Z23
-	VBROADCASTSD constants<>+424(SB), Z30
-	VFMADD213PD  Z30, Z31, Z29
-	VFMADD213PD  Z30, Z13, Z28
-	VFMADD213PD  Z30, Z12, Z27
-	VFMADD213PD  Z30, Z11, Z23
-	VBROADCASTSD constants<>+432(SB), Z11
+	VBROADCASTSD constants<>+424(SB), Z11
 	VSUBPD       Z14, Z11, Z12
 	VSUBPD       Z17, Z11, Z13
 	VSUBPD       Z18, Z11, Z30
@@ -2257,6 +2283,11 @@ loop:
 	VFMADD231PD  Z7, Z21, Z26
 	VMOVAPS      Z22, Z30
 	VFMADD231PD  Z8, Z21, Z30
+	VBROADCASTSD constants<>+312(SB), Z31
+	VFMADD213PD  Z31, Z5, Z24
+	VFMADD213PD  Z31, Z6, Z25
+	VFMADD213PD  Z31, Z7, Z26
+	VFMADD213PD  Z31, Z8, Z30
 	VBROADCASTSD constants<>+320(SB), Z31
 	VFMADD213PD  Z31, Z5, Z24
 	VFMADD213PD  Z31, Z6, Z25
@@ -2272,16 +2303,11 @@ loop:
 	VFMADD213PD  Z31, Z6, Z25
 	VFMADD213PD  Z31, Z7, Z26
 	VFMADD213PD  Z31, Z8, Z30
-	VBROADCASTSD constants<>+344(SB), Z31
-	VFMADD213PD  Z31, Z5, Z24
-	VFMADD213PD  Z31, Z6, Z25
-	VFMADD213PD  Z31, Z7, Z26
-	VFMADD213PD  Z31, Z8, Z30
 	VMULPD       Z24, Z5, Z5
 	VMULPD       Z25, Z6, Z6
 	VMULPD       Z26, Z7, Z7
 	VMULPD       Z30, Z8, Z8
-	VBROADCASTSD constants<>+168(SB), Z24
+	VBROADCASTSD constants<>+160(SB), Z24
 	VADDPD       Z24, Z5, Z5
 	VADDPD       Z24, Z6, Z6
 	VADDPD       Z24, Z7, Z7
@@ -2294,22 +2320,22 @@ loop:
 	VPSRLQ       $0x34, Z17, Z17
 	VPSRLQ       $0x34, Z18, Z18
 	VPSRLQ       $0x34, Z19, Z19
-	VBROADCASTSD constants<>+352(SB), Z5
+	VBROADCASTSD constants<>+344(SB), Z5
 	VORPD        Z5, Z14, Z14
 	VORPD        Z5, Z17, Z17
 	VORPD        Z5, Z18, Z18
 	VORPD        Z5, Z19, Z19
-	VBROADCASTSD constants<>+360(SB), Z6
+	VBROADCASTSD constants<>+352(SB), Z6
 	VSUBPD       Z6, Z14, Z14
 	VSUBPD       Z6, Z17, Z17
 	VSUBPD       Z6, Z18, Z18
 	VSUBPD       Z6, Z19, Z19
-	VBROADCASTSD constants<>+368(SB), Z7
+	VBROADCASTSD constants<>+360(SB), Z7
 	VFMADD213PD  Z11, Z7, Z14
 	VFMADD213PD  Z12, Z7, Z17
 	VFMADD213PD  Z13, Z7, Z18
 	VFMADD213PD  Z20, Z7, Z19
-	VBROADCASTSD constants<>+440(SB), Z8
+	VBROADCASTSD constants<>+432(SB), Z8
 	VADDPD       Z8, Z1, Z11
 	VADDPD       Z8, Z2, Z12
 	VADDPD       Z8, Z3, Z13
@@ -2357,17 +2383,17 @@ loop:
 	VMOVAPS      Z22, Z5
 	VFMADD231PD  Z27, Z21, Z5
 	VFMADD213PD  Z22, Z28, Z21
+	VBROADCASTSD constants<>+312(SB), Z22
+	VFMADD213PD  Z22, Z10, Z16
+	VFMADD213PD  Z22, Z26, Z6
+	VFMADD213PD  Z22, Z27, Z5
+	VFMADD213PD  Z22, Z28, Z21
 	VBROADCASTSD constants<>+320(SB), Z22
 	VFMADD213PD  Z22, Z10, Z16
 	VFMADD213PD  Z22, Z26, Z6
 	VFMADD213PD  Z22, Z27, Z5
 	VFMADD213PD  Z22, Z28, Z21
 	VBROADCASTSD constants<>+328(SB), Z22
-	VFMADD213PD  Z22, Z10, Z16
-	VFMADD213PD  Z22, Z26, Z6
-	VFMADD213PD  Z22, Z27, Z5
-	VFMADD213PD  Z22, Z28, Z21
-	VBROADCASTSD constants<>+336(SB), Z22
 	VFMADD213PD  Z22, Z10, Z16
 	VFMADD213PD  Z22, Z26, Z6
 	VFMADD213PD  Z22, Z27, Z5
@@ -2392,17 +2418,17 @@ loop:
 	VPSRLQ       $0x34, Z23, Z23
 	VPSRLQ       $0x34, Z25, Z25
 	VPSRLQ       $0x34, Z9, Z9
-	VBROADCASTSD constants<>+352(SB), Z5
+	VBROADCASTSD constants<>+344(SB), Z5
 	VORPD        Z5, Z20, Z20
 	VORPD        Z5, Z23, Z23
 	VORPD        Z5, Z25, Z25
 	VORPD        Z5, Z9, Z9
-	VBROADCASTSD constants<>+360(SB), Z5
+	VBROADCASTSD constants<>+352(SB), Z5
 	VSUBPD       Z5, Z20, Z20
 	VSUBPD       Z5, Z23, Z23
 	VSUBPD       Z5, Z25, Z25
 	VSUBPD       Z5, Z9, Z9
-	VBROADCASTSD constants<>+368(SB), Z5
+	VBROADCASTSD constants<>+360(SB), Z5
 	VFMADD213PD  Z15, Z5, Z20
 	VFMADD213PD  Z29, Z5, Z23
 	VFMADD213PD  Z30, Z5, Z25
@@ -2415,18 +2441,18 @@ loop:
 	VSUBPD       Z12, Z23, Z23
 	VSUBPD       Z13, Z25, Z25
 	VSUBPD       Z8, Z9, Z9
-	VBROADCASTSD constants<>+448(SB), Z6
+	VBROADCASTSD constants<>+440(SB), Z6
 	VMAXPD       Z20, Z6, Z20
 	VMAXPD       Z23, Z6, Z23
 	VMAXPD       Z25, Z6, Z25
 	VMAXPD       Z9, Z6, Z6
-	VBROADCASTSD constants<>+456(SB), Z7
+	VBROADCASTSD constants<>+448(SB), Z7
 	VMINPD       Z20, Z7, Z20
 	VMINPD       Z23, Z7, Z23
 	VMINPD       Z25, Z7, Z25
 	VMINPD       Z6, Z7, Z7
-	VBROADCASTSD constants<>+464(SB), Z6
-	VBROADCASTSD constants<>+472(SB), Z8
+	VBROADCASTSD constants<>+456(SB), Z6
+	VBROADCASTSD constants<>+464(SB), Z8
 	VMOVAPS      Z8, Z9
 	VFMADD231PD  Z6, Z20, Z9
 	VMOVAPS      Z8, Z10
@@ -2446,8 +2472,8 @@ loop:
 	VMULPD       Z13, Z13, Z7
 	VMULPD       Z15, Z15, Z16
 	VMULPD       Z8, Z8, Z20
-	VBROADCASTSD constants<>+480(SB), Z21
-	VBROADCASTSD constants<>+488(SB), Z22
+	VBROADCASTSD constants<>+472(SB), Z21
+	VBROADCASTSD constants<>+480(SB), Z22
 	VMOVAPS      Z22, Z23
 	VFMADD231PD  Z5, Z21, Z23
 	VMOVAPS      Z22, Z24
@@ -2455,18 +2481,18 @@ loop:
 	VMOVAPS      Z22, Z25
 	VFMADD231PD  Z16, Z21, Z25
 	VFMADD213PD  Z22, Z20, Z21
+	VBROADCASTSD constants<>+488(SB), Z22
+	VFMADD213PD  Z22, Z5, Z23
+	VFMADD213PD  Z22, Z7, Z24
+	VFMADD213PD  Z22, Z16, Z25
+	VFMADD213PD  Z22, Z20, Z21
 	VBROADCASTSD constants<>+496(SB), Z22
 	VFMADD213PD  Z22, Z5, Z23
 	VFMADD213PD  Z22, Z7, Z24
 	VFMADD213PD  Z22, Z16, Z25
 	VFMADD213PD  Z22, Z20, Z21
 	VBROADCASTSD constants<>+504(SB), Z22
-	VFMADD213PD  Z22, Z5, Z23
-	VFMADD213PD  Z22, Z7, Z24
-	VFMADD213PD  Z22, Z16, Z25
-	VFMADD213PD  Z22, Z20, Z21
-	VBROADCASTSD constants<>+512(SB), Z22
-	VBROADCASTSD constants<>+520(SB), Z26
+	VBROADCASTSD constants<>+512(SB), Z26
 	VMOVAPS      Z26, Z27
 	VFMADD231PD  Z5, Z22, Z27
 	VMOVAPS      Z26, Z28
@@ -2474,7 +2500,7 @@ loop:
 	VMOVAPS      Z26, Z29
 	VFMADD231PD  Z16, Z22, Z29
 	VFMADD213PD  Z26, Z20, Z22
-	VBROADCASTSD constants<>+528(SB), Z26
+	VBROADCASTSD constants<>+520(SB), Z26
 	VFMADD213PD  Z26, Z5, Z27
 	VFMADD213PD  Z26, Z7, Z28
 	VFMADD213PD  Z26, Z16, Z29
@@ -2508,7 +2534,7 @@ loop:
 	VMULPD       Z6, Z24, Z24
 	VMULPD       Z7, Z25, Z25
 	VMULPD       Z8, Z21, Z21
-	VBROADCASTSD constants<>+536(SB), Z5
+	VBROADCASTSD constants<>+528(SB), Z5
 	VCMPPD       $0x01, Z5, Z23, K1
 	VCMPPD       $0x01, Z5, Z24, K2
 	VCMPPD       $0x01, Z5, Z25, K3
@@ -2517,12 +2543,12 @@ loop:
 	VSUBPD       Z24, Z26, Z6
 	VSUBPD       Z25, Z26, Z7
 	VSUBPD       Z21, Z26, Z8
-	VBROADCASTSD constants<>+544(SB), Z9
+	VBROADCASTSD constants<>+536(SB), Z9
 	VBLENDMPD    Z5, Z9, K1, Z5
 	VBLENDMPD    Z6, Z9, K2, Z6
 	VBLENDMPD    Z7, Z9, K3, Z7
 	VBLENDMPD    Z8, Z9, K4, Z8
-	VBROADCASTSD constants<>+128(SB), Z10
+	VBROADCASTSD threshold+40(FP), Z10
 	VMAXPD       Z10, Z1, Z11
 	VMAXPD       Z10, Z2, Z12
 	VMAXPD       Z10, Z3, Z13
@@ -2535,7 +2561,7 @@ loop:
 	VMOVAPD.Z    Z26, K2, Z11
 	VMOVAPD.Z    Z26, K3, Z12
 	VMOVAPD.Z    Z26, K4, Z26
-	VBROADCASTSD upper+40(FP), Z13
+	VBROADCASTSD upper+48(FP), Z13
 	VCMPPD       $0x04, Z13, Z10, K1
 	VCMPPD       $0x04, Z13, Z11, K2
 	VCMPPD       $0x04, Z13, Z12, K3
@@ -2544,12 +2570,12 @@ loop:
 	VBLENDMPD    Z24, Z6, K2, Z24
 	VBLENDMPD    Z25, Z7, K3, Z25
 	VBLENDMPD    Z21, Z8, K4, Z21
-	VBROADCASTSD constants<>+144(SB), Z5
+	VBROADCASTSD constants<>+128(SB), Z5
 	VCMPPD       $0x01, Z1, Z5, K1
 	VCMPPD       $0x01, Z2, Z5, K2
 	VCMPPD       $0x01, Z3, Z5, K3
 	VCMPPD       $0x01, Z4, Z5, K4
-	VBROADCASTSD constants<>+152(SB), Z6
+	VBROADCASTSD constants<>+144(SB), Z6
 	VCMPPD       $0x01, Z6, Z1, K5
 	VCMPPD       $0x01, Z6, Z2, K6
 	VCMPPD       $0x01, Z6, Z3, K7
@@ -2565,7 +2591,7 @@ loop:
 	VCMPPD       $0x01, Z18, Z5, K7
 	KMOVW        K5, 64(SP)
 	VCMPPD       $0x01, Z19, Z5, K5
-	VBROADCASTSD constants<>+160(SB), Z1
+	VBROADCASTSD constants<>+152(SB), Z1
 	KMOVW        K3, 128(SP)
 	VCMPPD       $0x01, Z1, Z14, K3
 	KMOVW        K2, 192(SP)
@@ -2630,13 +2656,13 @@ tail:
 	VFMADD231PD   Z2, Z2, Z3
 	VMOVAPS       Z1, Z4
 	VFMADD231PD   Z1, Z1, Z4
-	VBROADCASTSD  constants<>+280(SB), Z5
+	VBROADCASTSD  constants<>+272(SB), Z5
 	VPADDQ        Z5, Z3, Z3
 	VPADDQ        Z5, Z4, Z4
-	VBROADCASTSD  constants<>+288(SB), Z6
+	VBROADCASTSD  constants<>+280(SB), Z6
 	VANDPD        Z6, Z3, Z7
 	VANDPD        Z6, Z4, Z8
-	VBROADCASTSD  constants<>+296(SB), Z9
+	VBROADCASTSD  constants<>+288(SB), Z9
 	VPADDQ        Z9, Z7, Z7
 	VPADDQ        Z9, Z8, Z8
 	VBROADCASTSD  constants<>+136(SB), Z10
@@ -2648,40 +2674,40 @@ tail:
 	VDIVPD        Z8, Z12, Z12
 	VMULPD        Z11, Z11, Z7
 	VMULPD        Z12, Z12, Z8
-	VBROADCASTSD  constants<>+304(SB), Z13
-	VBROADCASTSD  constants<>+312(SB), Z14
+	VBROADCASTSD  constants<>+296(SB), Z13
+	VBROADCASTSD  constants<>+304(SB), Z14
 	VMOVAPS       Z14, Z15
 	VFMADD231PD   Z7, Z13, Z15
 	VMOVAPS       Z14, Z16
 	VFMADD231PD   Z8, Z13, Z16
-	VBROADCASTSD  constants<>+320(SB), Z17
+	VBROADCASTSD  constants<>+312(SB), Z17
 	VFMADD213PD   Z17, Z7, Z15
 	VFMADD213PD   Z17, Z8, Z16
-	VBROADCASTSD  constants<>+328(SB), Z18
+	VBROADCASTSD  constants<>+320(SB), Z18
 	VFMADD213PD   Z18, Z7, Z15
 	VFMADD213PD   Z18, Z8, Z16
-	VBROADCASTSD  constants<>+336(SB), Z19
+	VBROADCASTSD  constants<>+328(SB), Z19
 	VFMADD213PD   Z19, Z7, Z15
 	VFMADD213PD   Z19, Z8, Z16
-	VBROADCASTSD  constants<>+344(SB), Z20
+	VBROADCASTSD  constants<>+336(SB), Z20
 	VFMADD213PD   Z20, Z7, Z15
 	VFMADD213PD   Z20, Z8, Z16
 	VMULPD        Z15, Z7, Z7
 	VMULPD        Z16, Z8, Z8
-	VBROADCASTSD  constants<>+168(SB), Z15
+	VBROADCASTSD  constants<>+160(SB), Z15
 	VADDPD        Z15, Z7, Z7
 	VADDPD        Z15, Z8, Z8
 	VMULPD        Z7, Z11, Z11
 	VMULPD        Z8, Z12, Z12
 	VPSRLQ        $0x34, Z3, Z3
 	VPSRLQ        $0x34, Z4, Z4
-	VBROADCASTSD  constants<>+352(SB), Z7
+	VBROADCASTSD  constants<>+344(SB), Z7
 	VORPD         Z7, Z3, Z3
 	VORPD         Z7, Z4, Z4
-	VBROADCASTSD  constants<>+360(SB), Z8
+	VBROADCASTSD  constants<>+352(SB), Z8
 	VSUBPD        Z8, Z3, Z3
 	VSUBPD        Z8, Z4, Z4
-	VBROADCASTSD  constants<>+368(SB), Z16
+	VBROADCASTSD  constants<>+360(SB), Z16
 	VFMADD213PD   Z11, Z16, Z3
 	VFMADD213PD   Z12, Z16, Z4
 	VADDPD        Z15, Z2, Z11
@@ -2690,10 +2716,13 @@ tail:
 	VDIVPD        Z12, Z10, Z22
 	VMULPD        Z21, Z21, Z23
 	VMULPD        Z22, Z22, Z24
-	VBROADCASTSD  constants<>+376(SB), Z25
-	VBROADCASTSD  constants<>+384(SB), Z26
+	VBROADCASTSD  constants<>+368(SB), Z25
+	VBROADCASTSD  constants<>+376(SB), Z26
 	VMOVAPS       Z26, Z27
 	VFMADD231PD   Z23, Z25, Z27
+	VFMADD213PD   Z26, Z24, Z25
+	VBROADCASTSD  constants<>+384(SB), Z26
+	VFMADD213PD   Z26, Z23, Z27
 	VFMADD213PD   Z26, Z24, Z25
 	VBROADCASTSD  constants<>+392(SB), Z26
 	VFMADD213PD   Z26, Z23, Z27
@@ -2707,10 +2736,7 @@ tail:
 	VBROADCASTSD  constants<>+416(SB), Z26
 	VFMADD213PD   Z26, Z23, Z27
 	VFMADD213PD   Z26, Z24, Z25
-	VBROADCASTSD  constants<>+424(SB), Z26
-	VFMADD213PD   Z26, Z23, Z27
-	VFMADD213PD   Z26, Z24, Z25
-	VBROADCASTSD  constants<>+432(SB), Z23
+	VBROADCASTSD  constants<>+424(SB), Z23
 	VSUBPD        Z11, Z23, Z24
 	VSUBPD        Z12, Z23, Z23
 	VFMADD213PD   Z24, Z21, Z27
@@ -2757,7 +2783,7 @@ tail:
 	VSUBPD        Z8, Z12, Z12
 	VFMADD213PD   Z21, Z16, Z11
 	VFMADD213PD   Z22, Z16, Z12
-	VBROADCASTSD  constants<>+440(SB), Z3
+	VBROADCASTSD  constants<>+432(SB), Z3
 	VADDPD        Z3, Z2, Z4
 	VADDPD        Z3, Z1, Z3
 	VFMADD213PD   Z27, Z11, Z4
@@ -2809,14 +2835,14 @@ tail:
 	VFMSUB213PD   Z11, Z1, Z5
 	VSUBPD        Z4, Z21, Z21
 	VSUBPD        Z3, Z5, Z5
-	VBROADCASTSD  constants<>+448(SB), Z3
+	VBROADCASTSD  constants<>+440(SB), Z3
 	VMAXPD        Z21, Z3, Z21
 	VMAXPD        Z5, Z3, Z3
-	VBROADCASTSD  constants<>+456(SB), Z4
+	VBROADCASTSD  constants<>+448(SB), Z4
 	VMINPD        Z21, Z4, Z21
 	VMINPD        Z3, Z4, Z4
-	VBROADCASTSD  constants<>+464(SB), Z3
-	VBROADCASTSD  constants<>+472(SB), Z5
+	VBROADCASTSD  constants<>+456(SB), Z3
+	VBROADCASTSD  constants<>+464(SB), Z5
 	VMOVAPS       Z5, Z6
 	VFMADD231PD   Z3, Z21, Z6
 	VFMADD213PD   Z5, Z4, Z3
@@ -2826,23 +2852,23 @@ tail:
 	VFNMADD213PD  Z4, Z16, Z5
 	VMULPD        Z7, Z7, Z4
 	VMULPD        Z5, Z5, Z8
-	VBROADCASTSD  constants<>+480(SB), Z9
-	VBROADCASTSD  constants<>+488(SB), Z13
+	VBROADCASTSD  constants<>+472(SB), Z9
+	VBROADCASTSD  constants<>+480(SB), Z13
 	VMOVAPS       Z13, Z14
 	VFMADD231PD   Z4, Z9, Z14
+	VFMADD213PD   Z13, Z8, Z9
+	VBROADCASTSD  constants<>+488(SB), Z13
+	VFMADD213PD   Z13, Z4, Z14
 	VFMADD213PD   Z13, Z8, Z9
 	VBROADCASTSD  constants<>+496(SB), Z13
 	VFMADD213PD   Z13, Z4, Z14
 	VFMADD213PD   Z13, Z8, Z9
 	VBROADCASTSD  constants<>+504(SB), Z13
-	VFMADD213PD   Z13, Z4, Z14
-	VFMADD213PD   Z13, Z8, Z9
-	VBROADCASTSD  constants<>+512(SB), Z13
-	VBROADCASTSD  constants<>+520(SB), Z15
+	VBROADCASTSD  constants<>+512(SB), Z15
 	VMOVAPS       Z15, Z16
 	VFMADD231PD   Z4, Z13, Z16
 	VFMADD213PD   Z15, Z8, Z13
-	VBROADCASTSD  constants<>+528(SB), Z15
+	VBROADCASTSD  constants<>+520(SB), Z15
 	VFMADD213PD   Z15, Z4, Z16
 	VFMADD213PD   Z15, Z8, Z13
 	VFMADD213PD   Z10, Z4, Z16
@@ -2862,37 +2888,37 @@ tail:
 	VMOVUPD.Z     64(CX)(DI*8), K2, Z4
 	VMULPD        Z3, Z14, Z14
 	VMULPD        Z4, Z9, Z9
-	VBROADCASTSD  constants<>+536(SB), Z3
+	VBROADCASTSD  constants<>+528(SB), Z3
 	VCMPPD        $0x01, Z3, Z14, K2
 	VCMPPD        $0x01, Z3, Z9, K3
 	VSUBPD        Z14, Z10, Z3
 	VSUBPD        Z9, Z10, Z4
-	VBROADCASTSD  constants<>+544(SB), Z5
+	VBROADCASTSD  constants<>+536(SB), Z5
 	VBLENDMPD     Z3, Z5, K2, Z3
 	VBLENDMPD     Z4, Z5, K3, Z4
-	VBROADCASTSD  constants<>+128(SB), Z6
+	VBROADCASTSD  threshold+40(FP), Z6
 	VMAXPD        Z6, Z2, Z7
 	VMAXPD        Z6, Z1, Z6
 	VCMPPD        $0x01, Z7, Z12, K2
 	VCMPPD        $0x01, Z6, Z11, K3
 	VMOVAPD.Z     Z10, K2, Z6
 	VMOVAPD.Z     Z10, K3, Z10
-	VBROADCASTSD  upper+40(FP), Z7
+	VBROADCASTSD  upper+48(FP), Z7
 	VCMPPD        $0x04, Z7, Z6, K2
 	VCMPPD        $0x04, Z7, Z10, K3
 	VBLENDMPD     Z14, Z3, K2, Z14
 	VBLENDMPD     Z9, Z4, K3, Z9
-	VBROADCASTSD  constants<>+144(SB), Z3
+	VBROADCASTSD  constants<>+128(SB), Z3
 	VCMPPD        $0x01, Z2, Z3, K2
 	VCMPPD        $0x01, Z1, Z3, K3
-	VBROADCASTSD  constants<>+152(SB), Z4
+	VBROADCASTSD  constants<>+144(SB), Z4
 	VCMPPD        $0x01, Z4, Z2, K4
 	VCMPPD        $0x01, Z4, Z1, K5
 	KANDW         K4, K2, K2
 	KANDW         K5, K3, K3
 	VCMPPD        $0x01, Z12, Z3, K4
 	VCMPPD        $0x01, Z11, Z3, K5
-	VBROADCASTSD  constants<>+160(SB), Z1
+	VBROADCASTSD  constants<>+152(SB), Z1
 	VCMPPD        $0x01, Z1, Z12, K6
 	VCMPPD        $0x01, Z1, Z11, K7
 	KANDW         K6, K4, K4
@@ -2906,7 +2932,7 @@ tail:
 	VINSERTF64X4  $0x01, Y9, Z14, Z14
 	VCMPPS        $0x03, Z14, Z14, K2
 	VPMOVM2D      K2, Z1
-	VBROADCASTSS  constants<>+144(SB), Z2
+	VBROADCASTSS  constants<>+128(SB), Z2
 	VBLENDMPS     Z1, Z2, K1, Z1
 	VORPS         Z0, Z1, Z0
 	VMOVUPS       Z14, K1, (AX)(DI*4)
@@ -2919,20 +2945,20 @@ done:
 	VORPS         Y15, Y0, Y0
 	VPTEST        Y0, Y0
 	SETNE         AL
-	MOVB          AL, declined+48(FP)
+	MOVB          AL, declined+56(FP)
 	VZEROUPPER
 	RET
 
-// func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool)
+// func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool)
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·igammaFinishF32AVX2(SB), $1216-49
+TEXT ·igammaFinishF32AVX2(SB), $1216-57
 	MOVQ         dst+0(FP), AX
 	MOVQ         sum+8(FP), CX
 	MOVQ         a+16(FP), DX
 	MOVQ         x+24(FP), BX
 	MOVQ         n+32(FP), SI
 	XORQ         DI, DI
-	VBROADCASTSS constants<>+144(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	CMPQ         SI, $0x00000010
 	JL           rest
 
@@ -2949,17 +2975,17 @@ loop:
 	VFMADD231PD  Y3, Y3, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD231PD  Y4, Y4, Y8
-	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y9
 	VPADDQ       Y9, Y5, Y5
 	VPADDQ       Y9, Y6, Y6
 	VPADDQ       Y9, Y7, Y7
 	VPADDQ       Y9, Y8, Y8
-	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+280(SB), Y10
 	VANDPD       Y10, Y5, Y11
 	VANDPD       Y10, Y6, Y12
 	VANDPD       Y10, Y7, Y13
 	VANDPD       Y10, Y8, Y14
-	VBROADCASTSD constants<>+296(SB), Y15
+	VBROADCASTSD constants<>+288(SB), Y15
 	VPADDQ       Y15, Y11, Y11
 	VPADDQ       Y15, Y12, Y12
 	VPADDQ       Y15, Y13, Y13
@@ -2983,9 +3009,9 @@ loop:
 	VMULPD       Y9, Y9, Y12
 	VMULPD       Y4, Y4, Y13
 	VMULPD       Y3, Y3, Y14
-	VBROADCASTSD constants<>+304(SB), Y15
+	VBROADCASTSD constants<>+296(SB), Y15
 	VMOVUPS      Y2, 64(SP)
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y2
 	VMOVUPS      Y1, 96(SP)
 	VMOVAPS      Y2, Y1
 	VFMADD231PD  Y11, Y15, Y1
@@ -2998,6 +3024,11 @@ loop:
 	VMOVUPS      Y6, 192(SP)
 	VMOVAPS      Y2, Y6
 	VFMADD231PD  Y14, Y15, Y6
+	VBROADCASTSD constants<>+312(SB), Y2
+	VFMADD213PD  Y2, Y11, Y1
+	VFMADD213PD  Y2, Y12, Y8
+	VFMADD213PD  Y2, Y13, Y7
+	VFMADD213PD  Y2, Y14, Y6
 	VBROADCASTSD constants<>+320(SB), Y2
 	VFMADD213PD  Y2, Y11, Y1
 	VFMADD213PD  Y2, Y12, Y8
@@ -3013,16 +3044,11 @@ loop:
 	VFMADD213PD  Y2, Y12, Y8
 	VFMADD213PD  Y2, Y13, Y7
 	VFMADD213PD  Y2, Y14, Y6
-	VBROADCASTSD constants<>+344(SB), Y2
-	VFMADD213PD  Y2, Y11, Y1
-	VFMADD213PD  Y2, Y12, Y8
-	VFMADD213PD  Y2, Y13, Y7
-	VFMADD213PD  Y2, Y14, Y6
 	VMULPD       Y1, Y11, Y11
 	VMULPD       Y8, Y12, Y12
 	VMULPD       Y7, Y13, Y13
 	VMULPD       Y6, Y14, Y14
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD       Y1, Y11, Y11
 	VADDPD       Y1, Y12, Y12
 	VADDPD       Y1, Y13, Y13
@@ -3038,17 +3064,17 @@ loop:
 	VPSRLQ       $0x34, Y7, Y7
 	VMOVUPS      128(SP), Y8
 	VPSRLQ       $0x34, Y8, Y8
-	VBROADCASTSD constants<>+352(SB), Y11
+	VBROADCASTSD constants<>+344(SB), Y11
 	VORPD        Y11, Y5, Y5
 	VORPD        Y11, Y6, Y6
 	VORPD        Y11, Y7, Y7
 	VORPD        Y11, Y8, Y8
-	VBROADCASTSD constants<>+360(SB), Y12
+	VBROADCASTSD constants<>+352(SB), Y12
 	VSUBPD       Y12, Y5, Y5
 	VSUBPD       Y12, Y6, Y6
 	VSUBPD       Y12, Y7, Y7
 	VSUBPD       Y12, Y8, Y8
-	VBROADCASTSD constants<>+368(SB), Y13
+	VBROADCASTSD constants<>+360(SB), Y13
 	VFMADD213PD  Y10, Y13, Y5
 	VFMADD213PD  Y9, Y13, Y6
 	VFMADD213PD  Y4, Y13, Y7
@@ -3072,9 +3098,9 @@ loop:
 	VMOVUPS      Y8, 224(SP)
 	VMULPD       Y14, Y14, Y8
 	VMOVUPS      Y7, 256(SP)
-	VBROADCASTSD constants<>+376(SB), Y7
+	VBROADCASTSD constants<>+368(SB), Y7
 	VMOVUPS      Y6, 288(SP)
-	VBROADCASTSD constants<>+384(SB), Y6
+	VBROADCASTSD constants<>+376(SB), Y6
 	VMOVUPS      Y5, 320(SP)
 	VMOVAPS      Y6, Y5
 	VFMADD231PD  Y1, Y7, Y5
@@ -3084,6 +3110,11 @@ loop:
 	VMOVUPS      Y12, 384(SP)
 	VMOVAPS      Y6, Y12
 	VFMADD231PD  Y3, Y7, Y12
+	VFMADD213PD  Y6, Y8, Y7
+	VBROADCASTSD constants<>+384(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VFMADD213PD  Y6, Y9, Y14
+	VFMADD213PD  Y6, Y3, Y12
 	VFMADD213PD  Y6, Y8, Y7
 	VBROADCASTSD constants<>+392(SB), Y6
 	VFMADD213PD  Y6, Y1, Y5
@@ -3105,12 +3136,7 @@ loop:
 	VFMADD213PD  Y6, Y9, Y14
 	VFMADD213PD  Y6, Y3, Y12
 	VFMADD213PD  Y6, Y8, Y7
-	VBROADCASTSD constants<>+424(SB), Y6
-	VFMADD213PD  Y6, Y1, Y5
-	VFMADD213PD  Y6, Y9, Y14
-	VFMADD213PD  Y6, Y3, Y12
-	VFMADD213PD  Y6, Y8, Y7
-	VBROADCASTSD constants<>+432(SB), Y1
+	VBROADCASTSD constants<>+424(SB), Y1
 	VSUBPD       Y4, Y1, Y3
 	VSUBPD       Y10, Y1, Y6
 	VSUBPD       Y13, Y1, Y8
@@ -3129,17 +3155,17 @@ loop:
 	VSUBPD       Y1, Y12, Y12
 	VMOVUPS      224(SP), Y1
 	VSUBPD       Y1, Y7, Y7
-	VBROADCASTSD constants<>+280(SB), Y1
+	VBROADCASTSD constants<>+272(SB), Y1
 	VPADDQ       Y1, Y4, Y4
 	VPADDQ       Y1, Y10, Y10
 	VPADDQ       Y1, Y13, Y13
 	VPADDQ       Y1, Y11, Y11
-	VBROADCASTSD constants<>+288(SB), Y2
+	VBROADCASTSD constants<>+280(SB), Y2
 	VANDPD       Y2, Y4, Y3
 	VANDPD       Y2, Y10, Y6
 	VANDPD       Y2, Y13, Y8
 	VANDPD       Y2, Y11, Y9
-	VBROADCASTSD constants<>+296(SB), Y15
+	VBROADCASTSD constants<>+288(SB), Y15
 	VPADDQ       Y15, Y3, Y3
 	VPADDQ       Y15, Y6, Y6
 	VPADDQ       Y15, Y8, Y8
@@ -3163,9 +3189,9 @@ loop:
 	VMULPD       Y1, Y1, Y6
 	VMULPD       Y7, Y7, Y8
 	VMULPD       Y12, Y12, Y9
-	VBROADCASTSD constants<>+304(SB), Y15
+	VBROADCASTSD constants<>+296(SB), Y15
 	VMOVUPS      Y14, 480(SP)
-	VBROADCASTSD constants<>+312(SB), Y14
+	VBROADCASTSD constants<>+304(SB), Y14
 	VMOVUPS      Y5, 512(SP)
 	VMOVAPS      Y14, Y5
 	VFMADD231PD  Y3, Y15, Y5
@@ -3178,6 +3204,11 @@ loop:
 	VMOVUPS      Y10, 608(SP)
 	VMOVAPS      Y14, Y10
 	VFMADD231PD  Y9, Y15, Y10
+	VBROADCASTSD constants<>+312(SB), Y14
+	VFMADD213PD  Y14, Y3, Y5
+	VFMADD213PD  Y14, Y6, Y11
+	VFMADD213PD  Y14, Y8, Y13
+	VFMADD213PD  Y14, Y9, Y10
 	VBROADCASTSD constants<>+320(SB), Y14
 	VFMADD213PD  Y14, Y3, Y5
 	VFMADD213PD  Y14, Y6, Y11
@@ -3193,16 +3224,11 @@ loop:
 	VFMADD213PD  Y14, Y6, Y11
 	VFMADD213PD  Y14, Y8, Y13
 	VFMADD213PD  Y14, Y9, Y10
-	VBROADCASTSD constants<>+344(SB), Y14
-	VFMADD213PD  Y14, Y3, Y5
-	VFMADD213PD  Y14, Y6, Y11
-	VFMADD213PD  Y14, Y8, Y13
-	VFMADD213PD  Y14, Y9, Y10
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y11, Y6, Y6
 	VMULPD       Y13, Y8, Y8
 	VMULPD       Y10, Y9, Y9
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD       Y5, Y3, Y3
 	VADDPD       Y5, Y6, Y6
 	VADDPD       Y5, Y8, Y8
@@ -3218,23 +3244,23 @@ loop:
 	VPSRLQ       $0x34, Y6, Y6
 	VMOVUPS      544(SP), Y8
 	VPSRLQ       $0x34, Y8, Y8
-	VBROADCASTSD constants<>+352(SB), Y9
+	VBROADCASTSD constants<>+344(SB), Y9
 	VORPD        Y9, Y4, Y4
 	VORPD        Y9, Y3, Y3
 	VORPD        Y9, Y6, Y6
 	VORPD        Y9, Y8, Y8
-	VBROADCASTSD constants<>+360(SB), Y10
+	VBROADCASTSD constants<>+352(SB), Y10
 	VSUBPD       Y10, Y4, Y4
 	VSUBPD       Y10, Y3, Y3
 	VSUBPD       Y10, Y6, Y6
 	VSUBPD       Y10, Y8, Y8
-	VBROADCASTSD constants<>+368(SB), Y11
+	VBROADCASTSD constants<>+360(SB), Y11
 	VFMADD213PD  Y2, Y11, Y4
 	VFMADD213PD  Y1, Y11, Y3
 	VFMADD213PD  Y7, Y11, Y6
 	VFMADD213PD  Y12, Y11, Y8
 	VMOVUPS      96(SP), Y1
-	VBROADCASTSD constants<>+440(SB), Y2
+	VBROADCASTSD constants<>+432(SB), Y2
 	VADDPD       Y2, Y1, Y7
 	VMOVUPS      64(SP), Y12
 	VADDPD       Y2, Y12, Y13
@@ -3254,14 +3280,14 @@ loop:
 	VCVTPS2PD    16(BX)(DI*4), Y4
 	VCVTPS2PD    32(BX)(DI*4), Y5
 	VCVTPS2PD    48(BX)(DI*4), Y6
-	VBROADCASTSD constants<>+280(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y8
 	VPADDQ       Y8, Y3, Y14
 	VPADDQ       Y8, Y4, Y15
 	VMOVUPS      Y2, 640(SP)
 	VPADDQ       Y8, Y5, Y2
 	VPADDQ       Y8, Y6, Y8
 	VMOVUPS      Y10, 672(SP)
-	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+280(SB), Y10
 	VMOVUPS      Y13, 704(SP)
 	VANDPD       Y10, Y14, Y13
 	VMOVUPS      Y7, 736(SP)
@@ -3269,7 +3295,7 @@ loop:
 	VMOVUPS      Y6, 768(SP)
 	VANDPD       Y10, Y2, Y6
 	VANDPD       Y10, Y8, Y10
-	VBROADCASTSD constants<>+296(SB), Y9
+	VBROADCASTSD constants<>+288(SB), Y9
 	VPADDQ       Y9, Y13, Y13
 	VPADDQ       Y9, Y7, Y7
 	VPADDQ       Y9, Y6, Y6
@@ -3293,8 +3319,8 @@ loop:
 	VMULPD       Y11, Y11, Y7
 	VMULPD       Y4, Y4, Y10
 	VMULPD       Y12, Y12, Y13
-	VBROADCASTSD constants<>+304(SB), Y9
-	VBROADCASTSD constants<>+312(SB), Y1
+	VBROADCASTSD constants<>+296(SB), Y9
+	VBROADCASTSD constants<>+304(SB), Y1
 	VMOVUPS      Y3, 864(SP)
 	VMOVAPS      Y1, Y3
 	VFMADD231PD  Y6, Y9, Y3
@@ -3304,6 +3330,11 @@ loop:
 	VMOVUPS      Y2, 928(SP)
 	VMOVAPS      Y1, Y2
 	VFMADD231PD  Y10, Y9, Y2
+	VFMADD213PD  Y1, Y13, Y9
+	VBROADCASTSD constants<>+312(SB), Y1
+	VFMADD213PD  Y1, Y6, Y3
+	VFMADD213PD  Y1, Y7, Y8
+	VFMADD213PD  Y1, Y10, Y2
 	VFMADD213PD  Y1, Y13, Y9
 	VBROADCASTSD constants<>+320(SB), Y1
 	VFMADD213PD  Y1, Y6, Y3
@@ -3320,16 +3351,11 @@ loop:
 	VFMADD213PD  Y1, Y7, Y8
 	VFMADD213PD  Y1, Y10, Y2
 	VFMADD213PD  Y1, Y13, Y9
-	VBROADCASTSD constants<>+344(SB), Y1
-	VFMADD213PD  Y1, Y6, Y3
-	VFMADD213PD  Y1, Y7, Y8
-	VFMADD213PD  Y1, Y10, Y2
-	VFMADD213PD  Y1, Y13, Y9
 	VMULPD       Y3, Y6, Y6
 	VMULPD       Y8, Y7, Y7
 	VMULPD       Y2, Y10, Y10
 	VMULPD       Y9, Y13, Y13
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD       Y1, Y6, Y6
 	VADDPD       Y1, Y7, Y7
 	VADDPD       Y1, Y10, Y10
@@ -3344,17 +3370,17 @@ loop:
 	VPSRLQ       $0x34, Y1, Y1
 	VMOVUPS      896(SP), Y2
 	VPSRLQ       $0x34, Y2, Y2
-	VBROADCASTSD constants<>+352(SB), Y3
+	VBROADCASTSD constants<>+344(SB), Y3
 	VORPD        Y3, Y14, Y14
 	VORPD        Y3, Y15, Y15
 	VORPD        Y3, Y1, Y1
 	VORPD        Y3, Y2, Y2
-	VBROADCASTSD constants<>+360(SB), Y3
+	VBROADCASTSD constants<>+352(SB), Y3
 	VSUBPD       Y3, Y14, Y14
 	VSUBPD       Y3, Y15, Y15
 	VSUBPD       Y3, Y1, Y1
 	VSUBPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+368(SB), Y3
+	VBROADCASTSD constants<>+360(SB), Y3
 	VFMADD213PD  Y5, Y3, Y14
 	VFMADD213PD  Y11, Y3, Y15
 	VFMADD213PD  Y4, Y3, Y1
@@ -3379,18 +3405,18 @@ loop:
 	VSUBPD       Y12, Y1, Y1
 	VMOVUPS      640(SP), Y12
 	VSUBPD       Y12, Y2, Y2
-	VBROADCASTSD constants<>+448(SB), Y12
+	VBROADCASTSD constants<>+440(SB), Y12
 	VMAXPD       Y14, Y12, Y14
 	VMAXPD       Y15, Y12, Y15
 	VMAXPD       Y1, Y12, Y1
 	VMAXPD       Y2, Y12, Y12
-	VBROADCASTSD constants<>+456(SB), Y2
+	VBROADCASTSD constants<>+448(SB), Y2
 	VMINPD       Y14, Y2, Y14
 	VMINPD       Y15, Y2, Y15
 	VMINPD       Y1, Y2, Y1
 	VMINPD       Y12, Y2, Y2
-	VBROADCASTSD constants<>+464(SB), Y12
-	VBROADCASTSD constants<>+472(SB), Y13
+	VBROADCASTSD constants<>+456(SB), Y12
+	VBROADCASTSD constants<>+464(SB), Y13
 	VMOVAPS      Y13, Y3
 	VFMADD231PD  Y12, Y14, Y3
 	VMOVAPS      Y13, Y11
@@ -3402,7 +3428,7 @@ loop:
 	VSUBPD       Y13, Y11, Y5
 	VSUBPD       Y13, Y9, Y10
 	VSUBPD       Y13, Y12, Y13
-	VBROADCASTSD constants<>+368(SB), Y8
+	VBROADCASTSD constants<>+360(SB), Y8
 	VFNMADD213PD Y14, Y8, Y7
 	VFNMADD213PD Y15, Y8, Y5
 	VFNMADD213PD Y1, Y8, Y10
@@ -3411,8 +3437,8 @@ loop:
 	VMULPD       Y5, Y5, Y2
 	VMULPD       Y10, Y10, Y8
 	VMULPD       Y13, Y13, Y14
-	VBROADCASTSD constants<>+480(SB), Y15
-	VBROADCASTSD constants<>+488(SB), Y6
+	VBROADCASTSD constants<>+472(SB), Y15
+	VBROADCASTSD constants<>+480(SB), Y6
 	VMOVAPS      Y6, Y4
 	VFMADD231PD  Y1, Y15, Y4
 	VMOVUPS      Y12, 960(SP)
@@ -3422,19 +3448,19 @@ loop:
 	VMOVAPS      Y6, Y9
 	VFMADD231PD  Y8, Y15, Y9
 	VFMADD213PD  Y6, Y14, Y15
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y1, Y4
+	VFMADD213PD  Y6, Y2, Y12
+	VFMADD213PD  Y6, Y8, Y9
+	VFMADD213PD  Y6, Y14, Y15
 	VBROADCASTSD constants<>+496(SB), Y6
 	VFMADD213PD  Y6, Y1, Y4
 	VFMADD213PD  Y6, Y2, Y12
 	VFMADD213PD  Y6, Y8, Y9
 	VFMADD213PD  Y6, Y14, Y15
 	VBROADCASTSD constants<>+504(SB), Y6
-	VFMADD213PD  Y6, Y1, Y4
-	VFMADD213PD  Y6, Y2, Y12
-	VFMADD213PD  Y6, Y8, Y9
-	VFMADD213PD  Y6, Y14, Y15
-	VBROADCASTSD constants<>+512(SB), Y6
 	VMOVUPS      Y11, 1024(SP)
-	VBROADCASTSD constants<>+520(SB), Y11
+	VBROADCASTSD constants<>+512(SB), Y11
 	VMOVUPS      Y3, 1056(SP)
 	VMOVAPS      Y11, Y3
 	VFMADD231PD  Y1, Y6, Y3
@@ -3445,7 +3471,7 @@ loop:
 	VMOVAPS      Y11, Y15
 	VFMADD231PD  Y8, Y6, Y15
 	VFMADD213PD  Y11, Y14, Y6
-	VBROADCASTSD constants<>+528(SB), Y11
+	VBROADCASTSD constants<>+520(SB), Y11
 	VFMADD213PD  Y11, Y1, Y3
 	VFMADD213PD  Y11, Y2, Y13
 	VFMADD213PD  Y11, Y8, Y15
@@ -3485,7 +3511,7 @@ loop:
 	VMULPD       Y3, Y12, Y12
 	VMULPD       Y5, Y9, Y9
 	VMULPD       Y6, Y1, Y1
-	VBROADCASTSD constants<>+536(SB), Y2
+	VBROADCASTSD constants<>+528(SB), Y2
 	VCMPPD       $0x01, Y2, Y4, Y3
 	VCMPPD       $0x01, Y2, Y12, Y5
 	VCMPPD       $0x01, Y2, Y9, Y6
@@ -3494,13 +3520,13 @@ loop:
 	VSUBPD       Y12, Y11, Y8
 	VSUBPD       Y9, Y11, Y10
 	VSUBPD       Y1, Y11, Y13
-	VBROADCASTSD constants<>+544(SB), Y14
+	VBROADCASTSD constants<>+536(SB), Y14
 	VBLENDVPD    Y3, Y7, Y14, Y3
 	VBLENDVPD    Y5, Y8, Y14, Y5
 	VBLENDVPD    Y6, Y10, Y14, Y6
 	VBLENDVPD    Y2, Y13, Y14, Y2
 	VMOVUPS      96(SP), Y7
-	VBROADCASTSD constants<>+128(SB), Y8
+	VBROADCASTSD threshold+40(FP), Y8
 	VMAXPD       Y8, Y7, Y10
 	VMOVUPS      64(SP), Y13
 	VMAXPD       Y8, Y13, Y15
@@ -3521,7 +3547,7 @@ loop:
 	VANDPS       Y14, Y15, Y15
 	VANDPS       Y14, Y11, Y11
 	VANDPS       Y14, Y8, Y8
-	VBROADCASTSD upper+40(FP), Y14
+	VBROADCASTSD upper+48(FP), Y14
 	VCMPPD       $0x04, Y14, Y10, Y10
 	VCMPPD       $0x04, Y14, Y15, Y15
 	VCMPPD       $0x04, Y14, Y11, Y11
@@ -3530,14 +3556,14 @@ loop:
 	VBLENDVPD    Y15, Y12, Y5, Y15
 	VBLENDVPD    Y11, Y9, Y6, Y11
 	VBLENDVPD    Y8, Y1, Y2, Y8
-	VBROADCASTSD constants<>+144(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x01, Y7, Y1, Y2
 	VCMPPD       $0x01, Y13, Y1, Y3
 	VMOVUPS      32(SP), Y4
 	VCMPPD       $0x01, Y4, Y1, Y5
 	VMOVUPS      (SP), Y6
 	VCMPPD       $0x01, Y6, Y1, Y9
-	VBROADCASTSD constants<>+152(SB), Y12
+	VBROADCASTSD constants<>+144(SB), Y12
 	VCMPPD       $0x01, Y12, Y7, Y7
 	VCMPPD       $0x01, Y12, Y13, Y13
 	VCMPPD       $0x01, Y12, Y4, Y4
@@ -3556,7 +3582,7 @@ loop:
 	VMOVUPS      768(SP), Y8
 	VCMPPD       $0x01, Y8, Y1, Y1
 	VMOVUPS      Y11, 1184(SP)
-	VBROADCASTSD constants<>+160(SB), Y11
+	VBROADCASTSD constants<>+152(SB), Y11
 	VCMPPD       $0x01, Y11, Y4, Y4
 	VCMPPD       $0x01, Y11, Y7, Y7
 	VCMPPD       $0x01, Y11, Y13, Y13
@@ -3569,7 +3595,7 @@ loop:
 	VANDPS       Y12, Y3, Y3
 	VANDPS       Y14, Y5, Y5
 	VANDPS       Y1, Y9, Y9
-	VBROADCASTSD constants<>+544(SB), Y1
+	VBROADCASTSD constants<>+536(SB), Y1
 	VBLENDVPD    Y2, Y10, Y1, Y2
 	VBLENDVPD    Y3, Y15, Y1, Y3
 	VMOVUPS      1184(SP), Y4
@@ -3612,13 +3638,13 @@ tail:
 	VFMADD231PD  Y3, Y3, Y4
 	VMOVAPS      Y2, Y5
 	VFMADD231PD  Y2, Y2, Y5
-	VBROADCASTSD constants<>+280(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y6
 	VPADDQ       Y6, Y4, Y4
 	VPADDQ       Y6, Y5, Y5
-	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VANDPD       Y7, Y4, Y8
 	VANDPD       Y7, Y5, Y9
-	VBROADCASTSD constants<>+296(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y10
 	VPADDQ       Y10, Y8, Y8
 	VPADDQ       Y10, Y9, Y9
 	VBROADCASTSD constants<>+136(SB), Y11
@@ -3630,12 +3656,15 @@ tail:
 	VDIVPD       Y9, Y13, Y13
 	VMULPD       Y12, Y12, Y8
 	VMULPD       Y13, Y13, Y9
-	VBROADCASTSD constants<>+304(SB), Y14
-	VBROADCASTSD constants<>+312(SB), Y15
+	VBROADCASTSD constants<>+296(SB), Y14
+	VBROADCASTSD constants<>+304(SB), Y15
 	VMOVAPS      Y15, Y1
 	VFMADD231PD  Y8, Y14, Y1
 	VMOVAPS      Y15, Y10
 	VFMADD231PD  Y9, Y14, Y10
+	VBROADCASTSD constants<>+312(SB), Y14
+	VFMADD213PD  Y14, Y8, Y1
+	VFMADD213PD  Y14, Y9, Y10
 	VBROADCASTSD constants<>+320(SB), Y14
 	VFMADD213PD  Y14, Y8, Y1
 	VFMADD213PD  Y14, Y9, Y10
@@ -3645,25 +3674,22 @@ tail:
 	VBROADCASTSD constants<>+336(SB), Y14
 	VFMADD213PD  Y14, Y8, Y1
 	VFMADD213PD  Y14, Y9, Y10
-	VBROADCASTSD constants<>+344(SB), Y14
-	VFMADD213PD  Y14, Y8, Y1
-	VFMADD213PD  Y14, Y9, Y10
 	VMULPD       Y1, Y8, Y8
 	VMULPD       Y10, Y9, Y9
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD       Y1, Y8, Y8
 	VADDPD       Y1, Y9, Y9
 	VMULPD       Y8, Y12, Y12
 	VMULPD       Y9, Y13, Y13
 	VPSRLQ       $0x34, Y4, Y4
 	VPSRLQ       $0x34, Y5, Y5
-	VBROADCASTSD constants<>+352(SB), Y8
+	VBROADCASTSD constants<>+344(SB), Y8
 	VORPD        Y8, Y4, Y4
 	VORPD        Y8, Y5, Y5
-	VBROADCASTSD constants<>+360(SB), Y9
+	VBROADCASTSD constants<>+352(SB), Y9
 	VSUBPD       Y9, Y4, Y4
 	VSUBPD       Y9, Y5, Y5
-	VBROADCASTSD constants<>+368(SB), Y10
+	VBROADCASTSD constants<>+360(SB), Y10
 	VFMADD213PD  Y12, Y10, Y4
 	VFMADD213PD  Y13, Y10, Y5
 	VADDPD       Y1, Y3, Y12
@@ -3672,10 +3698,13 @@ tail:
 	VDIVPD       Y13, Y11, Y9
 	VMULPD       Y10, Y10, Y8
 	VMULPD       Y9, Y9, Y1
-	VBROADCASTSD constants<>+376(SB), Y14
-	VBROADCASTSD constants<>+384(SB), Y15
+	VBROADCASTSD constants<>+368(SB), Y14
+	VBROADCASTSD constants<>+376(SB), Y15
 	VMOVAPS      Y15, Y11
 	VFMADD231PD  Y8, Y14, Y11
+	VFMADD213PD  Y15, Y1, Y14
+	VBROADCASTSD constants<>+384(SB), Y15
+	VFMADD213PD  Y15, Y8, Y11
 	VFMADD213PD  Y15, Y1, Y14
 	VBROADCASTSD constants<>+392(SB), Y15
 	VFMADD213PD  Y15, Y8, Y11
@@ -3689,10 +3718,7 @@ tail:
 	VBROADCASTSD constants<>+416(SB), Y15
 	VFMADD213PD  Y15, Y8, Y11
 	VFMADD213PD  Y15, Y1, Y14
-	VBROADCASTSD constants<>+424(SB), Y15
-	VFMADD213PD  Y15, Y8, Y11
-	VFMADD213PD  Y15, Y1, Y14
-	VBROADCASTSD constants<>+432(SB), Y1
+	VBROADCASTSD constants<>+424(SB), Y1
 	VSUBPD       Y12, Y1, Y8
 	VSUBPD       Y13, Y1, Y1
 	VFMADD213PD  Y8, Y10, Y11
@@ -3703,7 +3729,7 @@ tail:
 	VPADDQ       Y6, Y13, Y13
 	VANDPD       Y7, Y12, Y1
 	VANDPD       Y7, Y13, Y4
-	VBROADCASTSD constants<>+296(SB), Y5
+	VBROADCASTSD constants<>+288(SB), Y5
 	VPADDQ       Y5, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y8
@@ -3715,12 +3741,15 @@ tail:
 	VDIVPD       Y4, Y10, Y10
 	VMULPD       Y9, Y9, Y1
 	VMULPD       Y10, Y10, Y4
-	VBROADCASTSD constants<>+304(SB), Y15
-	VBROADCASTSD constants<>+312(SB), Y8
+	VBROADCASTSD constants<>+296(SB), Y15
+	VBROADCASTSD constants<>+304(SB), Y8
 	VMOVAPS      Y8, Y5
 	VFMADD231PD  Y1, Y15, Y5
 	VMOVAPS      Y8, Y7
 	VFMADD231PD  Y4, Y15, Y7
+	VBROADCASTSD constants<>+312(SB), Y8
+	VFMADD213PD  Y8, Y1, Y5
+	VFMADD213PD  Y8, Y4, Y7
 	VBROADCASTSD constants<>+320(SB), Y8
 	VFMADD213PD  Y8, Y1, Y5
 	VFMADD213PD  Y8, Y4, Y7
@@ -3730,28 +3759,25 @@ tail:
 	VBROADCASTSD constants<>+336(SB), Y8
 	VFMADD213PD  Y8, Y1, Y5
 	VFMADD213PD  Y8, Y4, Y7
-	VBROADCASTSD constants<>+344(SB), Y8
-	VFMADD213PD  Y8, Y1, Y5
-	VFMADD213PD  Y8, Y4, Y7
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y7, Y4, Y4
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y1, Y9, Y9
 	VMULPD       Y4, Y10, Y10
 	VPSRLQ       $0x34, Y12, Y12
 	VPSRLQ       $0x34, Y13, Y13
-	VBROADCASTSD constants<>+352(SB), Y1
+	VBROADCASTSD constants<>+344(SB), Y1
 	VORPD        Y1, Y12, Y12
 	VORPD        Y1, Y13, Y13
-	VBROADCASTSD constants<>+360(SB), Y4
+	VBROADCASTSD constants<>+352(SB), Y4
 	VSUBPD       Y4, Y12, Y12
 	VSUBPD       Y4, Y13, Y13
-	VBROADCASTSD constants<>+368(SB), Y7
+	VBROADCASTSD constants<>+360(SB), Y7
 	VFMADD213PD  Y9, Y7, Y12
 	VFMADD213PD  Y10, Y7, Y13
-	VBROADCASTSD constants<>+440(SB), Y9
+	VBROADCASTSD constants<>+432(SB), Y9
 	VADDPD       Y9, Y3, Y10
 	VADDPD       Y9, Y2, Y9
 	VFMADD213PD  Y11, Y12, Y10
@@ -3763,10 +3789,10 @@ tail:
 	VCVTPS2PD    X12, Y12
 	VPADDQ       Y6, Y13, Y14
 	VPADDQ       Y6, Y12, Y6
-	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y11
 	VANDPD       Y11, Y14, Y7
 	VANDPD       Y11, Y6, Y11
-	VBROADCASTSD constants<>+296(SB), Y4
+	VBROADCASTSD constants<>+288(SB), Y4
 	VPADDQ       Y4, Y7, Y7
 	VPADDQ       Y4, Y11, Y11
 	VBROADCASTSD constants<>+136(SB), Y4
@@ -3778,9 +3804,12 @@ tail:
 	VDIVPD       Y11, Y5, Y5
 	VMULPD       Y1, Y1, Y7
 	VMULPD       Y5, Y5, Y11
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y4
 	VMOVAPS      Y4, Y8
 	VFMADD231PD  Y7, Y15, Y8
+	VFMADD213PD  Y4, Y11, Y15
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
 	VFMADD213PD  Y4, Y11, Y15
 	VBROADCASTSD constants<>+320(SB), Y4
 	VFMADD213PD  Y4, Y7, Y8
@@ -3791,39 +3820,36 @@ tail:
 	VBROADCASTSD constants<>+336(SB), Y4
 	VFMADD213PD  Y4, Y7, Y8
 	VFMADD213PD  Y4, Y11, Y15
-	VBROADCASTSD constants<>+344(SB), Y4
-	VFMADD213PD  Y4, Y7, Y8
-	VFMADD213PD  Y4, Y11, Y15
 	VMULPD       Y8, Y7, Y7
 	VMULPD       Y15, Y11, Y11
-	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VADDPD       Y4, Y7, Y7
 	VADDPD       Y4, Y11, Y11
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y11, Y5, Y5
 	VPSRLQ       $0x34, Y14, Y14
 	VPSRLQ       $0x34, Y6, Y6
-	VBROADCASTSD constants<>+352(SB), Y4
+	VBROADCASTSD constants<>+344(SB), Y4
 	VORPD        Y4, Y14, Y14
 	VORPD        Y4, Y6, Y6
-	VBROADCASTSD constants<>+360(SB), Y4
+	VBROADCASTSD constants<>+352(SB), Y4
 	VSUBPD       Y4, Y14, Y14
 	VSUBPD       Y4, Y6, Y6
-	VBROADCASTSD constants<>+368(SB), Y4
+	VBROADCASTSD constants<>+360(SB), Y4
 	VFMADD213PD  Y1, Y4, Y14
 	VFMADD213PD  Y5, Y4, Y6
 	VFMSUB213PD  Y13, Y3, Y14
 	VFMSUB213PD  Y12, Y2, Y6
 	VSUBPD       Y10, Y14, Y14
 	VSUBPD       Y9, Y6, Y6
-	VBROADCASTSD constants<>+448(SB), Y1
+	VBROADCASTSD constants<>+440(SB), Y1
 	VMAXPD       Y14, Y1, Y14
 	VMAXPD       Y6, Y1, Y1
-	VBROADCASTSD constants<>+456(SB), Y5
+	VBROADCASTSD constants<>+448(SB), Y5
 	VMINPD       Y14, Y5, Y14
 	VMINPD       Y1, Y5, Y5
-	VBROADCASTSD constants<>+464(SB), Y1
-	VBROADCASTSD constants<>+472(SB), Y6
+	VBROADCASTSD constants<>+456(SB), Y1
+	VBROADCASTSD constants<>+464(SB), Y6
 	VMOVAPS      Y6, Y7
 	VFMADD231PD  Y1, Y14, Y7
 	VFMADD213PD  Y6, Y5, Y1
@@ -3833,23 +3859,23 @@ tail:
 	VFNMADD213PD Y5, Y4, Y6
 	VMULPD       Y8, Y8, Y4
 	VMULPD       Y6, Y6, Y5
-	VBROADCASTSD constants<>+480(SB), Y9
-	VBROADCASTSD constants<>+488(SB), Y10
+	VBROADCASTSD constants<>+472(SB), Y9
+	VBROADCASTSD constants<>+480(SB), Y10
 	VMOVAPS      Y10, Y11
 	VFMADD231PD  Y4, Y9, Y11
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+488(SB), Y10
+	VFMADD213PD  Y10, Y4, Y11
 	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+496(SB), Y10
 	VFMADD213PD  Y10, Y4, Y11
 	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+504(SB), Y10
-	VFMADD213PD  Y10, Y4, Y11
-	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+512(SB), Y10
-	VBROADCASTSD constants<>+520(SB), Y14
+	VBROADCASTSD constants<>+512(SB), Y14
 	VMOVAPS      Y14, Y15
 	VFMADD231PD  Y4, Y10, Y15
 	VFMADD213PD  Y14, Y5, Y10
-	VBROADCASTSD constants<>+528(SB), Y14
+	VBROADCASTSD constants<>+520(SB), Y14
 	VFMADD213PD  Y14, Y4, Y15
 	VFMADD213PD  Y14, Y5, Y10
 	VBROADCASTSD constants<>+136(SB), Y14
@@ -3869,37 +3895,37 @@ tail:
 	VMASKMOVPD   32(CX)(DI*8), Y4, Y4
 	VMULPD       Y1, Y11, Y11
 	VMULPD       Y4, Y9, Y9
-	VBROADCASTSD constants<>+536(SB), Y1
+	VBROADCASTSD constants<>+528(SB), Y1
 	VCMPPD       $0x01, Y1, Y11, Y4
 	VCMPPD       $0x01, Y1, Y9, Y1
 	VSUBPD       Y11, Y14, Y5
 	VSUBPD       Y9, Y14, Y6
-	VBROADCASTSD constants<>+544(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y7
 	VBLENDVPD    Y4, Y5, Y7, Y4
 	VBLENDVPD    Y1, Y6, Y7, Y1
-	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD threshold+40(FP), Y5
 	VMAXPD       Y5, Y3, Y6
 	VMAXPD       Y5, Y2, Y5
 	VCMPPD       $0x01, Y6, Y13, Y6
 	VCMPPD       $0x01, Y5, Y12, Y5
 	VANDPS       Y14, Y6, Y6
 	VANDPS       Y14, Y5, Y5
-	VBROADCASTSD upper+40(FP), Y8
+	VBROADCASTSD upper+48(FP), Y8
 	VCMPPD       $0x04, Y8, Y6, Y6
 	VCMPPD       $0x04, Y8, Y5, Y5
 	VBLENDVPD    Y6, Y11, Y4, Y6
 	VBLENDVPD    Y5, Y9, Y1, Y5
-	VBROADCASTSD constants<>+144(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x01, Y3, Y1, Y4
 	VCMPPD       $0x01, Y2, Y1, Y8
-	VBROADCASTSD constants<>+152(SB), Y9
+	VBROADCASTSD constants<>+144(SB), Y9
 	VCMPPD       $0x01, Y9, Y3, Y3
 	VCMPPD       $0x01, Y9, Y2, Y2
 	VANDPS       Y3, Y4, Y4
 	VANDPS       Y2, Y8, Y8
 	VCMPPD       $0x01, Y13, Y1, Y2
 	VCMPPD       $0x01, Y12, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VCMPPD       $0x01, Y3, Y13, Y13
 	VCMPPD       $0x01, Y3, Y12, Y12
 	VANDPS       Y13, Y2, Y2
@@ -3913,7 +3939,7 @@ tail:
 	VINSERTF128  $0x01, X8, Y4, Y4
 	VCMPPS       $0x03, Y4, Y4, Y1
 	VMOVUPS      (R9)(R8*4), Y2
-	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
 	VORPS        Y0, Y1, Y0
 	VMASKMOVPS   Y4, Y2, (AX)(DI*4)
@@ -3924,7 +3950,7 @@ tail:
 done:
 	VPTEST Y0, Y0
 	SETNE  AL
-	MOVB   AL, declined+48(FP)
+	MOVB   AL, declined+56(FP)
 	VZEROUPPER
 	RET
 
@@ -3937,7 +3963,7 @@ TEXT ·igammaGradF32AVX512(SB), $384-49
 	MOVQ         x+24(FP), BX
 	MOVQ         n+32(FP), SI
 	XORQ         DI, DI
-	VBROADCASTSS constants<>+144(SB), Z0
+	VBROADCASTSS constants<>+128(SB), Z0
 	CMPQ         SI, $0x00000020
 	JL           rest
 
@@ -3954,17 +3980,17 @@ loop:
 	VFMADD231PD   Z3, Z3, Z7
 	VMOVAPS       Z4, Z8
 	VFMADD231PD   Z4, Z4, Z8
-	VBROADCASTSD  constants<>+280(SB), Z9
+	VBROADCASTSD  constants<>+272(SB), Z9
 	VPADDQ        Z9, Z5, Z5
 	VPADDQ        Z9, Z6, Z6
 	VPADDQ        Z9, Z7, Z7
 	VPADDQ        Z9, Z8, Z8
-	VBROADCASTSD  constants<>+288(SB), Z10
+	VBROADCASTSD  constants<>+280(SB), Z10
 	VANDPD        Z10, Z5, Z11
 	VANDPD        Z10, Z6, Z12
 	VANDPD        Z10, Z7, Z13
 	VANDPD        Z10, Z8, Z14
-	VBROADCASTSD  constants<>+296(SB), Z15
+	VBROADCASTSD  constants<>+288(SB), Z15
 	VPADDQ        Z15, Z11, Z11
 	VPADDQ        Z15, Z12, Z12
 	VPADDQ        Z15, Z13, Z13
@@ -3986,8 +4012,8 @@ loop:
 	VMULPD        Z18, Z18, Z12
 	VMULPD        Z19, Z19, Z13
 	VMULPD        Z20, Z20, Z14
-	VBROADCASTSD  constants<>+304(SB), Z21
-	VBROADCASTSD  constants<>+312(SB), Z22
+	VBROADCASTSD  constants<>+296(SB), Z21
+	VBROADCASTSD  constants<>+304(SB), Z22
 	VMOVAPS       Z22, Z23
 	VFMADD231PD   Z11, Z21, Z23
 	VMOVAPS       Z22, Z24
@@ -3996,22 +4022,22 @@ loop:
 	VFMADD231PD   Z13, Z21, Z25
 	VMOVAPS       Z22, Z26
 	VFMADD231PD   Z14, Z21, Z26
-	VBROADCASTSD  constants<>+320(SB), Z27
+	VBROADCASTSD  constants<>+312(SB), Z27
 	VFMADD213PD   Z27, Z11, Z23
 	VFMADD213PD   Z27, Z12, Z24
 	VFMADD213PD   Z27, Z13, Z25
 	VFMADD213PD   Z27, Z14, Z26
-	VBROADCASTSD  constants<>+328(SB), Z28
+	VBROADCASTSD  constants<>+320(SB), Z28
 	VFMADD213PD   Z28, Z11, Z23
 	VFMADD213PD   Z28, Z12, Z24
 	VFMADD213PD   Z28, Z13, Z25
 	VFMADD213PD   Z28, Z14, Z26
-	VBROADCASTSD  constants<>+336(SB), Z29
+	VBROADCASTSD  constants<>+328(SB), Z29
 	VFMADD213PD   Z29, Z11, Z23
 	VFMADD213PD   Z29, Z12, Z24
 	VFMADD213PD   Z29, Z13, Z25
 	VFMADD213PD   Z29, Z14, Z26
-	VBROADCASTSD  constants<>+344(SB), Z30
+	VBROADCASTSD  constants<>+336(SB), Z30
 	VFMADD213PD   Z30, Z11, Z23
 	VFMADD213PD   Z30, Z12, Z24
 	VFMADD213PD   Z30, Z13, Z25
@@ -4020,7 +4046,7 @@ loop:
 	VMULPD        Z24, Z12, Z12
 	VMULPD        Z25, Z13, Z13
 	VMULPD        Z26, Z14, Z14
-	VBROADCASTSD  constants<>+168(SB), Z23
+	VBROADCASTSD  constants<>+160(SB), Z23
 	VADDPD        Z23, Z11, Z11
 	VADDPD        Z23, Z12, Z12
 	VADDPD        Z23, Z13, Z13
@@ -4033,17 +4059,17 @@ loop:
 	VPSRLQ        $0x34, Z6, Z6
 	VPSRLQ        $0x34, Z7, Z7
 	VPSRLQ        $0x34, Z8, Z8
-	VBROADCASTSD  constants<>+352(SB), Z11
+	VBROADCASTSD  constants<>+344(SB), Z11
 	VORPD         Z11, Z5, Z5
 	VORPD         Z11, Z6, Z6
 	VORPD         Z11, Z7, Z7
 	VORPD         Z11, Z8, Z8
-	VBROADCASTSD  constants<>+360(SB), Z12
+	VBROADCASTSD  constants<>+352(SB), Z12
 	VSUBPD        Z12, Z5, Z5
 	VSUBPD        Z12, Z6, Z6
 	VSUBPD        Z12, Z7, Z7
 	VSUBPD        Z12, Z8, Z8
-	VBROADCASTSD  constants<>+368(SB), Z13
+	VBROADCASTSD  constants<>+360(SB), Z13
 	VFMADD213PD   Z17, Z13, Z5
 	VFMADD213PD   Z18, Z13, Z6
 	VFMADD213PD   Z19, Z13, Z7
@@ -4060,14 +4086,19 @@ loop:
 	VMULPD        Z24, Z24, Z13
 	VMULPD        Z25, Z25, Z12
 	VMULPD        Z26, Z26, Z11
-	VBROADCASTSD  constants<>+376(SB), Z23
-	VBROADCASTSD  constants<>+384(SB), Z30
+	VBROADCASTSD  constants<>+368(SB), Z23
+	VBROADCASTSD  constants<>+376(SB), Z30
 	VMOVAPS       Z30, Z29
 	VFMADD231PD   Z31, Z23, Z29
 	VMOVAPS       Z30, Z28
 	VFMADD231PD   Z13, Z23, Z28
 	VMOVAPS       Z30, Z27
 	VFMADD231PD   Z12, Z23, Z27
+	VFMADD213PD   Z30, Z11, Z23
+	VBROADCASTSD  constants<>+384(SB), Z30
+	VFMADD213PD   Z30, Z31, Z29
+	VFMADD213PD   Z30, Z13, Z28
+	VFMADD213PD   Z30, Z12, Z27
 	VFMADD213PD   Z30, Z11, Z23
 	VBROADCASTSD  constants<>+392(SB), Z30
 	VFMADD213PD   Z30, Z31, Z29
@@ -4089,12 +4120,7 @@ loop:
 	VFMADD213PD   Z30, Z13, Z28
 	VFMADD213PD   Z30, Z12, Z27
 	VFMADD213PD   Z30, Z11, Z23
-	VBROADCASTSD  constants<>+424(SB), Z30
-	VFMADD213PD   Z30, Z31, Z29
-	VFMADD213PD   Z30, Z13, Z28
-	VFMADD213PD   Z30, Z12, Z27
-	VFMADD213PD   Z30, Z11, Z23
-	VBROADCASTSD  constants<>+432(SB), Z11
+	VBROADCASTSD  constants<>+424(SB), Z11
 	VSUBPD        Z14, Z11, Z12
 	VSUBPD        Z17, Z11, Z13
 	VSUBPD        Z18, Z11, Z30
@@ -4143,6 +4169,11 @@ loop:
 	VFMADD231PD   Z7, Z21, Z26
 	VMOVAPS       Z22, Z30
 	VFMADD231PD   Z8, Z21, Z30
+	VBROADCASTSD  constants<>+312(SB), Z31
+	VFMADD213PD   Z31, Z5, Z24
+	VFMADD213PD   Z31, Z6, Z25
+	VFMADD213PD   Z31, Z7, Z26
+	VFMADD213PD   Z31, Z8, Z30
 	VBROADCASTSD  constants<>+320(SB), Z31
 	VFMADD213PD   Z31, Z5, Z24
 	VFMADD213PD   Z31, Z6, Z25
@@ -4158,16 +4189,11 @@ loop:
 	VFMADD213PD   Z31, Z6, Z25
 	VFMADD213PD   Z31, Z7, Z26
 	VFMADD213PD   Z31, Z8, Z30
-	VBROADCASTSD  constants<>+344(SB), Z31
-	VFMADD213PD   Z31, Z5, Z24
-	VFMADD213PD   Z31, Z6, Z25
-	VFMADD213PD   Z31, Z7, Z26
-	VFMADD213PD   Z31, Z8, Z30
 	VMULPD        Z24, Z5, Z5
 	VMULPD        Z25, Z6, Z6
 	VMULPD        Z26, Z7, Z7
 	VMULPD        Z30, Z8, Z8
-	VBROADCASTSD  constants<>+168(SB), Z24
+	VBROADCASTSD  constants<>+160(SB), Z24
 	VADDPD        Z24, Z5, Z5
 	VADDPD        Z24, Z6, Z6
 	VADDPD        Z24, Z7, Z7
@@ -4180,22 +4206,22 @@ loop:
 	VPSRLQ        $0x34, Z17, Z17
 	VPSRLQ        $0x34, Z18, Z18
 	VPSRLQ        $0x34, Z19, Z19
-	VBROADCASTSD  constants<>+352(SB), Z5
+	VBROADCASTSD  constants<>+344(SB), Z5
 	VORPD         Z5, Z14, Z14
 	VORPD         Z5, Z17, Z17
 	VORPD         Z5, Z18, Z18
 	VORPD         Z5, Z19, Z19
-	VBROADCASTSD  constants<>+360(SB), Z6
+	VBROADCASTSD  constants<>+352(SB), Z6
 	VSUBPD        Z6, Z14, Z14
 	VSUBPD        Z6, Z17, Z17
 	VSUBPD        Z6, Z18, Z18
 	VSUBPD        Z6, Z19, Z19
-	VBROADCASTSD  constants<>+368(SB), Z7
+	VBROADCASTSD  constants<>+360(SB), Z7
 	VFMADD213PD   Z11, Z7, Z14
 	VFMADD213PD   Z12, Z7, Z17
 	VFMADD213PD   Z13, Z7, Z18
 	VFMADD213PD   Z20, Z7, Z19
-	VBROADCASTSD  constants<>+440(SB), Z8
+	VBROADCASTSD  constants<>+432(SB), Z8
 	VADDPD        Z8, Z1, Z11
 	VADDPD        Z8, Z2, Z12
 	VADDPD        Z8, Z3, Z13
@@ -4243,17 +4269,17 @@ loop:
 	VMOVAPS       Z22, Z5
 	VFMADD231PD   Z27, Z21, Z5
 	VFMADD213PD   Z22, Z28, Z21
+	VBROADCASTSD  constants<>+312(SB), Z22
+	VFMADD213PD   Z22, Z10, Z16
+	VFMADD213PD   Z22, Z26, Z6
+	VFMADD213PD   Z22, Z27, Z5
+	VFMADD213PD   Z22, Z28, Z21
 	VBROADCASTSD  constants<>+320(SB), Z22
 	VFMADD213PD   Z22, Z10, Z16
 	VFMADD213PD   Z22, Z26, Z6
 	VFMADD213PD   Z22, Z27, Z5
 	VFMADD213PD   Z22, Z28, Z21
 	VBROADCASTSD  constants<>+328(SB), Z22
-	VFMADD213PD   Z22, Z10, Z16
-	VFMADD213PD   Z22, Z26, Z6
-	VFMADD213PD   Z22, Z27, Z5
-	VFMADD213PD   Z22, Z28, Z21
-	VBROADCASTSD  constants<>+336(SB), Z22
 	VFMADD213PD   Z22, Z10, Z16
 	VFMADD213PD   Z22, Z26, Z6
 	VFMADD213PD   Z22, Z27, Z5
@@ -4278,17 +4304,17 @@ loop:
 	VPSRLQ        $0x34, Z23, Z23
 	VPSRLQ        $0x34, Z25, Z25
 	VPSRLQ        $0x34, Z9, Z9
-	VBROADCASTSD  constants<>+352(SB), Z5
+	VBROADCASTSD  constants<>+344(SB), Z5
 	VORPD         Z5, Z20, Z20
 	VORPD         Z5, Z23, Z23
 	VORPD         Z5, Z25, Z25
 	VORPD         Z5, Z9, Z9
-	VBROADCASTSD  constants<>+360(SB), Z5
+	VBROADCASTSD  constants<>+352(SB), Z5
 	VSUBPD        Z5, Z20, Z20
 	VSUBPD        Z5, Z23, Z23
 	VSUBPD        Z5, Z25, Z25
 	VSUBPD        Z5, Z9, Z9
-	VBROADCASTSD  constants<>+368(SB), Z5
+	VBROADCASTSD  constants<>+360(SB), Z5
 	VFMADD213PD   Z15, Z5, Z20
 	VFMADD213PD   Z29, Z5, Z23
 	VFMADD213PD   Z30, Z5, Z25
@@ -4306,18 +4332,18 @@ loop:
 	VSUBPD        Z12, Z10, Z10
 	VSUBPD        Z13, Z15, Z15
 	VSUBPD        Z8, Z16, Z16
-	VBROADCASTSD  constants<>+448(SB), Z8
+	VBROADCASTSD  constants<>+440(SB), Z8
 	VMAXPD        Z7, Z8, Z7
 	VMAXPD        Z10, Z8, Z10
 	VMAXPD        Z15, Z8, Z15
 	VMAXPD        Z16, Z8, Z8
-	VBROADCASTSD  constants<>+456(SB), Z9
+	VBROADCASTSD  constants<>+448(SB), Z9
 	VMINPD        Z7, Z9, Z7
 	VMINPD        Z10, Z9, Z10
 	VMINPD        Z15, Z9, Z15
 	VMINPD        Z8, Z9, Z9
-	VBROADCASTSD  constants<>+464(SB), Z8
-	VBROADCASTSD  constants<>+472(SB), Z11
+	VBROADCASTSD  constants<>+456(SB), Z8
+	VBROADCASTSD  constants<>+464(SB), Z11
 	VMOVAPS       Z11, Z12
 	VFMADD231PD   Z8, Z7, Z12
 	VMOVAPS       Z11, Z13
@@ -4333,8 +4359,8 @@ loop:
 	VFNMADD213PD  Z10, Z5, Z21
 	VFNMADD213PD  Z15, Z5, Z22
 	VFNMADD213PD  Z9, Z5, Z11
-	VBROADCASTSD  constants<>+552(SB), Z5
-	VBROADCASTSD  constants<>+560(SB), Z7
+	VBROADCASTSD  constants<>+544(SB), Z5
+	VBROADCASTSD  constants<>+552(SB), Z7
 	VMOVAPS       Z7, Z9
 	VFMADD231PD   Z20, Z5, Z9
 	VMOVAPS       Z7, Z10
@@ -4342,17 +4368,17 @@ loop:
 	VMOVAPS       Z7, Z15
 	VFMADD231PD   Z22, Z5, Z15
 	VFMADD213PD   Z7, Z11, Z5
+	VBROADCASTSD  constants<>+560(SB), Z7
+	VFMADD213PD   Z7, Z20, Z9
+	VFMADD213PD   Z7, Z21, Z10
+	VFMADD213PD   Z7, Z22, Z15
+	VFMADD213PD   Z7, Z11, Z5
 	VBROADCASTSD  constants<>+568(SB), Z7
 	VFMADD213PD   Z7, Z20, Z9
 	VFMADD213PD   Z7, Z21, Z10
 	VFMADD213PD   Z7, Z22, Z15
 	VFMADD213PD   Z7, Z11, Z5
 	VBROADCASTSD  constants<>+576(SB), Z7
-	VFMADD213PD   Z7, Z20, Z9
-	VFMADD213PD   Z7, Z21, Z10
-	VFMADD213PD   Z7, Z22, Z15
-	VFMADD213PD   Z7, Z11, Z5
-	VBROADCASTSD  constants<>+584(SB), Z7
 	VFMADD213PD   Z7, Z20, Z9
 	VFMADD213PD   Z7, Z21, Z10
 	VFMADD213PD   Z7, Z22, Z15
@@ -4373,12 +4399,12 @@ loop:
 	VMULPD        Z13, Z10, Z10
 	VMULPD        Z16, Z15, Z15
 	VMULPD        Z8, Z5, Z5
-	VBROADCASTSD  constants<>+144(SB), Z6
+	VBROADCASTSD  constants<>+128(SB), Z6
 	VCMPPD        $0x01, Z1, Z6, K1
 	VCMPPD        $0x01, Z2, Z6, K2
 	VCMPPD        $0x01, Z3, Z6, K3
 	VCMPPD        $0x01, Z4, Z6, K4
-	VBROADCASTSD  constants<>+152(SB), Z7
+	VBROADCASTSD  constants<>+144(SB), Z7
 	VCMPPD        $0x01, Z7, Z1, K5
 	VCMPPD        $0x01, Z7, Z2, K6
 	VCMPPD        $0x01, Z7, Z3, K7
@@ -4394,7 +4420,7 @@ loop:
 	VCMPPD        $0x01, Z18, Z6, K7
 	KMOVW         K5, 64(SP)
 	VCMPPD        $0x01, Z19, Z6, K5
-	VBROADCASTSD  constants<>+160(SB), Z1
+	VBROADCASTSD  constants<>+152(SB), Z1
 	KMOVW         K3, 128(SP)
 	VCMPPD        $0x01, Z1, Z14, K3
 	KMOVW         K2, 192(SP)
@@ -4416,7 +4442,7 @@ loop:
 	KANDW         K7, K4, K4
 	KMOVW         64(SP), K5
 	KANDW         K1, K5, K5
-	VBROADCASTSD  constants<>+544(SB), Z1
+	VBROADCASTSD  constants<>+536(SB), Z1
 	VBLENDMPD     Z9, Z1, K2, Z9
 	VBLENDMPD     Z10, Z1, K3, Z10
 	VBLENDMPD     Z15, Z1, K4, Z15
@@ -4442,7 +4468,7 @@ loop:
 	VCVTPD2PS     Z7, Y7
 	VCVTPD2PS     Z3, Y3
 	VINSERTF64X4  $0x01, Y3, Z7, Z7
-	VBROADCASTSS  constants<>+144(SB), Z3
+	VBROADCASTSS  constants<>+128(SB), Z3
 	VCMPPS        $0x04, Z3, Z1, K1
 	VCMPPS        $0x04, Z3, Z2, K2
 	VMOVAPS.Z     Z6, K1, Z6
@@ -4480,13 +4506,13 @@ tail:
 	VFMADD231PD   Z2, Z2, Z3
 	VMOVAPS       Z1, Z4
 	VFMADD231PD   Z1, Z1, Z4
-	VBROADCASTSD  constants<>+280(SB), Z5
+	VBROADCASTSD  constants<>+272(SB), Z5
 	VPADDQ        Z5, Z3, Z3
 	VPADDQ        Z5, Z4, Z4
-	VBROADCASTSD  constants<>+288(SB), Z6
+	VBROADCASTSD  constants<>+280(SB), Z6
 	VANDPD        Z6, Z3, Z7
 	VANDPD        Z6, Z4, Z8
-	VBROADCASTSD  constants<>+296(SB), Z9
+	VBROADCASTSD  constants<>+288(SB), Z9
 	VPADDQ        Z9, Z7, Z7
 	VPADDQ        Z9, Z8, Z8
 	VBROADCASTSD  constants<>+136(SB), Z10
@@ -4498,40 +4524,40 @@ tail:
 	VDIVPD        Z8, Z12, Z12
 	VMULPD        Z11, Z11, Z7
 	VMULPD        Z12, Z12, Z8
-	VBROADCASTSD  constants<>+304(SB), Z13
-	VBROADCASTSD  constants<>+312(SB), Z14
+	VBROADCASTSD  constants<>+296(SB), Z13
+	VBROADCASTSD  constants<>+304(SB), Z14
 	VMOVAPS       Z14, Z15
 	VFMADD231PD   Z7, Z13, Z15
 	VMOVAPS       Z14, Z16
 	VFMADD231PD   Z8, Z13, Z16
-	VBROADCASTSD  constants<>+320(SB), Z17
+	VBROADCASTSD  constants<>+312(SB), Z17
 	VFMADD213PD   Z17, Z7, Z15
 	VFMADD213PD   Z17, Z8, Z16
-	VBROADCASTSD  constants<>+328(SB), Z18
+	VBROADCASTSD  constants<>+320(SB), Z18
 	VFMADD213PD   Z18, Z7, Z15
 	VFMADD213PD   Z18, Z8, Z16
-	VBROADCASTSD  constants<>+336(SB), Z19
+	VBROADCASTSD  constants<>+328(SB), Z19
 	VFMADD213PD   Z19, Z7, Z15
 	VFMADD213PD   Z19, Z8, Z16
-	VBROADCASTSD  constants<>+344(SB), Z20
+	VBROADCASTSD  constants<>+336(SB), Z20
 	VFMADD213PD   Z20, Z7, Z15
 	VFMADD213PD   Z20, Z8, Z16
 	VMULPD        Z15, Z7, Z7
 	VMULPD        Z16, Z8, Z8
-	VBROADCASTSD  constants<>+168(SB), Z15
+	VBROADCASTSD  constants<>+160(SB), Z15
 	VADDPD        Z15, Z7, Z7
 	VADDPD        Z15, Z8, Z8
 	VMULPD        Z7, Z11, Z11
 	VMULPD        Z8, Z12, Z12
 	VPSRLQ        $0x34, Z3, Z3
 	VPSRLQ        $0x34, Z4, Z4
-	VBROADCASTSD  constants<>+352(SB), Z7
+	VBROADCASTSD  constants<>+344(SB), Z7
 	VORPD         Z7, Z3, Z3
 	VORPD         Z7, Z4, Z4
-	VBROADCASTSD  constants<>+360(SB), Z8
+	VBROADCASTSD  constants<>+352(SB), Z8
 	VSUBPD        Z8, Z3, Z3
 	VSUBPD        Z8, Z4, Z4
-	VBROADCASTSD  constants<>+368(SB), Z16
+	VBROADCASTSD  constants<>+360(SB), Z16
 	VFMADD213PD   Z11, Z16, Z3
 	VFMADD213PD   Z12, Z16, Z4
 	VADDPD        Z15, Z2, Z11
@@ -4540,10 +4566,13 @@ tail:
 	VDIVPD        Z12, Z10, Z22
 	VMULPD        Z21, Z21, Z23
 	VMULPD        Z22, Z22, Z24
-	VBROADCASTSD  constants<>+376(SB), Z25
-	VBROADCASTSD  constants<>+384(SB), Z26
+	VBROADCASTSD  constants<>+368(SB), Z25
+	VBROADCASTSD  constants<>+376(SB), Z26
 	VMOVAPS       Z26, Z27
 	VFMADD231PD   Z23, Z25, Z27
+	VFMADD213PD   Z26, Z24, Z25
+	VBROADCASTSD  constants<>+384(SB), Z26
+	VFMADD213PD   Z26, Z23, Z27
 	VFMADD213PD   Z26, Z24, Z25
 	VBROADCASTSD  constants<>+392(SB), Z26
 	VFMADD213PD   Z26, Z23, Z27
@@ -4557,10 +4586,7 @@ tail:
 	VBROADCASTSD  constants<>+416(SB), Z26
 	VFMADD213PD   Z26, Z23, Z27
 	VFMADD213PD   Z26, Z24, Z25
-	VBROADCASTSD  constants<>+424(SB), Z26
-	VFMADD213PD   Z26, Z23, Z27
-	VFMADD213PD   Z26, Z24, Z25
-	VBROADCASTSD  constants<>+432(SB), Z23
+	VBROADCASTSD  constants<>+424(SB), Z23
 	VSUBPD        Z11, Z23, Z24
 	VSUBPD        Z12, Z23, Z23
 	VFMADD213PD   Z24, Z21, Z27
@@ -4607,7 +4633,7 @@ tail:
 	VSUBPD        Z8, Z12, Z12
 	VFMADD213PD   Z21, Z16, Z11
 	VFMADD213PD   Z22, Z16, Z12
-	VBROADCASTSD  constants<>+440(SB), Z3
+	VBROADCASTSD  constants<>+432(SB), Z3
 	VADDPD        Z3, Z2, Z4
 	VADDPD        Z3, Z1, Z3
 	VFMADD213PD   Z27, Z11, Z4
@@ -4661,14 +4687,14 @@ tail:
 	VFMSUB213PD   Z11, Z5, Z7
 	VSUBPD        Z4, Z6, Z6
 	VSUBPD        Z3, Z7, Z7
-	VBROADCASTSD  constants<>+448(SB), Z3
+	VBROADCASTSD  constants<>+440(SB), Z3
 	VMAXPD        Z6, Z3, Z6
 	VMAXPD        Z7, Z3, Z3
-	VBROADCASTSD  constants<>+456(SB), Z4
+	VBROADCASTSD  constants<>+448(SB), Z4
 	VMINPD        Z6, Z4, Z6
 	VMINPD        Z3, Z4, Z4
-	VBROADCASTSD  constants<>+464(SB), Z3
-	VBROADCASTSD  constants<>+472(SB), Z5
+	VBROADCASTSD  constants<>+456(SB), Z3
+	VBROADCASTSD  constants<>+464(SB), Z5
 	VMOVAPS       Z5, Z7
 	VFMADD231PD   Z3, Z6, Z7
 	VFMADD213PD   Z5, Z4, Z3
@@ -4676,18 +4702,18 @@ tail:
 	VSUBPD        Z5, Z3, Z5
 	VFNMADD213PD  Z6, Z16, Z8
 	VFNMADD213PD  Z4, Z16, Z5
-	VBROADCASTSD  constants<>+552(SB), Z4
-	VBROADCASTSD  constants<>+560(SB), Z6
+	VBROADCASTSD  constants<>+544(SB), Z4
+	VBROADCASTSD  constants<>+552(SB), Z6
 	VMOVAPS       Z6, Z9
 	VFMADD231PD   Z8, Z4, Z9
+	VFMADD213PD   Z6, Z5, Z4
+	VBROADCASTSD  constants<>+560(SB), Z6
+	VFMADD213PD   Z6, Z8, Z9
 	VFMADD213PD   Z6, Z5, Z4
 	VBROADCASTSD  constants<>+568(SB), Z6
 	VFMADD213PD   Z6, Z8, Z9
 	VFMADD213PD   Z6, Z5, Z4
 	VBROADCASTSD  constants<>+576(SB), Z6
-	VFMADD213PD   Z6, Z8, Z9
-	VFMADD213PD   Z6, Z5, Z4
-	VBROADCASTSD  constants<>+584(SB), Z6
 	VFMADD213PD   Z6, Z8, Z9
 	VFMADD213PD   Z6, Z5, Z4
 	VFMADD213PD   Z10, Z8, Z9
@@ -4698,24 +4724,24 @@ tail:
 	VPSLLQ        $0x34, Z3, Z3
 	VMULPD        Z7, Z9, Z9
 	VMULPD        Z3, Z4, Z4
-	VBROADCASTSD  constants<>+144(SB), Z3
+	VBROADCASTSD  constants<>+128(SB), Z3
 	VCMPPD        $0x01, Z2, Z3, K2
 	VCMPPD        $0x01, Z1, Z3, K3
-	VBROADCASTSD  constants<>+152(SB), Z5
+	VBROADCASTSD  constants<>+144(SB), Z5
 	VCMPPD        $0x01, Z5, Z2, K4
 	VCMPPD        $0x01, Z5, Z1, K5
 	KANDW         K4, K2, K2
 	KANDW         K5, K3, K3
 	VCMPPD        $0x01, Z12, Z3, K4
 	VCMPPD        $0x01, Z11, Z3, K5
-	VBROADCASTSD  constants<>+160(SB), Z1
+	VBROADCASTSD  constants<>+152(SB), Z1
 	VCMPPD        $0x01, Z1, Z12, K6
 	VCMPPD        $0x01, Z1, Z11, K7
 	KANDW         K6, K4, K4
 	KANDW         K7, K5, K5
 	KANDW         K4, K2, K2
 	KANDW         K5, K3, K3
-	VBROADCASTSD  constants<>+544(SB), Z1
+	VBROADCASTSD  constants<>+536(SB), Z1
 	VBLENDMPD     Z9, Z1, K2, Z9
 	VBLENDMPD     Z4, Z1, K3, Z4
 	VMOVUPS.Z     (CX)(DI*4), K1, Z1
@@ -4729,7 +4755,7 @@ tail:
 	VCVTPD2PS     Z3, Y3
 	VCVTPD2PS     Z2, Y2
 	VINSERTF64X4  $0x01, Y2, Z3, Z3
-	VBROADCASTSS  constants<>+144(SB), Z2
+	VBROADCASTSS  constants<>+128(SB), Z2
 	VCMPPS        $0x04, Z2, Z1, K2
 	VMOVAPS.Z     Z3, K2, Z3
 	VCMPPS        $0x03, Z3, Z3, K2
@@ -4759,7 +4785,7 @@ TEXT ·igammaGradF32AVX2(SB), $1024-49
 	MOVQ         x+24(FP), BX
 	MOVQ         n+32(FP), SI
 	XORQ         DI, DI
-	VBROADCASTSS constants<>+144(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	CMPQ         SI, $0x00000010
 	JL           rest
 
@@ -4776,17 +4802,17 @@ loop:
 	VFMADD231PD  Y3, Y3, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD231PD  Y4, Y4, Y8
-	VBROADCASTSD constants<>+280(SB), Y9
+	VBROADCASTSD constants<>+272(SB), Y9
 	VPADDQ       Y9, Y5, Y5
 	VPADDQ       Y9, Y6, Y6
 	VPADDQ       Y9, Y7, Y7
 	VPADDQ       Y9, Y8, Y8
-	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+280(SB), Y10
 	VANDPD       Y10, Y5, Y11
 	VANDPD       Y10, Y6, Y12
 	VANDPD       Y10, Y7, Y13
 	VANDPD       Y10, Y8, Y14
-	VBROADCASTSD constants<>+296(SB), Y15
+	VBROADCASTSD constants<>+288(SB), Y15
 	VPADDQ       Y15, Y11, Y11
 	VPADDQ       Y15, Y12, Y12
 	VPADDQ       Y15, Y13, Y13
@@ -4810,9 +4836,9 @@ loop:
 	VMULPD       Y9, Y9, Y12
 	VMULPD       Y4, Y4, Y13
 	VMULPD       Y3, Y3, Y14
-	VBROADCASTSD constants<>+304(SB), Y15
+	VBROADCASTSD constants<>+296(SB), Y15
 	VMOVUPS      Y2, 64(SP)
-	VBROADCASTSD constants<>+312(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y2
 	VMOVUPS      Y1, 96(SP)
 	VMOVAPS      Y2, Y1
 	VFMADD231PD  Y11, Y15, Y1
@@ -4825,6 +4851,11 @@ loop:
 	VMOVUPS      Y6, 192(SP)
 	VMOVAPS      Y2, Y6
 	VFMADD231PD  Y14, Y15, Y6
+	VBROADCASTSD constants<>+312(SB), Y2
+	VFMADD213PD  Y2, Y11, Y1
+	VFMADD213PD  Y2, Y12, Y8
+	VFMADD213PD  Y2, Y13, Y7
+	VFMADD213PD  Y2, Y14, Y6
 	VBROADCASTSD constants<>+320(SB), Y2
 	VFMADD213PD  Y2, Y11, Y1
 	VFMADD213PD  Y2, Y12, Y8
@@ -4840,16 +4871,11 @@ loop:
 	VFMADD213PD  Y2, Y12, Y8
 	VFMADD213PD  Y2, Y13, Y7
 	VFMADD213PD  Y2, Y14, Y6
-	VBROADCASTSD constants<>+344(SB), Y2
-	VFMADD213PD  Y2, Y11, Y1
-	VFMADD213PD  Y2, Y12, Y8
-	VFMADD213PD  Y2, Y13, Y7
-	VFMADD213PD  Y2, Y14, Y6
 	VMULPD       Y1, Y11, Y11
 	VMULPD       Y8, Y12, Y12
 	VMULPD       Y7, Y13, Y13
 	VMULPD       Y6, Y14, Y14
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD       Y1, Y11, Y11
 	VADDPD       Y1, Y12, Y12
 	VADDPD       Y1, Y13, Y13
@@ -4865,17 +4891,17 @@ loop:
 	VPSRLQ       $0x34, Y7, Y7
 	VMOVUPS      128(SP), Y8
 	VPSRLQ       $0x34, Y8, Y8
-	VBROADCASTSD constants<>+352(SB), Y11
+	VBROADCASTSD constants<>+344(SB), Y11
 	VORPD        Y11, Y5, Y5
 	VORPD        Y11, Y6, Y6
 	VORPD        Y11, Y7, Y7
 	VORPD        Y11, Y8, Y8
-	VBROADCASTSD constants<>+360(SB), Y12
+	VBROADCASTSD constants<>+352(SB), Y12
 	VSUBPD       Y12, Y5, Y5
 	VSUBPD       Y12, Y6, Y6
 	VSUBPD       Y12, Y7, Y7
 	VSUBPD       Y12, Y8, Y8
-	VBROADCASTSD constants<>+368(SB), Y13
+	VBROADCASTSD constants<>+360(SB), Y13
 	VFMADD213PD  Y10, Y13, Y5
 	VFMADD213PD  Y9, Y13, Y6
 	VFMADD213PD  Y4, Y13, Y7
@@ -4899,9 +4925,9 @@ loop:
 	VMOVUPS      Y8, 224(SP)
 	VMULPD       Y14, Y14, Y8
 	VMOVUPS      Y7, 256(SP)
-	VBROADCASTSD constants<>+376(SB), Y7
+	VBROADCASTSD constants<>+368(SB), Y7
 	VMOVUPS      Y6, 288(SP)
-	VBROADCASTSD constants<>+384(SB), Y6
+	VBROADCASTSD constants<>+376(SB), Y6
 	VMOVUPS      Y5, 320(SP)
 	VMOVAPS      Y6, Y5
 	VFMADD231PD  Y1, Y7, Y5
@@ -4911,6 +4937,11 @@ loop:
 	VMOVUPS      Y12, 384(SP)
 	VMOVAPS      Y6, Y12
 	VFMADD231PD  Y3, Y7, Y12
+	VFMADD213PD  Y6, Y8, Y7
+	VBROADCASTSD constants<>+384(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VFMADD213PD  Y6, Y9, Y14
+	VFMADD213PD  Y6, Y3, Y12
 	VFMADD213PD  Y6, Y8, Y7
 	VBROADCASTSD constants<>+392(SB), Y6
 	VFMADD213PD  Y6, Y1, Y5
@@ -4932,12 +4963,7 @@ loop:
 	VFMADD213PD  Y6, Y9, Y14
 	VFMADD213PD  Y6, Y3, Y12
 	VFMADD213PD  Y6, Y8, Y7
-	VBROADCASTSD constants<>+424(SB), Y6
-	VFMADD213PD  Y6, Y1, Y5
-	VFMADD213PD  Y6, Y9, Y14
-	VFMADD213PD  Y6, Y3, Y12
-	VFMADD213PD  Y6, Y8, Y7
-	VBROADCASTSD constants<>+432(SB), Y1
+	VBROADCASTSD constants<>+424(SB), Y1
 	VSUBPD       Y4, Y1, Y3
 	VSUBPD       Y10, Y1, Y6
 	VSUBPD       Y13, Y1, Y8
@@ -4956,17 +4982,17 @@ loop:
 	VSUBPD       Y1, Y12, Y12
 	VMOVUPS      224(SP), Y1
 	VSUBPD       Y1, Y7, Y7
-	VBROADCASTSD constants<>+280(SB), Y1
+	VBROADCASTSD constants<>+272(SB), Y1
 	VPADDQ       Y1, Y4, Y4
 	VPADDQ       Y1, Y10, Y10
 	VPADDQ       Y1, Y13, Y13
 	VPADDQ       Y1, Y11, Y11
-	VBROADCASTSD constants<>+288(SB), Y2
+	VBROADCASTSD constants<>+280(SB), Y2
 	VANDPD       Y2, Y4, Y3
 	VANDPD       Y2, Y10, Y6
 	VANDPD       Y2, Y13, Y8
 	VANDPD       Y2, Y11, Y9
-	VBROADCASTSD constants<>+296(SB), Y15
+	VBROADCASTSD constants<>+288(SB), Y15
 	VPADDQ       Y15, Y3, Y3
 	VPADDQ       Y15, Y6, Y6
 	VPADDQ       Y15, Y8, Y8
@@ -4990,9 +5016,9 @@ loop:
 	VMULPD       Y1, Y1, Y6
 	VMULPD       Y7, Y7, Y8
 	VMULPD       Y12, Y12, Y9
-	VBROADCASTSD constants<>+304(SB), Y15
+	VBROADCASTSD constants<>+296(SB), Y15
 	VMOVUPS      Y14, 480(SP)
-	VBROADCASTSD constants<>+312(SB), Y14
+	VBROADCASTSD constants<>+304(SB), Y14
 	VMOVUPS      Y5, 512(SP)
 	VMOVAPS      Y14, Y5
 	VFMADD231PD  Y3, Y15, Y5
@@ -5005,6 +5031,11 @@ loop:
 	VMOVUPS      Y10, 608(SP)
 	VMOVAPS      Y14, Y10
 	VFMADD231PD  Y9, Y15, Y10
+	VBROADCASTSD constants<>+312(SB), Y14
+	VFMADD213PD  Y14, Y3, Y5
+	VFMADD213PD  Y14, Y6, Y11
+	VFMADD213PD  Y14, Y8, Y13
+	VFMADD213PD  Y14, Y9, Y10
 	VBROADCASTSD constants<>+320(SB), Y14
 	VFMADD213PD  Y14, Y3, Y5
 	VFMADD213PD  Y14, Y6, Y11
@@ -5020,16 +5051,11 @@ loop:
 	VFMADD213PD  Y14, Y6, Y11
 	VFMADD213PD  Y14, Y8, Y13
 	VFMADD213PD  Y14, Y9, Y10
-	VBROADCASTSD constants<>+344(SB), Y14
-	VFMADD213PD  Y14, Y3, Y5
-	VFMADD213PD  Y14, Y6, Y11
-	VFMADD213PD  Y14, Y8, Y13
-	VFMADD213PD  Y14, Y9, Y10
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y11, Y6, Y6
 	VMULPD       Y13, Y8, Y8
 	VMULPD       Y10, Y9, Y9
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD       Y5, Y3, Y3
 	VADDPD       Y5, Y6, Y6
 	VADDPD       Y5, Y8, Y8
@@ -5045,23 +5071,23 @@ loop:
 	VPSRLQ       $0x34, Y6, Y6
 	VMOVUPS      544(SP), Y8
 	VPSRLQ       $0x34, Y8, Y8
-	VBROADCASTSD constants<>+352(SB), Y9
+	VBROADCASTSD constants<>+344(SB), Y9
 	VORPD        Y9, Y4, Y4
 	VORPD        Y9, Y3, Y3
 	VORPD        Y9, Y6, Y6
 	VORPD        Y9, Y8, Y8
-	VBROADCASTSD constants<>+360(SB), Y10
+	VBROADCASTSD constants<>+352(SB), Y10
 	VSUBPD       Y10, Y4, Y4
 	VSUBPD       Y10, Y3, Y3
 	VSUBPD       Y10, Y6, Y6
 	VSUBPD       Y10, Y8, Y8
-	VBROADCASTSD constants<>+368(SB), Y11
+	VBROADCASTSD constants<>+360(SB), Y11
 	VFMADD213PD  Y2, Y11, Y4
 	VFMADD213PD  Y1, Y11, Y3
 	VFMADD213PD  Y7, Y11, Y6
 	VFMADD213PD  Y12, Y11, Y8
 	VMOVUPS      96(SP), Y1
-	VBROADCASTSD constants<>+440(SB), Y2
+	VBROADCASTSD constants<>+432(SB), Y2
 	VADDPD       Y2, Y1, Y7
 	VMOVUPS      64(SP), Y12
 	VADDPD       Y2, Y12, Y13
@@ -5081,14 +5107,14 @@ loop:
 	VCVTPS2PD    16(BX)(DI*4), Y4
 	VCVTPS2PD    32(BX)(DI*4), Y5
 	VCVTPS2PD    48(BX)(DI*4), Y6
-	VBROADCASTSD constants<>+280(SB), Y8
+	VBROADCASTSD constants<>+272(SB), Y8
 	VPADDQ       Y8, Y3, Y14
 	VPADDQ       Y8, Y4, Y15
 	VMOVUPS      Y2, 640(SP)
 	VPADDQ       Y8, Y5, Y2
 	VPADDQ       Y8, Y6, Y8
 	VMOVUPS      Y10, 672(SP)
-	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+280(SB), Y10
 	VMOVUPS      Y13, 704(SP)
 	VANDPD       Y10, Y14, Y13
 	VMOVUPS      Y7, 736(SP)
@@ -5097,7 +5123,7 @@ loop:
 	VANDPD       Y10, Y2, Y6
 	VANDPD       Y10, Y8, Y10
 	VMOVUPS      Y5, 800(SP)
-	VBROADCASTSD constants<>+296(SB), Y5
+	VBROADCASTSD constants<>+288(SB), Y5
 	VPADDQ       Y5, Y13, Y13
 	VPADDQ       Y5, Y7, Y7
 	VPADDQ       Y5, Y6, Y6
@@ -5121,8 +5147,8 @@ loop:
 	VMULPD       Y3, Y3, Y7
 	VMULPD       Y9, Y9, Y10
 	VMULPD       Y11, Y11, Y13
-	VBROADCASTSD constants<>+304(SB), Y5
-	VBROADCASTSD constants<>+312(SB), Y12
+	VBROADCASTSD constants<>+296(SB), Y5
+	VBROADCASTSD constants<>+304(SB), Y12
 	VMOVAPS      Y12, Y1
 	VFMADD231PD  Y6, Y5, Y1
 	VMOVUPS      Y8, 896(SP)
@@ -5131,6 +5157,11 @@ loop:
 	VMOVUPS      Y2, 928(SP)
 	VMOVAPS      Y12, Y2
 	VFMADD231PD  Y10, Y5, Y2
+	VFMADD213PD  Y12, Y13, Y5
+	VBROADCASTSD constants<>+312(SB), Y12
+	VFMADD213PD  Y12, Y6, Y1
+	VFMADD213PD  Y12, Y7, Y8
+	VFMADD213PD  Y12, Y10, Y2
 	VFMADD213PD  Y12, Y13, Y5
 	VBROADCASTSD constants<>+320(SB), Y12
 	VFMADD213PD  Y12, Y6, Y1
@@ -5147,16 +5178,11 @@ loop:
 	VFMADD213PD  Y12, Y7, Y8
 	VFMADD213PD  Y12, Y10, Y2
 	VFMADD213PD  Y12, Y13, Y5
-	VBROADCASTSD constants<>+344(SB), Y12
-	VFMADD213PD  Y12, Y6, Y1
-	VFMADD213PD  Y12, Y7, Y8
-	VFMADD213PD  Y12, Y10, Y2
-	VFMADD213PD  Y12, Y13, Y5
 	VMULPD       Y1, Y6, Y6
 	VMULPD       Y8, Y7, Y7
 	VMULPD       Y2, Y10, Y10
 	VMULPD       Y5, Y13, Y13
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD       Y1, Y6, Y6
 	VADDPD       Y1, Y7, Y7
 	VADDPD       Y1, Y10, Y10
@@ -5171,17 +5197,17 @@ loop:
 	VPSRLQ       $0x34, Y1, Y1
 	VMOVUPS      896(SP), Y2
 	VPSRLQ       $0x34, Y2, Y2
-	VBROADCASTSD constants<>+352(SB), Y5
+	VBROADCASTSD constants<>+344(SB), Y5
 	VORPD        Y5, Y14, Y14
 	VORPD        Y5, Y15, Y15
 	VORPD        Y5, Y1, Y1
 	VORPD        Y5, Y2, Y2
-	VBROADCASTSD constants<>+360(SB), Y5
+	VBROADCASTSD constants<>+352(SB), Y5
 	VSUBPD       Y5, Y14, Y14
 	VSUBPD       Y5, Y15, Y15
 	VSUBPD       Y5, Y1, Y1
 	VSUBPD       Y5, Y2, Y2
-	VBROADCASTSD constants<>+368(SB), Y5
+	VBROADCASTSD constants<>+360(SB), Y5
 	VFMADD213PD  Y4, Y5, Y14
 	VFMADD213PD  Y3, Y5, Y15
 	VFMADD213PD  Y9, Y5, Y1
@@ -5211,18 +5237,18 @@ loop:
 	VSUBPD       Y2, Y10, Y10
 	VMOVUPS      640(SP), Y2
 	VSUBPD       Y2, Y12, Y12
-	VBROADCASTSD constants<>+448(SB), Y2
+	VBROADCASTSD constants<>+440(SB), Y2
 	VMAXPD       Y6, Y2, Y6
 	VMAXPD       Y8, Y2, Y8
 	VMAXPD       Y10, Y2, Y10
 	VMAXPD       Y12, Y2, Y2
-	VBROADCASTSD constants<>+456(SB), Y12
+	VBROADCASTSD constants<>+448(SB), Y12
 	VMINPD       Y6, Y12, Y6
 	VMINPD       Y8, Y12, Y8
 	VMINPD       Y10, Y12, Y10
 	VMINPD       Y2, Y12, Y12
-	VBROADCASTSD constants<>+464(SB), Y2
-	VBROADCASTSD constants<>+472(SB), Y4
+	VBROADCASTSD constants<>+456(SB), Y2
+	VBROADCASTSD constants<>+464(SB), Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PD  Y2, Y6, Y5
 	VMOVAPS      Y4, Y1
@@ -5234,13 +5260,13 @@ loop:
 	VSUBPD       Y4, Y1, Y13
 	VSUBPD       Y4, Y15, Y11
 	VSUBPD       Y4, Y2, Y4
-	VBROADCASTSD constants<>+368(SB), Y9
+	VBROADCASTSD constants<>+360(SB), Y9
 	VFNMADD213PD Y6, Y9, Y14
 	VFNMADD213PD Y8, Y9, Y13
 	VFNMADD213PD Y10, Y9, Y11
 	VFNMADD213PD Y12, Y9, Y4
-	VBROADCASTSD constants<>+552(SB), Y6
-	VBROADCASTSD constants<>+560(SB), Y8
+	VBROADCASTSD constants<>+544(SB), Y6
+	VBROADCASTSD constants<>+552(SB), Y8
 	VMOVAPS      Y8, Y9
 	VFMADD231PD  Y14, Y6, Y9
 	VMOVAPS      Y8, Y10
@@ -5248,17 +5274,17 @@ loop:
 	VMOVAPS      Y8, Y12
 	VFMADD231PD  Y11, Y6, Y12
 	VFMADD213PD  Y8, Y4, Y6
+	VBROADCASTSD constants<>+560(SB), Y8
+	VFMADD213PD  Y8, Y14, Y9
+	VFMADD213PD  Y8, Y13, Y10
+	VFMADD213PD  Y8, Y11, Y12
+	VFMADD213PD  Y8, Y4, Y6
 	VBROADCASTSD constants<>+568(SB), Y8
 	VFMADD213PD  Y8, Y14, Y9
 	VFMADD213PD  Y8, Y13, Y10
 	VFMADD213PD  Y8, Y11, Y12
 	VFMADD213PD  Y8, Y4, Y6
 	VBROADCASTSD constants<>+576(SB), Y8
-	VFMADD213PD  Y8, Y14, Y9
-	VFMADD213PD  Y8, Y13, Y10
-	VFMADD213PD  Y8, Y11, Y12
-	VFMADD213PD  Y8, Y4, Y6
-	VBROADCASTSD constants<>+584(SB), Y8
 	VFMADD213PD  Y8, Y14, Y9
 	VFMADD213PD  Y8, Y13, Y10
 	VFMADD213PD  Y8, Y11, Y12
@@ -5280,14 +5306,14 @@ loop:
 	VMULPD       Y1, Y10, Y10
 	VMULPD       Y15, Y12, Y12
 	VMULPD       Y2, Y6, Y6
-	VBROADCASTSD constants<>+144(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x01, Y3, Y1, Y2
 	VCMPPD       $0x01, Y7, Y1, Y4
 	VMOVUPS      32(SP), Y5
 	VCMPPD       $0x01, Y5, Y1, Y8
 	VMOVUPS      (SP), Y11
 	VCMPPD       $0x01, Y11, Y1, Y13
-	VBROADCASTSD constants<>+152(SB), Y14
+	VBROADCASTSD constants<>+144(SB), Y14
 	VCMPPD       $0x01, Y14, Y3, Y3
 	VCMPPD       $0x01, Y14, Y7, Y7
 	VCMPPD       $0x01, Y14, Y5, Y5
@@ -5306,7 +5332,7 @@ loop:
 	VMOVUPS      768(SP), Y6
 	VCMPPD       $0x01, Y6, Y1, Y1
 	VMOVUPS      Y12, 992(SP)
-	VBROADCASTSD constants<>+160(SB), Y12
+	VBROADCASTSD constants<>+152(SB), Y12
 	VCMPPD       $0x01, Y12, Y3, Y3
 	VCMPPD       $0x01, Y12, Y7, Y7
 	VCMPPD       $0x01, Y12, Y14, Y14
@@ -5319,7 +5345,7 @@ loop:
 	VANDPS       Y11, Y4, Y4
 	VANDPS       Y15, Y8, Y8
 	VANDPS       Y1, Y13, Y13
-	VBROADCASTSD constants<>+544(SB), Y1
+	VBROADCASTSD constants<>+536(SB), Y1
 	VBLENDVPD    Y2, Y9, Y1, Y2
 	VBLENDVPD    Y4, Y10, Y1, Y4
 	VMOVUPS      992(SP), Y3
@@ -5347,7 +5373,7 @@ loop:
 	VCVTPD2PSY   Y9, X9
 	VCVTPD2PSY   Y5, X5
 	VINSERTF128  $0x01, X5, Y9, Y9
-	VBROADCASTSS constants<>+144(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	VCMPPS       $0x04, Y2, Y1, Y1
 	VCMPPS       $0x04, Y2, Y3, Y3
 	VANDPS       Y7, Y1, Y1
@@ -5382,13 +5408,13 @@ tail:
 	VFMADD231PD  Y3, Y3, Y4
 	VMOVAPS      Y2, Y5
 	VFMADD231PD  Y2, Y2, Y5
-	VBROADCASTSD constants<>+280(SB), Y6
+	VBROADCASTSD constants<>+272(SB), Y6
 	VPADDQ       Y6, Y4, Y4
 	VPADDQ       Y6, Y5, Y5
-	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+280(SB), Y7
 	VANDPD       Y7, Y4, Y8
 	VANDPD       Y7, Y5, Y9
-	VBROADCASTSD constants<>+296(SB), Y10
+	VBROADCASTSD constants<>+288(SB), Y10
 	VPADDQ       Y10, Y8, Y8
 	VPADDQ       Y10, Y9, Y9
 	VBROADCASTSD constants<>+136(SB), Y11
@@ -5400,12 +5426,15 @@ tail:
 	VDIVPD       Y9, Y13, Y13
 	VMULPD       Y12, Y12, Y8
 	VMULPD       Y13, Y13, Y9
-	VBROADCASTSD constants<>+304(SB), Y14
-	VBROADCASTSD constants<>+312(SB), Y15
+	VBROADCASTSD constants<>+296(SB), Y14
+	VBROADCASTSD constants<>+304(SB), Y15
 	VMOVAPS      Y15, Y1
 	VFMADD231PD  Y8, Y14, Y1
 	VMOVAPS      Y15, Y10
 	VFMADD231PD  Y9, Y14, Y10
+	VBROADCASTSD constants<>+312(SB), Y14
+	VFMADD213PD  Y14, Y8, Y1
+	VFMADD213PD  Y14, Y9, Y10
 	VBROADCASTSD constants<>+320(SB), Y14
 	VFMADD213PD  Y14, Y8, Y1
 	VFMADD213PD  Y14, Y9, Y10
@@ -5415,25 +5444,22 @@ tail:
 	VBROADCASTSD constants<>+336(SB), Y14
 	VFMADD213PD  Y14, Y8, Y1
 	VFMADD213PD  Y14, Y9, Y10
-	VBROADCASTSD constants<>+344(SB), Y14
-	VFMADD213PD  Y14, Y8, Y1
-	VFMADD213PD  Y14, Y9, Y10
 	VMULPD       Y1, Y8, Y8
 	VMULPD       Y10, Y9, Y9
-	VBROADCASTSD constants<>+168(SB), Y1
+	VBROADCASTSD constants<>+160(SB), Y1
 	VADDPD       Y1, Y8, Y8
 	VADDPD       Y1, Y9, Y9
 	VMULPD       Y8, Y12, Y12
 	VMULPD       Y9, Y13, Y13
 	VPSRLQ       $0x34, Y4, Y4
 	VPSRLQ       $0x34, Y5, Y5
-	VBROADCASTSD constants<>+352(SB), Y8
+	VBROADCASTSD constants<>+344(SB), Y8
 	VORPD        Y8, Y4, Y4
 	VORPD        Y8, Y5, Y5
-	VBROADCASTSD constants<>+360(SB), Y9
+	VBROADCASTSD constants<>+352(SB), Y9
 	VSUBPD       Y9, Y4, Y4
 	VSUBPD       Y9, Y5, Y5
-	VBROADCASTSD constants<>+368(SB), Y10
+	VBROADCASTSD constants<>+360(SB), Y10
 	VFMADD213PD  Y12, Y10, Y4
 	VFMADD213PD  Y13, Y10, Y5
 	VADDPD       Y1, Y3, Y12
@@ -5442,10 +5468,13 @@ tail:
 	VDIVPD       Y13, Y11, Y9
 	VMULPD       Y10, Y10, Y8
 	VMULPD       Y9, Y9, Y1
-	VBROADCASTSD constants<>+376(SB), Y14
-	VBROADCASTSD constants<>+384(SB), Y15
+	VBROADCASTSD constants<>+368(SB), Y14
+	VBROADCASTSD constants<>+376(SB), Y15
 	VMOVAPS      Y15, Y11
 	VFMADD231PD  Y8, Y14, Y11
+	VFMADD213PD  Y15, Y1, Y14
+	VBROADCASTSD constants<>+384(SB), Y15
+	VFMADD213PD  Y15, Y8, Y11
 	VFMADD213PD  Y15, Y1, Y14
 	VBROADCASTSD constants<>+392(SB), Y15
 	VFMADD213PD  Y15, Y8, Y11
@@ -5459,10 +5488,7 @@ tail:
 	VBROADCASTSD constants<>+416(SB), Y15
 	VFMADD213PD  Y15, Y8, Y11
 	VFMADD213PD  Y15, Y1, Y14
-	VBROADCASTSD constants<>+424(SB), Y15
-	VFMADD213PD  Y15, Y8, Y11
-	VFMADD213PD  Y15, Y1, Y14
-	VBROADCASTSD constants<>+432(SB), Y1
+	VBROADCASTSD constants<>+424(SB), Y1
 	VSUBPD       Y12, Y1, Y8
 	VSUBPD       Y13, Y1, Y1
 	VFMADD213PD  Y8, Y10, Y11
@@ -5473,7 +5499,7 @@ tail:
 	VPADDQ       Y6, Y13, Y13
 	VANDPD       Y7, Y12, Y1
 	VANDPD       Y7, Y13, Y4
-	VBROADCASTSD constants<>+296(SB), Y5
+	VBROADCASTSD constants<>+288(SB), Y5
 	VPADDQ       Y5, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y8
@@ -5485,12 +5511,15 @@ tail:
 	VDIVPD       Y4, Y10, Y10
 	VMULPD       Y9, Y9, Y1
 	VMULPD       Y10, Y10, Y4
-	VBROADCASTSD constants<>+304(SB), Y15
-	VBROADCASTSD constants<>+312(SB), Y8
+	VBROADCASTSD constants<>+296(SB), Y15
+	VBROADCASTSD constants<>+304(SB), Y8
 	VMOVAPS      Y8, Y5
 	VFMADD231PD  Y1, Y15, Y5
 	VMOVAPS      Y8, Y7
 	VFMADD231PD  Y4, Y15, Y7
+	VBROADCASTSD constants<>+312(SB), Y8
+	VFMADD213PD  Y8, Y1, Y5
+	VFMADD213PD  Y8, Y4, Y7
 	VBROADCASTSD constants<>+320(SB), Y8
 	VFMADD213PD  Y8, Y1, Y5
 	VFMADD213PD  Y8, Y4, Y7
@@ -5500,28 +5529,25 @@ tail:
 	VBROADCASTSD constants<>+336(SB), Y8
 	VFMADD213PD  Y8, Y1, Y5
 	VFMADD213PD  Y8, Y4, Y7
-	VBROADCASTSD constants<>+344(SB), Y8
-	VFMADD213PD  Y8, Y1, Y5
-	VFMADD213PD  Y8, Y4, Y7
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y7, Y4, Y4
-	VBROADCASTSD constants<>+168(SB), Y5
+	VBROADCASTSD constants<>+160(SB), Y5
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y1, Y9, Y9
 	VMULPD       Y4, Y10, Y10
 	VPSRLQ       $0x34, Y12, Y12
 	VPSRLQ       $0x34, Y13, Y13
-	VBROADCASTSD constants<>+352(SB), Y1
+	VBROADCASTSD constants<>+344(SB), Y1
 	VORPD        Y1, Y12, Y12
 	VORPD        Y1, Y13, Y13
-	VBROADCASTSD constants<>+360(SB), Y4
+	VBROADCASTSD constants<>+352(SB), Y4
 	VSUBPD       Y4, Y12, Y12
 	VSUBPD       Y4, Y13, Y13
-	VBROADCASTSD constants<>+368(SB), Y7
+	VBROADCASTSD constants<>+360(SB), Y7
 	VFMADD213PD  Y9, Y7, Y12
 	VFMADD213PD  Y10, Y7, Y13
-	VBROADCASTSD constants<>+440(SB), Y9
+	VBROADCASTSD constants<>+432(SB), Y9
 	VADDPD       Y9, Y3, Y10
 	VADDPD       Y9, Y2, Y9
 	VFMADD213PD  Y11, Y12, Y10
@@ -5533,10 +5559,10 @@ tail:
 	VCVTPS2PD    X12, Y12
 	VPADDQ       Y6, Y13, Y14
 	VPADDQ       Y6, Y12, Y6
-	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+280(SB), Y11
 	VANDPD       Y11, Y14, Y7
 	VANDPD       Y11, Y6, Y11
-	VBROADCASTSD constants<>+296(SB), Y4
+	VBROADCASTSD constants<>+288(SB), Y4
 	VPADDQ       Y4, Y7, Y7
 	VPADDQ       Y4, Y11, Y11
 	VBROADCASTSD constants<>+136(SB), Y4
@@ -5548,9 +5574,12 @@ tail:
 	VDIVPD       Y11, Y5, Y5
 	VMULPD       Y1, Y1, Y7
 	VMULPD       Y5, Y5, Y11
-	VBROADCASTSD constants<>+312(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y4
 	VMOVAPS      Y4, Y8
 	VFMADD231PD  Y7, Y15, Y8
+	VFMADD213PD  Y4, Y11, Y15
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
 	VFMADD213PD  Y4, Y11, Y15
 	VBROADCASTSD constants<>+320(SB), Y4
 	VFMADD213PD  Y4, Y7, Y8
@@ -5561,25 +5590,22 @@ tail:
 	VBROADCASTSD constants<>+336(SB), Y4
 	VFMADD213PD  Y4, Y7, Y8
 	VFMADD213PD  Y4, Y11, Y15
-	VBROADCASTSD constants<>+344(SB), Y4
-	VFMADD213PD  Y4, Y7, Y8
-	VFMADD213PD  Y4, Y11, Y15
 	VMULPD       Y8, Y7, Y7
 	VMULPD       Y15, Y11, Y11
-	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+160(SB), Y4
 	VADDPD       Y4, Y7, Y7
 	VADDPD       Y4, Y11, Y11
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y11, Y5, Y5
 	VPSRLQ       $0x34, Y14, Y14
 	VPSRLQ       $0x34, Y6, Y6
-	VBROADCASTSD constants<>+352(SB), Y4
+	VBROADCASTSD constants<>+344(SB), Y4
 	VORPD        Y4, Y14, Y14
 	VORPD        Y4, Y6, Y6
-	VBROADCASTSD constants<>+360(SB), Y4
+	VBROADCASTSD constants<>+352(SB), Y4
 	VSUBPD       Y4, Y14, Y14
 	VSUBPD       Y4, Y6, Y6
-	VBROADCASTSD constants<>+368(SB), Y4
+	VBROADCASTSD constants<>+360(SB), Y4
 	VFMADD213PD  Y1, Y4, Y14
 	VFMADD213PD  Y5, Y4, Y6
 	VBROADCASTSD constants<>+136(SB), Y1
@@ -5589,14 +5615,14 @@ tail:
 	VFMSUB213PD  Y12, Y6, Y7
 	VSUBPD       Y10, Y5, Y5
 	VSUBPD       Y9, Y7, Y7
-	VBROADCASTSD constants<>+448(SB), Y6
+	VBROADCASTSD constants<>+440(SB), Y6
 	VMAXPD       Y5, Y6, Y5
 	VMAXPD       Y7, Y6, Y6
-	VBROADCASTSD constants<>+456(SB), Y7
+	VBROADCASTSD constants<>+448(SB), Y7
 	VMINPD       Y5, Y7, Y5
 	VMINPD       Y6, Y7, Y7
-	VBROADCASTSD constants<>+464(SB), Y6
-	VBROADCASTSD constants<>+472(SB), Y8
+	VBROADCASTSD constants<>+456(SB), Y6
+	VBROADCASTSD constants<>+464(SB), Y8
 	VMOVAPS      Y8, Y9
 	VFMADD231PD  Y6, Y5, Y9
 	VFMADD213PD  Y8, Y7, Y6
@@ -5604,18 +5630,18 @@ tail:
 	VSUBPD       Y8, Y6, Y8
 	VFNMADD213PD Y5, Y4, Y10
 	VFNMADD213PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+552(SB), Y4
-	VBROADCASTSD constants<>+560(SB), Y5
+	VBROADCASTSD constants<>+544(SB), Y4
+	VBROADCASTSD constants<>+552(SB), Y5
 	VMOVAPS      Y5, Y7
 	VFMADD231PD  Y10, Y4, Y7
+	VFMADD213PD  Y5, Y8, Y4
+	VBROADCASTSD constants<>+560(SB), Y5
+	VFMADD213PD  Y5, Y10, Y7
 	VFMADD213PD  Y5, Y8, Y4
 	VBROADCASTSD constants<>+568(SB), Y5
 	VFMADD213PD  Y5, Y10, Y7
 	VFMADD213PD  Y5, Y8, Y4
 	VBROADCASTSD constants<>+576(SB), Y5
-	VFMADD213PD  Y5, Y10, Y7
-	VFMADD213PD  Y5, Y8, Y4
-	VBROADCASTSD constants<>+584(SB), Y5
 	VFMADD213PD  Y5, Y10, Y7
 	VFMADD213PD  Y5, Y8, Y4
 	VFMADD213PD  Y1, Y10, Y7
@@ -5626,24 +5652,24 @@ tail:
 	VPSLLQ       $0x34, Y6, Y6
 	VMULPD       Y9, Y7, Y7
 	VMULPD       Y6, Y4, Y4
-	VBROADCASTSD constants<>+144(SB), Y1
+	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x01, Y3, Y1, Y5
 	VCMPPD       $0x01, Y2, Y1, Y6
-	VBROADCASTSD constants<>+152(SB), Y8
+	VBROADCASTSD constants<>+144(SB), Y8
 	VCMPPD       $0x01, Y8, Y3, Y3
 	VCMPPD       $0x01, Y8, Y2, Y2
 	VANDPS       Y3, Y5, Y5
 	VANDPS       Y2, Y6, Y6
 	VCMPPD       $0x01, Y13, Y1, Y2
 	VCMPPD       $0x01, Y12, Y1, Y1
-	VBROADCASTSD constants<>+160(SB), Y3
+	VBROADCASTSD constants<>+152(SB), Y3
 	VCMPPD       $0x01, Y3, Y13, Y13
 	VCMPPD       $0x01, Y3, Y12, Y12
 	VANDPS       Y13, Y2, Y2
 	VANDPS       Y12, Y1, Y1
 	VANDPS       Y2, Y5, Y5
 	VANDPS       Y1, Y6, Y6
-	VBROADCASTSD constants<>+544(SB), Y1
+	VBROADCASTSD constants<>+536(SB), Y1
 	VBLENDVPD    Y5, Y7, Y1, Y5
 	VBLENDVPD    Y6, Y4, Y1, Y6
 	VMOVUPS      (R9)(R8*4), Y1
@@ -5658,7 +5684,7 @@ tail:
 	VCVTPD2PSY   Y4, X4
 	VCVTPD2PSY   Y3, X3
 	VINSERTF128  $0x01, X3, Y4, Y4
-	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	VCMPPS       $0x04, Y3, Y2, Y2
 	VANDPS       Y4, Y2, Y2
 	VCMPPS       $0x03, Y2, Y2, Y4
@@ -5692,62 +5718,61 @@ DATA constants<>+96(SB)/8, $0x0000000000000000
 DATA constants<>+104(SB)/8, $0x0000000000000000
 DATA constants<>+112(SB)/8, $0x0000000000000000
 DATA constants<>+120(SB)/8, $0x0000000000000000
-DATA constants<>+128(SB)/8, $0x4010000000000000
+DATA constants<>+128(SB)/8, $0x0000000000000000
 DATA constants<>+136(SB)/8, $0x3ff0000000000000
-DATA constants<>+144(SB)/8, $0x0000000000000000
-DATA constants<>+152(SB)/8, $0x40a0000000000000
-DATA constants<>+160(SB)/8, $0x41d0000000000000
-DATA constants<>+168(SB)/8, $0x4000000000000000
-DATA constants<>+176(SB)/8, $0x4008000000000000
+DATA constants<>+144(SB)/8, $0x40a0000000000000
+DATA constants<>+152(SB)/8, $0x41d0000000000000
+DATA constants<>+160(SB)/8, $0x4000000000000000
+DATA constants<>+168(SB)/8, $0x4008000000000000
+DATA constants<>+176(SB)/8, $0x4010000000000000
 DATA constants<>+184(SB)/8, $0x4014000000000000
 DATA constants<>+192(SB)/8, $0x4018000000000000
 DATA constants<>+200(SB)/8, $0x401c000000000000
 DATA constants<>+208(SB)/8, $0x4020000000000000
-DATA constants<>+216(SB)/8, $0x3d80000000000000
-DATA constants<>+224(SB)/8, $0x4022000000000000
-DATA constants<>+232(SB)/8, $0x4026000000000000
-DATA constants<>+240(SB)/8, $0x402a000000000000
-DATA constants<>+248(SB)/8, $0x402e000000000000
-DATA constants<>+256(SB)/8, $0x4031000000000000
-DATA constants<>+264(SB)/8, $0x7fffffffffffffff
-DATA constants<>+272(SB)/8, $0x3e10000000000000
-DATA constants<>+280(SB)/8, $0x00095f619980c433
-DATA constants<>+288(SB)/8, $0x000fffffffffffff
-DATA constants<>+296(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+304(SB)/8, $0x3fc587ab3cdf857a
-DATA constants<>+312(SB)/8, $0x3fc732be50154c24
-DATA constants<>+320(SB)/8, $0x3fcc72279f492d93
-DATA constants<>+328(SB)/8, $0x3fd24924174990b9
-DATA constants<>+336(SB)/8, $0x3fd999999a297ed3
-DATA constants<>+344(SB)/8, $0x3fe5555555553954
-DATA constants<>+352(SB)/8, $0x4330000000000000
-DATA constants<>+360(SB)/8, $0x43300000000003ff
-DATA constants<>+368(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+376(SB)/8, $0x3f439d7283fea8e2
-DATA constants<>+384(SB)/8, $0xbf4c039a186d0fb9
-DATA constants<>+392(SB)/8, $0x3f46f663fe12149c
-DATA constants<>+400(SB)/8, $0xbf431f44bc4cdbde
-DATA constants<>+408(SB)/8, $0x3f49fd27cc709eea
-DATA constants<>+416(SB)/8, $0xbf66c166222cd08f
-DATA constants<>+424(SB)/8, $0x3fb55555550ad31c
-DATA constants<>+432(SB)/8, $0x3fed67f1c864beb4
-DATA constants<>+440(SB)/8, $0x3ff8000000000000
-DATA constants<>+448(SB)/8, $0xc085e00000000000
-DATA constants<>+456(SB)/8, $0x4085e00000000000
-DATA constants<>+464(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+472(SB)/8, $0x43380000000003ff
-DATA constants<>+480(SB)/8, $0x3ef9e88f53574490
-DATA constants<>+488(SB)/8, $0x3f56c18d3cbff822
-DATA constants<>+496(SB)/8, $0x3fa5555541dca123
-DATA constants<>+504(SB)/8, $0x3fe000000005e24f
-DATA constants<>+512(SB)/8, $0x3f2a18592cbc7758
-DATA constants<>+520(SB)/8, $0x3f81110a2403a224
-DATA constants<>+528(SB)/8, $0x3fc5555557de47bf
-DATA constants<>+536(SB)/8, $0x3fefe00000000000
-DATA constants<>+544(SB)/8, $0x7ff8000000000001
-DATA constants<>+552(SB)/8, $0x3f56a23e238a2fe5
-DATA constants<>+560(SB)/8, $0x3f8123a0c8fba8b1
-DATA constants<>+568(SB)/8, $0x3fa5558f29008e6d
-DATA constants<>+576(SB)/8, $0x3fc5554911c2077f
-DATA constants<>+584(SB)/8, $0x3fdfffffb986701e
-GLOBL constants<>(SB), RODATA|NOPTR, $592
+DATA constants<>+216(SB)/8, $0x4022000000000000
+DATA constants<>+224(SB)/8, $0x4026000000000000
+DATA constants<>+232(SB)/8, $0x402a000000000000
+DATA constants<>+240(SB)/8, $0x402e000000000000
+DATA constants<>+248(SB)/8, $0x4031000000000000
+DATA constants<>+256(SB)/8, $0x7fffffffffffffff
+DATA constants<>+264(SB)/8, $0x3e10000000000000
+DATA constants<>+272(SB)/8, $0x00095f619980c433
+DATA constants<>+280(SB)/8, $0x000fffffffffffff
+DATA constants<>+288(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+296(SB)/8, $0x3fc587ab3cdf857a
+DATA constants<>+304(SB)/8, $0x3fc732be50154c24
+DATA constants<>+312(SB)/8, $0x3fcc72279f492d93
+DATA constants<>+320(SB)/8, $0x3fd24924174990b9
+DATA constants<>+328(SB)/8, $0x3fd999999a297ed3
+DATA constants<>+336(SB)/8, $0x3fe5555555553954
+DATA constants<>+344(SB)/8, $0x4330000000000000
+DATA constants<>+352(SB)/8, $0x43300000000003ff
+DATA constants<>+360(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+368(SB)/8, $0x3f439d7283fea8e2
+DATA constants<>+376(SB)/8, $0xbf4c039a186d0fb9
+DATA constants<>+384(SB)/8, $0x3f46f663fe12149c
+DATA constants<>+392(SB)/8, $0xbf431f44bc4cdbde
+DATA constants<>+400(SB)/8, $0x3f49fd27cc709eea
+DATA constants<>+408(SB)/8, $0xbf66c166222cd08f
+DATA constants<>+416(SB)/8, $0x3fb55555550ad31c
+DATA constants<>+424(SB)/8, $0x3fed67f1c864beb4
+DATA constants<>+432(SB)/8, $0x3ff8000000000000
+DATA constants<>+440(SB)/8, $0xc085e00000000000
+DATA constants<>+448(SB)/8, $0x4085e00000000000
+DATA constants<>+456(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+464(SB)/8, $0x43380000000003ff
+DATA constants<>+472(SB)/8, $0x3ef9e88f53574490
+DATA constants<>+480(SB)/8, $0x3f56c18d3cbff822
+DATA constants<>+488(SB)/8, $0x3fa5555541dca123
+DATA constants<>+496(SB)/8, $0x3fe000000005e24f
+DATA constants<>+504(SB)/8, $0x3f2a18592cbc7758
+DATA constants<>+512(SB)/8, $0x3f81110a2403a224
+DATA constants<>+520(SB)/8, $0x3fc5555557de47bf
+DATA constants<>+528(SB)/8, $0x3fefe00000000000
+DATA constants<>+536(SB)/8, $0x7ff8000000000001
+DATA constants<>+544(SB)/8, $0x3f56a23e238a2fe5
+DATA constants<>+552(SB)/8, $0x3f8123a0c8fba8b1
+DATA constants<>+560(SB)/8, $0x3fa5558f29008e6d
+DATA constants<>+568(SB)/8, $0x3fc5554911c2077f
+DATA constants<>+576(SB)/8, $0x3fdfffffb986701e
+GLOBL constants<>(SB), RODATA|NOPTR, $584

@@ -4,27 +4,27 @@
 
 package vec
 
-func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int) {
+func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool) {
 	panic(noAssembly)
 }
 
-func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int) {
+func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool) {
 	panic(noAssembly)
 }
 
-func igammaStartF32NEON(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int) {
+func igammaStartF32NEON(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool) {
 	panic(noAssembly)
 }
 
-func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool) {
+func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool) {
 	panic(noAssembly)
 }
 
-func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool) {
+func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool) {
 	panic(noAssembly)
 }
 
-func igammaSeriesF32NEON(sum *float64, term *float64, a *float32, x *float32, n int, done float64) (live bool) {
+func igammaSeriesF32NEON(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool) {
 	panic(noAssembly)
 }
 
@@ -40,15 +40,15 @@ func igammaFractionF32NEON(sum *float64, above *float64, below *float64, a *floa
 	panic(noAssembly)
 }
 
-func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool) {
+func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool) {
 	panic(noAssembly)
 }
 
-func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool) {
+func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool) {
 	panic(noAssembly)
 }
 
-func igammaFinishF32NEON(dst *float32, sum *float64, a *float32, x *float32, n int, upper float64) (declined bool) {
+func igammaFinishF32NEON(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool) {
 	panic(noAssembly)
 }
 

@@ -68,16 +68,44 @@ func bisect(f func(float64) float64, lo, hi float64) float64 {
 	return lo
 }
 
-// ofErfinvGap returns f(x, y) for y = erfinv |x|, as a polynomial in √(w + offset) with
-// w = −log(1 − x²), in which both y/x and (1 − x²)·exp(y²) are smooth (after Giles, 2011).
-func ofErfinvGap(x V, f func(x, y, w float64) float64) V {
-	const offset, centre, lastGap = 4, 3, 16 // w at the last float32 below 1
+// With y = erfinv x and w = −log(1 − x²), both y/x and (1 − x²)·dy/dx are smooth in w
+// (after Giles, 2011). These are their true values.
+
+func trueErfinv(w float64) (x, y float64) {
+	x = math.Sqrt(-math.Expm1(-w))
+	return x, bisect(func(y float64) float64 { return math.Erfc(y) - math.Exp(-w)/(1+x) }, 0, 5)
+}
+
+func trueErfinvRatio(w float64) float64 {
+	x, y := trueErfinv(w)
+	return y / x
+}
+
+func trueErfinvScaledSlope(w float64) float64 {
+	_, y := trueErfinv(w)
+	return math.SqrtPi / 2 * math.Exp(y*y-w)
+}
+
+// centralErfinv returns f(w) − less in float32 lanes, and declines the tails, where w > 5.5.
+// Its polynomial is in w − centre, and cancels least if f is small there.
+func centralErfinv(x V, f func(w float64) float64, less, centre float64) V {
+	const last = 5.5
+	gap := FNMA(x, x, 1)
+	e, m := splitExponent(gap)
+	s := Div(Sub(m, 1), Add(m, 1))
+	t := FMA(s, Add(atanhTail(s, mantissaReach, singleTolerance), 2), FMA(e, math.Ln2, centre)) // centre − w
+	fit := Fit{F: func(t float64) float64 { return f(centre-t) - less }, Lo: centre - last, Hi: centre,
+		Weight: func(t float64) float64 { return 1 / f(centre-t) }, Tolerance: singleTolerance}
+	return Where(Greater(gap, math.Exp(-last)), fit.At(t))
+}
+
+// anyErfinv returns f(w) in float64 lanes, as a polynomial in √(w + offset).
+func anyErfinv(x V, f func(w float64) float64) V {
+	const offset, centre, last = 4, 3, 16 // w at the last float32 below 1
 	w := Neg(RoughLog(FNMA(x, x, 1), singleTolerance/2))
-	return Fit{F: func(t float64) float64 {
-		w := (t+centre)*(t+centre) - offset
-		x := math.Sqrt(-math.Expm1(-w))
-		return f(x, bisect(func(y float64) float64 { return math.Erfc(y) - math.Exp(-w)/(1+x) }, 0, 5), w)
-	}, Lo: math.Sqrt(offset) - centre, Hi: math.Sqrt(offset+lastGap) - centre, Tolerance: 2 * singleTolerance}.At(Sub(Sqrt(Add(w, offset)), centre))
+	fit := Fit{F: func(t float64) float64 { return f((t+centre)*(t+centre) - offset) },
+		Lo: math.Sqrt(offset) - centre, Hi: math.Sqrt(offset+last) - centre, Tolerance: 2 * singleTolerance}
+	return Where(Less(Abs(x), 1), fit.At(Sub(Sqrt(Add(w, offset)), centre)))
 }
 
 func init() {
@@ -93,13 +121,11 @@ func init() {
 		g.Unary("GELU", "x·Φ(x)", OnlyFloat32, wide(func(x V) V { return Mul(Max(-normalReach, x), ndtr(x)) }))
 		g.Grad("GELU", OnlyFloat32, times(wide(geluSlope)))
 
-		g.Partial("Erfinv", "the inverse of erf at x", OnlyFloat32, func(x V) V {
-			ratio := ofErfinvGap(Widen(x), func(x, y, _ float64) float64 { return y / x })
-			return Where(Less(Abs(x), 1), Mul(Widen(x), ratio))
+		g.Partial("CentralErfinv", "the inverse of erf at x, for |x| < 0.998", OnlyFloat32, func(x V) V {
+			return oddFunction(FMA(centralErfinv(x, trueErfinvRatio, 1, 1), x, x), x)
 		})
-		g.PartialGrad("Erfinv", OnlyFloat32, wide(func(x V) V {
-			scaled := ofErfinvGap(x, func(_, y, w float64) float64 { return math.SqrtPi / 2 * math.Exp(y*y-w) })
-			return Where(Less(Abs(x), 1), Div(scaled, FNMA(x, x, 1)))
-		}))
+		g.PartialGrad("CentralErfinv", OnlyFloat32, func(x V) V { return Div(centralErfinv(x, trueErfinvScaledSlope, 0, 3), FNMA(x, x, 1)) })
+		g.Partial("Erfinv", "the inverse of erf at x", OnlyFloat32, wide(func(x V) V { return Mul(x, anyErfinv(x, trueErfinvRatio)) }))
+		g.PartialGrad("Erfinv", OnlyFloat32, wide(func(x V) V { return Div(anyErfinv(x, trueErfinvScaledSlope), FNMA(x, x, 1)) }))
 	})
 }

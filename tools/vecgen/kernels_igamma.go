@@ -13,7 +13,8 @@ const (
 
 func igammaServes(a, x V) Mask { return Both(Between(a, 0, 2048), Between(x, 0, 0x1p30)) }
 
-func bySeries(a, x V) Mask { return Less(x, Max(a, 4)) }
+// bySeries holds below the mean, and below the caller's threshold.
+func bySeries(k *Kernel, a, x V) Mask { return Less(x, Max(a, k.ScalarAs(F64, "threshold"))) }
 
 // igammaFront returns xᵖᵒʷᵉʳ·e⁻ˣ/Γ(a).
 func igammaFront(a, x, power V, tolerance float64) V {
@@ -28,12 +29,14 @@ func init() {
 			"term is not zero. The fraction's last two convergents are sum/1 and above/below, and it is\n"+
 			"live while below is not zero.", OnlyFloat32, func(k *Kernel) {
 			a, x := arguments(k)
-			series := bySeries(a, x)
+			series := bySeries(k, a, x)
 			first := Div(1, Select(series, a, Add(Sub(x, a), 1)))
 			k.OutAs(F64, "sum", first)
 			k.OutAs(F64, "term", Select(Both(igammaServes(a, x), series), first, 0))
 			k.OutAs(F64, "above", Const(F64, 0))
-			k.OutAs(F64, "below", Select(Both(igammaServes(a, x), Not(series)), first, 0))
+			fraction := Both(igammaServes(a, x), Not(series))
+			k.OutAs(F64, "below", Select(fraction, first, 0))
+			k.Any("anyFraction", fraction)
 		})
 
 		g.Kernel("IgammaSeries", "adds eight terms after the given number, and reports whether any series is live.", OnlyFloat32, func(k *Kernel) {
@@ -47,7 +50,7 @@ func init() {
 			}
 			scale, wasLive := Div(term, denominator), NotEqual(term, 0)
 			sum, term = Select(wasLive, FMA(scale, numerator, sum), sum), Mul(scale, power)
-			live := Greater(term, Mul(sum, rootTolerance/4))
+			live := Greater(term, Mul(sum, k.ScalarAs(F64, "tolerance")))
 			k.OutAs(F64, "sum", sum)
 			k.OutAs(F64, "term", Select(Both(wasLive, live), term, 0))
 			k.Any("live", Both(wasLive, live))
@@ -78,7 +81,7 @@ func init() {
 			sum := k.InAs(F64, "sum")
 			a, x := arguments(k)
 			tail := Mul(igammaFront(a, x, a, rootTolerance), sum)
-			direct := NotEqual(Select(bySeries(a, x), 1, 0), k.ScalarAs(F64, "upper"))
+			direct := NotEqual(Select(bySeries(k, a, x), 1, 0), k.ScalarAs(F64, "upper"))
 			y := Select(direct, tail, Where(Less(tail, 1-4*rootWindow), Sub(1, tail)))
 			k.OutOrDecline(Where(igammaServes(a, x), y))
 		})
