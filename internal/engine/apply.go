@@ -58,8 +58,7 @@ const untracked = -1
 func Apply(op Op, in ...*Value) *Value {
 	tape := youngestTape(in)
 	if tape == nil {
-		f := Enter(op.Name(), in...)
-		return f.Result(op.Forward(f, in))
+		return compute(op, in)
 	}
 	n := peel(tape, in)
 	n.op = op
@@ -81,6 +80,22 @@ func Apply(op Op, in ...*Value) *Value {
 		}
 	}
 	return tape.Push(out, tangent)
+}
+
+// compute applies an operation to constants, in one allocation. Forward gets a copy of the list, so
+// that the caller's stays on its stack.
+func compute(op Op, in []*Value) *Value {
+	block := new(struct {
+		result   Value
+		header   raw.Header
+		operands [4]*Value
+	})
+	operands := append(block.operands[:0], in...)
+	f := Enter(op.Name(), operands...)
+	f.room = &block.header
+	t := op.Forward(f, operands)
+	block.operands = [4]*Value{} // the result must not keep its operands alive
+	return f.resultIn(&block.result, t)
 }
 
 // ApplyMulti applies an operation that may have several outputs.

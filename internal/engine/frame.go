@@ -14,6 +14,7 @@ type Frame struct {
 	Place *raw.Place
 
 	arena   *Arena
+	room    *raw.Header // for the first tensor, if not nil
 	checked bool
 	worst   severity // among the inputs, when checked
 }
@@ -44,7 +45,11 @@ func (f Frame) New(dtype raw.DType, shape ...int) *raw.Tensor { return f.NewStri
 
 // NewStrided allocates a tensor with the given dense strides.
 func (f Frame) NewStrided(dtype raw.DType, shape, strides []int) *raw.Tensor {
-	t, err := raw.New(f.Place, dtype, shape, strides, f.arena != nil)
+	room := f.room
+	if room == nil || room.Used() {
+		room = new(raw.Header)
+	}
+	t, err := room.New(f.Place, dtype, shape, strides, f.arena != nil)
 	if err != nil {
 		panic(fault.With(fault.New(f.Op, "%w", err), shape))
 	}
@@ -69,11 +74,14 @@ func (f Frame) NewLike(dtype raw.DType, shape []int, models ...*Value) *raw.Tens
 }
 
 // Result returns a tensor that the frame computed as a constant.
-func (f Frame) Result(t *raw.Tensor) *Value {
+func (f Frame) Result(t *raw.Tensor) *Value { return f.resultIn(new(Value), t) }
+
+func (f Frame) resultIn(v *Value, t *raw.Tensor) *Value {
 	if f.checked {
 		f.report(t)
 	}
-	return &Value{raw: t, arena: f.arena, checked: f.checked}
+	v.raw, v.arena, v.checked = t, f.arena, f.checked
+	return v
 }
 
 // Compute runs a kernel that has one output, and returns that. Nil inputs stay nil.

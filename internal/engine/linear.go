@@ -34,8 +34,10 @@ func Filled(like *Value, value float64, shape ...int) *Value {
 
 // FilledAs is Filled with another dtype.
 func FilledAs(like *Value, dtype raw.DType, value float64, shape ...int) *Value {
-	one := Frame{Op: "Full", Place: like.Place()}.New(dtype)
-	return &Value{raw: Compute(kernel.Fill{Value: value}, one).Expand(shape), arena: like.arena}
+	leaf := new(Leaf)
+	one := Frame{Op: "Full", Place: like.Place(), room: &leaf.header}.New(dtype)
+	leaf.constant.raw, leaf.constant.arena = Compute(kernel.Fill{Value: value}, one).Expand(shape), like.arena
+	return &leaf.constant
 }
 
 // OrZeros returns a derivative of like, with nil spelled out.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // Tape is one level of differentiation. A reverse tape records nodes; a forward tape only tags the
@@ -44,12 +46,31 @@ func (t *Tape) Watch(op string, x *Value) *Value {
 	if x = t.admit(op, x); x.tape == t {
 		return x
 	}
-	layer := x.layer(t)
+	return t.watchIn(new(Value), x)
+}
+
+func (t *Tape) watchIn(layer, x *Value) *Value {
+	*layer = x.layer(t)
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	layer.slot = t.slots
 	t.slots++
-	return &layer
+	t.mu.Unlock()
+	return layer
+}
+
+// Leaf is room for a value that borrows its storage. A pass allocates those of all its parameters at once.
+type Leaf struct {
+	header            raw.Header
+	constant, watched Value
+}
+
+// Borrow returns t, on loan, as a member of an arena and as an input of a tape, if that is not nil.
+func (l *Leaf) Borrow(t *raw.Tensor, arena *Arena, tape *Tape) *Value {
+	l.constant.raw, l.constant.arena = l.header.Borrow(t), arena
+	if tape == nil {
+		return &l.constant
+	}
+	return tape.watchIn(&l.watched, &l.constant)
 }
 
 // Seed returns x as an input of the forward tape.

@@ -18,7 +18,7 @@ type Backend struct {
 	General func(Spec, Args) bool
 
 	host    *Backend
-	kernels map[string]erasedKernel
+	kernels table
 	places  []*raw.Place
 
 	mu        sync.Mutex
@@ -27,7 +27,7 @@ type Backend struct {
 
 // NewBackend returns a backend without kernels. What it lacks runs on host, a backend in Go's memory.
 func NewBackend(driver raw.Driver, host *Backend) *Backend {
-	b := &Backend{Driver: driver, host: host, kernels: map[string]erasedKernel{}, fallbacks: map[string]int{}}
+	b := &Backend{Driver: driver, host: host, fallbacks: map[string]int{}}
 	for _, device := range driver.Devices() {
 		b.places = append(b.places, &raw.Place{Driver: b, Device: device})
 	}
@@ -53,7 +53,7 @@ func (b *Backend) Host() *raw.Place { return b.places[0] }
 // Has reports whether the backend has a kernel of its own for a spec. A fused operation asks first,
 // and where the answer is no it runs its decomposition, so a no counts as a fallback.
 func (b *Backend) Has(name string) bool {
-	if b.kernels[name] == nil {
+	if b.kernels.find(name) == nil {
 		b.countFallback(name)
 		return false
 	}
@@ -75,7 +75,7 @@ func (b *Backend) countFallback(name string) {
 
 // Run is the package's Run for a spec of unknown type, on this backend, whatever the operands' place.
 func (b *Backend) Run(spec Spec, args Args) {
-	if k := b.kernels[spec.Name()]; k == nil || !k.run(spec, args) {
+	if k := b.kernels.find(spec.Name()); k == nil || !k.run(spec, args) {
 		b.fallBack(spec, args)
 	}
 }

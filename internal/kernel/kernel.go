@@ -5,6 +5,7 @@
 // a kernel only computes. Unless the spec says otherwise, operands share one dtype and may have any
 // strides, an output starts with arbitrary contents and overlaps no input, and the first output is
 // not empty. A kernel may decline a call, before it writes anything, by returning false.
+// It keeps no operand's header beyond the call.
 package kernel
 
 import "github.com/adjoint-go/adjoint/internal/raw"
@@ -39,10 +40,10 @@ func (a Args) Replace(f func(*raw.Tensor) *raw.Tensor) Args {
 // Register gives a backend its kernel for the spec type S. Call it during initialisation.
 func Register[S Spec](b *Backend, run func(S, Args) bool) {
 	var spec S
-	if b.kernels[spec.Name()] != nil {
+	if b.kernels.find(spec.Name()) != nil {
 		panic("kernel: " + b.Name() + " already has " + spec.Name())
 	}
-	b.kernels[spec.Name()] = typedKernel[S](run)
+	b.kernels.add(spec.Name(), typedKernel[S](run))
 }
 
 type erasedKernel interface{ run(Spec, Args) bool }
@@ -58,7 +59,7 @@ func Run[S Spec](spec S, args Args) {
 		return
 	}
 	b := Of(args.Out[0].Place())
-	if k, ok := b.kernels[spec.Name()].(typedKernel[S]); ok && k(spec, args) {
+	if k, ok := b.kernels.find(spec.Name()).(typedKernel[S]); ok && k(spec, args) {
 		return
 	}
 	b.fallBack(spec, args)

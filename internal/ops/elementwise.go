@@ -89,14 +89,11 @@ func chain(factor value, f *scalar.Function, order scalar.Order, args ...value) 
 	if f.Kernel(order) == nil {
 		return nil
 	}
-	op := &chainOp{Chain: kernel.Chain{Func: f, Order: order}}
-	return engine.Apply(op, append(append(op.operands[:0], factor), args...)...)
+	in := append(make([]value, 0, 1+scalar.MaxArity), factor)
+	return engine.Apply(&chainOp{kernel.Chain{Func: f, Order: order}}, append(in, args...)...)
 }
 
-type chainOp struct {
-	kernel.Chain
-	operands [1 + scalar.MaxArity]value // saves an allocation
-}
+type chainOp struct{ kernel.Chain }
 
 func (op *chainOp) Name() string { return op.Func.Name }
 

@@ -82,20 +82,29 @@ type productOp struct{ transposeA, transposeB bool }
 func (productOp) Name() string { return "MatMul" }
 
 func (op productOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	return op.run(kernel.MatMul{}, f, in)
+}
+
+func (op productOp) run(spec kernel.MatMul, f engine.Frame, in []value) *raw.Tensor {
 	var args kernel.Args
 	for i, v := range in {
 		args.In[i] = v.Raw()
 	}
 	last := in[0].Rank() - 1
-	for i, transpose := range [2]bool{op.transposeA, op.transposeB} {
-		if transpose {
-			args.In[i] = args.In[i].Transpose(last-1, last)
-		}
+	if op.transposeA {
+		lens := raw.TakeLens()
+		defer lens.Return()
+		args.In[0] = lens.Transpose(args.In[0], last-1, last)
+	}
+	if op.transposeB {
+		lens := raw.TakeLens()
+		defer lens.Return()
+		args.In[1] = lens.Transpose(args.In[1], last-1, last)
 	}
 	shape := append(make([]int, 0, 8), args.In[0].Shape()...)
 	shape[last] = args.In[1].Shape()[last]
 	args.Out[0] = f.New(in[0].DType(), shape...)
-	kernel.Run(kernel.MatMul{}, args)
+	kernel.Run(spec, args)
 	return args.Out[0]
 }
 

@@ -31,14 +31,8 @@ func LinearReLU(x, weight, bias value) value {
 
 type linearReLUOp struct{ productOp }
 
-func (linearReLUOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	args := kernel.Args{In: kernel.In{in[0].Raw(), in[1].Raw().Transpose(0, 1)}}
-	if len(in) == 3 {
-		args.In[2] = in[2].Raw()
-	}
-	args.Out[0] = f.New(in[0].DType(), in[0].Shape()[0], in[1].Shape()[0])
-	kernel.Run(kernel.MatMul{ReLU: true}, args)
-	return args.Out[0]
+func (op linearReLUOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+	return op.run(kernel.MatMul{ReLU: true}, f, in)
 }
 
 // ConvReLU is Conv followed by ReLU, in one kernel.

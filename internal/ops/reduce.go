@@ -49,7 +49,9 @@ func (r Reduction) Run(f engine.Frame, fold kernel.Fold, x value) *raw.Tensor {
 	out := f.New(x.DType(), r.Shape(make([]int, 0, 8), x.Shape())...)
 	kept := out
 	if out.Rank() != x.Rank() {
-		kept = out.Reshape(Reduction{r.Axes, true}.Shape(make([]int, 0, 8), x.Shape())...)
+		lens := raw.TakeLens()
+		defer lens.Return()
+		kept = lens.View(out, Reduction{r.Axes, true}.Shape(make([]int, 0, 8), x.Shape()), nil, 0)
 	}
 	engine.Compute(kernel.Reduce{Fold: fold}, kept, x)
 	return out

@@ -7,7 +7,7 @@ import "sync/atomic"
 type Storage struct {
 	Buffer
 	place *Place
-	state atomic.Uint32
+	state uint32 // atomic once the tensor is shared; a plain store before that is much cheaper
 	// Holds counts the cotangents that use the storage. Only its Owner touches it.
 	Holds int32
 	// Owner identifies the part of a pass that allocated the storage. It is set once.
@@ -22,23 +22,23 @@ const (
 )
 
 // Released reports whether the memory has gone.
-func (s *Storage) Released() bool { return s.state.Load() == released }
+func (s *Storage) Released() bool { return atomic.LoadUint32(&s.state) == released }
 
 // Borrowed reports whether the memory is on loan from another storage.
-func (s *Storage) Borrowed() bool { return s.state.Load() == borrowed }
+func (s *Storage) Borrowed() bool { return atomic.LoadUint32(&s.state) == borrowed }
 
 // Keep makes the storage permanent. It reports false if that comes too late.
 func (s *Storage) Keep() bool {
-	return s.state.CompareAndSwap(recyclable, permanent) || s.state.CompareAndSwap(borrowed, permanent) || !s.Released()
+	return atomic.CompareAndSwapUint32(&s.state, recyclable, permanent) || atomic.CompareAndSwapUint32(&s.state, borrowed, permanent) || !s.Released()
 }
 
 // Release ends a temporary storage and recycles its memory. Any other storage is left alone.
 func (s *Storage) Release() {
-	switch state := s.state.Load(); {
-	case state == recyclable && s.state.CompareAndSwap(recyclable, released):
+	switch state := atomic.LoadUint32(&s.state); {
+	case state == recyclable && atomic.CompareAndSwapUint32(&s.state, recyclable, released):
 		s.place.Driver.Free(s.Buffer)
 		s.Buffer = Buffer{}
-	case state == borrowed && s.state.CompareAndSwap(borrowed, released):
+	case state == borrowed && atomic.CompareAndSwapUint32(&s.state, borrowed, released):
 		s.Buffer = Buffer{}
 	}
 }

@@ -102,9 +102,25 @@ func Count(shape []int) (int, error) {
 	return extent, nil
 }
 
+// Header is room for a tensor that has storage of its own. Allocating is most of the cost of a small
+// operation, so callers embed a Header in what they allocate anyway. It serves one tensor, once.
+type Header struct {
+	tensor Tensor
+	own    Storage
+	inline [4]int // the dimensions of a matrix
+}
+
+// Used reports whether the header holds a tensor.
+func (h *Header) Used() bool { return h.tensor.storage != nil }
+
 // New allocates a tensor with arbitrary contents. Strides must be dense; nil means row-major.
 // With recycle, the caller is to Release or Keep the storage.
 func New(place *Place, dtype DType, shape, strides []int, recycle bool) (*Tensor, error) {
+	return new(Header).New(place, dtype, shape, strides, recycle)
+}
+
+// New is the package's New, in h.
+func (h *Header) New(place *Place, dtype DType, shape, strides []int, recycle bool) (*Tensor, error) {
 	if dtype.Size() == 0 {
 		return nil, fmt.Errorf("%s is not a dtype", dtype)
 	}
@@ -116,48 +132,34 @@ func New(place *Place, dtype DType, shape, strides []int, recycle bool) (*Tensor
 	if err != nil {
 		return nil, err
 	}
-	t := Wrap(place, buffer, dtype, shape, strides)
 	if recycle {
-		t.storage.state.Store(recyclable)
+		h.own.state = recyclable
 	}
-	return t, nil
+	return h.wrap(place, buffer, dtype, shape, strides), nil
 }
 
 // Wrap returns a tensor on memory that the caller provides. Nil strides mean row-major.
 func Wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tensor {
-	// One allocation holds the header, its storage and, at the usual ranks, its dimensions.
-	block := new(struct {
-		Tensor
-		own    Storage
-		inline [8]int
-	})
-	block.own.Buffer, block.own.place = buffer, place
-	block.storage, block.dtype = &block.own, dtype
-	block.setLayout(block.inline[:0], shape, strides)
-	return &block.Tensor
+	return new(Header).wrap(place, buffer, dtype, shape, strides)
 }
 
-// Borrow returns t under a storage header of its own, whose Release leaves the memory alone.
-func (t *Tensor) Borrow() *Tensor {
-	loan := Wrap(t.Place(), t.storage.Buffer, t.dtype, t.Shape(), t.Strides())
-	loan.offset = t.offset
-	loan.storage.state.Store(borrowed)
-	return loan
+func (h *Header) wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tensor {
+	h.own.Buffer, h.own.place = buffer, place
+	h.tensor.storage, h.tensor.dtype = &h.own, dtype
+	h.tensor.setLayout(h.inline[:0], shape, strides)
+	return &h.tensor
+}
+
+// Borrow returns t under h's storage header, whose Release leaves the memory alone.
+func (h *Header) Borrow(t *Tensor) *Tensor {
+	h.own.state, h.tensor.offset = borrowed, t.offset
+	return h.wrap(t.Place(), t.storage.Buffer, t.dtype, t.Shape(), t.Strides())
 }
 
 // View returns another layout of t's storage. The offset counts from t's first element.
 // The caller keeps the view within bounds. Nil strides mean row-major.
 func (t *Tensor) View(shape, strides []int, offset int) *Tensor {
-	block := new(struct {
-		Tensor
-		inline [8]int
-	})
-	block.storage, block.dtype = t.storage, t.dtype
-	block.setLayout(block.inline[:0], shape, strides)
-	if block.size > 0 {
-		block.offset = t.offset + offset
-	}
-	return &block.Tensor
+	return new(Lens).View(t, shape, strides, offset)
 }
 
 func (t *Tensor) setLayout(room, shape, strides []int) {

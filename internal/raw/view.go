@@ -29,12 +29,7 @@ func (t *Tensor) Permute(order ...int) *Tensor {
 }
 
 // Transpose swaps two axes.
-func (t *Tensor) Transpose(a, b int) *Tensor {
-	dims := append(make([]int, 0, 8), t.dims...)
-	shape, strides := dims[:t.Rank()], dims[t.Rank():]
-	shape[a], shape[b], strides[a], strides[b] = shape[b], shape[a], strides[b], strides[a]
-	return t.View(shape, strides, 0)
-}
+func (t *Tensor) Transpose(a, b int) *Tensor { return new(Lens).Transpose(t, a, b) }
 
 // Slice keeps count positions of an axis, step apart, from start on.
 func (t *Tensor) Slice(axis, start, count, step int) *Tensor {

@@ -16,12 +16,10 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 	tape := p.arena.NewTape()
 	defer tape.Close()
 
-	leaves := make([]*engine.Value, 0, len(variables))
-	for _, v := range variables {
+	leaves, room := make([]*engine.Value, 0, len(variables)), make([]engine.Leaf, len(variables))
+	for i, v := range variables {
 		if _, repeated := p.used.find(v); !repeated && !v.Frozen() {
-			l := p.borrow(v)
-			l.leaf = tape.Watch(op, l.leaf)
-			leaves = append(leaves, l.leaf)
+			leaves = append(leaves, p.borrow(v, &room[i], tape))
 		}
 	}
 	asked := p.used.variables[:len(leaves):len(leaves)]

@@ -16,12 +16,10 @@ type Grads struct {
 	values []*engine.Value // nil where the loss does not depend on the variable
 }
 
-// NewGrads returns gradients made by other means. The variables are distinct.
+// NewGrads returns gradients made by other means. The variables are distinct, and it keeps both slices.
 func NewGrads(loss *engine.Value, variables []*Variable, values []*engine.Value) *Grads {
-	g := &Grads{loss: loss, values: values}
-	for _, v := range variables {
-		g.asked.add(v)
-	}
+	g := &Grads{loss: loss, values: values, asked: index{variables: variables}}
+	g.asked.catchUp()
 	return g
 }
 

@@ -22,6 +22,11 @@ func (x *index) find(v *Variable) (position int, ok bool) {
 
 func (x *index) add(v *Variable) {
 	x.variables = append(x.variables, v)
+	x.catchUp()
+}
+
+// catchUp enters new variables in the map, once there is to be one.
+func (x *index) catchUp() {
 	if x.positions == nil && len(x.variables) > longestSearched {
 		x.positions = make(map[*Variable]int, cap(x.variables))
 	}

@@ -110,14 +110,15 @@ func (p *Pass) Use(v *Variable) *engine.Value {
 	if i, ok := p.used.find(v); ok {
 		return p.loans[i].leaf
 	}
-	return p.borrow(v).leaf
+	return p.borrow(v, new(engine.Leaf), nil)
 }
 
-func (p *Pass) borrow(v *Variable) *loan {
+func (p *Pass) borrow(v *Variable, room *engine.Leaf, tape *engine.Tape) *engine.Value {
 	held := v.acquire()
+	leaf := room.Borrow(held.tensor, p.arena, tape)
 	p.used.add(v)
-	p.loans = append(p.loans, loan{held, p.arena.Wrap(held.tensor.Borrow())})
-	return &p.loans[len(p.loans)-1]
+	p.loans = append(p.loans, loan{held, leaf})
+	return leaf
 }
 
 // Stage proposes a new value for a variable, of its shape, dtype and place. It takes effect only if
