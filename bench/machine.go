@@ -24,20 +24,15 @@ func (s *session) describeMachine() {
 }
 
 func processor() string {
-	const info = "/proc/cpuinfo"
-	name := procField(info, "model name")
-	if name == "" {
+	info, err := os.ReadFile("/proc/cpuinfo")
+	if err != nil || field(info, "model name") == "" {
 		return "unnamed processor"
 	}
-	return fmt.Sprintf("%s (family %s, model %s)", name, procField(info, "cpu family"), procField(info, "model"))
+	return fmt.Sprintf("%s (family %s, model %s)", field(info, "model name"), field(info, "cpu family"), field(info, "model"))
 }
 
-// procField returns the first value of a key in one of Linux's "key: value" files, or "".
-func procField(path, key string) string {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return ""
-	}
+// field returns the first value of a key in one of Linux's "key: value" files, or "".
+func field(text []byte, key string) string {
 	for line := range strings.Lines(string(text)) {
 		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == key {
 			return strings.TrimSpace(value)

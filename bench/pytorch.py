@@ -6,6 +6,7 @@ import sys
 import time
 import traceback
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
@@ -161,5 +162,22 @@ def serve():
             reply(error=traceback.format_exc())
 
 
+def train_resident(images, labels, steps):
+    """Does what the Go program in resident/ does."""
+    images = torch.from_numpy(np.fromfile(images, np.uint8, offset=16)).view(-1, 1, 28, 28)
+    labels = torch.from_numpy(np.fromfile(labels, np.uint8, offset=8)).long()
+    model = nn.Sequential(*cnn(16, 32, 28)[:-1], nn.Dropout(0.2), nn.Linear(32 * 7 * 7, 256), nn.ReLU(), nn.Linear(256, 10))
+    optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
+    for batch in torch.randperm(len(images)).split(128)[: int(steps)]:
+        optimizer.zero_grad()
+        functional.cross_entropy(model(images[batch] / 255), labels[batch]).backward()
+        optimizer.step()
+    with open("/proc/self/status") as status:
+        print(status.read())
+
+
 if __name__ == "__main__":
-    serve()
+    if sys.argv[1:]:
+        train_resident(*sys.argv[1:])
+    else:
+        serve()

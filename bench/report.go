@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/adjoint-go/adjoint/bench/internal/protocol"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -74,6 +75,26 @@ func (s *session) reportBandwidth(rows []row) error {
 	}
 	s.printf("\nThe measured bandwidth is %s GB/s, read plus written, in a copy between buffers that exist already. "+
 		"The kernels' times include allocating their results.\n", number(bandwidth/1e9))
+	return nil
+}
+
+func (s *session) reportGoPeers(rows []row) error {
+	s.heading("Workload", "Adjoint", "GoMLX (pure Go) ÷ Adjoint", "gorgonia ÷ Adjoint", "gonum ÷ Adjoint")
+	for _, r := range rows {
+		peers := []string{"GoMLX", "gorgonia", "gonum"}
+		if r.job.Kind != protocol.MatMul {
+			peers = peers[:2]
+		}
+		seconds, err := s.race(r, peers...)
+		if err != nil {
+			return err
+		}
+		cells := []string{r.title, duration(seconds[0]), absent, absent, absent}
+		for i, theirs := range seconds[1:] {
+			cells[2+i] = number(theirs / seconds[0])
+		}
+		s.line(cells...)
+	}
 	return nil
 }
 

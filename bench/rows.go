@@ -23,6 +23,9 @@ type row struct {
 	x, y   input
 	target float64 // the least ratio to PyTorch that Adjoint aims for, or 0
 	work   float64 // floating-point operations or bytes moved in one call, where the table needs them
+
+	tenfold *row // the larger workload, in the table of growth
+	steps   int  // in that table, how many steps to time together from a new model; 0 times single warm ones
 }
 
 // An input describes a random tensor: uniform in [low, high), or labels. It may be left zero.
@@ -49,6 +52,13 @@ func allSections() []section {
 		{"Models", modelRows(), (*session).reportModels},
 		{"Value and gradient over a million elements", gradientRows(), (*session).reportGradients},
 		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*session).reportBandwidth},
+		{"Other Go libraries", goPeerRows(), (*session).reportGoPeers},
+		{"Growth of time with size", growthRows(), (*session).reportGrowth},
+		{"Peak resident memory", []row{{
+			name: "memory", target: 2,
+			title: fmt.Sprintf("CNN of examples/mnist, %d steps of 128 from 60,000 random images", residentSteps),
+		}}, (*session).reportMemory},
+		{"Data-parallel training", []row{{name: "scaling", title: "Two ranks of one thread beside one"}}, (*session).reportScaling},
 	}
 }
 
@@ -169,6 +179,21 @@ func resNet(batch, side int) row {
 		job:   protocol.Job{Kind: protocol.ResNet},
 		x:     floats(batch, 3, side, side), target: 1,
 	}
+}
+
+// goPeerRows are what gorgonia and GoMLX's pure-Go backend can both run.
+func goPeerRows() []row {
+	rows := []row{
+		matMul(tensor.Float32, 256, 256, 256, ""), matMul(tensor.Float32, 1024, 1024, 1024, ""),
+		matMul(tensor.Float64, 256, 256, 256, ""),
+		mlp(128, 784, 256, 128, 10).named("mlp"), regression(16, 8, 32, 32, 1).named("tiny"),
+	}
+	for i, r := range rows {
+		if rows[i].name = "go/" + r.name; r.job.Kind == protocol.MatMul {
+			rows[i].title = "MatMul, " + r.title
+		}
+	}
+	return rows
 }
 
 func gradientRows() []row {

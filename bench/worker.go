@@ -26,7 +26,7 @@ func (s *session) worker(name string) (*worker, error) {
 	if w := s.workers[name]; w != nil {
 		return w, nil
 	}
-	command, err := s.pyTorch()
+	command, err := s.workerCommand(name)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +36,13 @@ func (s *session) worker(name string) (*worker, error) {
 	}
 	s.workers[name] = w
 	return w, nil
+}
+
+func (s *session) workerCommand(name string) (*exec.Cmd, error) {
+	if name == pyTorchName {
+		return s.pyTorch()
+	}
+	return s.program("peers", name)
 }
 
 func startWorker(name string, command *exec.Cmd) (*worker, error) {
