@@ -68,7 +68,7 @@ func boolOrderedLanes() orderedLanes {
 	return orderedLanes{position: bytes.position, sort: bytes.sort}
 }
 
-func isNaN[E element](v E) bool { return v != v } //nolint:staticcheck // it is the test for NaN
+func isNaN[E element](v E) bool { return v != v }
 
 // findExtreme returns the position of the first NaN, or else of the first greatest or least element.
 func findExtreme[E element](x []E, greatest bool) int64 {

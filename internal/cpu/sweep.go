@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/adjoint-go/adjoint/internal/parallel"
@@ -10,7 +11,7 @@ import (
 )
 
 const (
-	// tileSize is the most elements in a tile. The tiles of all operands fit the first cache.
+	// tileSize is the most elements in a tile that is staged. The tiles of all operands fit the first cache.
 	tileSize = 2048
 	// transposedColumns is the width of a tile that some operand crosses by columns.
 	transposedColumns = 64
@@ -18,6 +19,8 @@ const (
 	longRow = 512
 	// tinyTile is the size below which a tile costs more to set up than to compute.
 	tinyTile = 64
+	// tasksPerThread is enough to even out the threads' speeds.
+	tasksPerThread = 16
 )
 
 // formula is an elementwise computation on runs of consecutive elements.
@@ -106,7 +109,10 @@ func (s *sweep) cut(l layout, grain int) {
 	}
 	s.outer, s.rows = l.take(second)
 
-	size := min(tileSize, grain)
+	size := grain
+	if s.columns.size < longRow || slices.ContainsFunc(s.columns.stride[:s.operands], func(stride int) bool { return stride != 1 }) {
+		size = min(size, tileSize) // something may be staged
+	}
 	s.height, s.length = 1, min(s.columns.size, size)
 	if transposed {
 		s.length = min(s.length, max(transposedColumns, size/s.rows.size))
@@ -116,6 +122,10 @@ func (s *sweep) cut(l layout, grain int) {
 	}
 	s.down, s.across = countPieces(s.rows.size, s.height), countPieces(s.columns.size, s.length)
 	s.tiles, s.perTask = s.outer.count()*s.down*s.across, countPieces(grain, s.height*s.length)
+	if s.tiles > tasksPerThread*s.perTask {
+		// Elements are independent, so here the cut may follow the number of threads.
+		s.perTask = max(s.perTask, s.tiles/(tasksPerThread*parallel.Threads()))
+	}
 }
 
 // staging is the buffer of one operand, and which tile it holds.
