@@ -17,12 +17,16 @@ func AddSquaredGaps[F Float](sums []float64, x []F, mean []float64) {
 		addSquaredGapsF32AVX512(first64(sums), first32(x), first64(mean), n)
 	case is32[F]() && level == isa.AVX2:
 		addSquaredGapsF32AVX2(first64(sums), first32(x), first64(mean), n)
+	case is32[F]() && level == isa.NEON:
+		addSquaredGapsF32NEON(first64(sums), first32(x), first64(mean), n)
 	case is32[F]():
 		addSquaredGapsF32(as64(sums), as32(x), as64(mean))
 	case level == isa.AVX512:
 		addSquaredGapsF64AVX512(first64(sums), first64(x), first64(mean), n)
 	case level == isa.AVX2:
 		addSquaredGapsF64AVX2(first64(sums), first64(x), first64(mean), n)
+	case level == isa.NEON:
+		addSquaredGapsF64NEON(first64(sums), first64(x), first64(mean), n)
 	default:
 		addSquaredGapsF64(as64(sums), as64(x), as64(mean))
 	}
@@ -66,12 +70,16 @@ func AddGapProducts[F Float](sums []float64, dots []float64, grad []F, x []F, me
 		addGapProductsF32AVX512(first64(sums), first64(dots), first32(grad), first32(x), first64(mean), n)
 	case is32[F]() && level == isa.AVX2:
 		addGapProductsF32AVX2(first64(sums), first64(dots), first32(grad), first32(x), first64(mean), n)
+	case is32[F]() && level == isa.NEON:
+		addGapProductsF32NEON(first64(sums), first64(dots), first32(grad), first32(x), first64(mean), n)
 	case is32[F]():
 		addGapProductsF32(as64(sums), as64(dots), as32(grad), as32(x), as64(mean))
 	case level == isa.AVX512:
 		addGapProductsF64AVX512(first64(sums), first64(dots), first64(grad), first64(x), first64(mean), n)
 	case level == isa.AVX2:
 		addGapProductsF64AVX2(first64(sums), first64(dots), first64(grad), first64(x), first64(mean), n)
+	case level == isa.NEON:
+		addGapProductsF64NEON(first64(sums), first64(dots), first64(grad), first64(x), first64(mean), n)
 	default:
 		addGapProductsF64(as64(sums), as64(dots), as64(grad), as64(x), as64(mean))
 	}
@@ -128,12 +136,16 @@ func Rescale[F Float](dst []F, x []F, mean []F, scale []F, shift []F, floor floa
 		rescaleF32AVX512(first32(dst), first32(x), first32(mean), first32(scale), first32(shift), n, float32(floor))
 	case is32[F]() && level == isa.AVX2:
 		rescaleF32AVX2(first32(dst), first32(x), first32(mean), first32(scale), first32(shift), n, float32(floor))
+	case is32[F]() && level == isa.NEON:
+		rescaleF32NEON(first32(dst), first32(x), first32(mean), first32(scale), first32(shift), n, float32(floor))
 	case is32[F]():
 		rescaleF32(as32(dst), as32(x), as32(mean), as32(scale), as32(shift), float32(floor))
 	case level == isa.AVX512:
 		rescaleF64AVX512(first64(dst), first64(x), first64(mean), first64(scale), first64(shift), n, floor)
 	case level == isa.AVX2:
 		rescaleF64AVX2(first64(dst), first64(x), first64(mean), first64(scale), first64(shift), n, floor)
+	case level == isa.NEON:
+		rescaleF64NEON(first64(dst), first64(x), first64(mean), first64(scale), first64(shift), n, floor)
 	default:
 		rescaleF64(as64(dst), as64(x), as64(mean), as64(scale), as64(shift), floor)
 	}
@@ -186,12 +198,16 @@ func RescaleAdd[F Float](dst []F, x []F, mean []F, scale []F, shift []F, addend 
 		rescaleAddF32AVX512(first32(dst), first32(x), first32(mean), first32(scale), first32(shift), first32(addend), n, float32(floor))
 	case is32[F]() && level == isa.AVX2:
 		rescaleAddF32AVX2(first32(dst), first32(x), first32(mean), first32(scale), first32(shift), first32(addend), n, float32(floor))
+	case is32[F]() && level == isa.NEON:
+		rescaleAddF32NEON(first32(dst), first32(x), first32(mean), first32(scale), first32(shift), first32(addend), n, float32(floor))
 	case is32[F]():
 		rescaleAddF32(as32(dst), as32(x), as32(mean), as32(scale), as32(shift), as32(addend), float32(floor))
 	case level == isa.AVX512:
 		rescaleAddF64AVX512(first64(dst), first64(x), first64(mean), first64(scale), first64(shift), first64(addend), n, floor)
 	case level == isa.AVX2:
 		rescaleAddF64AVX2(first64(dst), first64(x), first64(mean), first64(scale), first64(shift), first64(addend), n, floor)
+	case level == isa.NEON:
+		rescaleAddF64NEON(first64(dst), first64(x), first64(mean), first64(scale), first64(shift), first64(addend), n, floor)
 	default:
 		rescaleAddF64(as64(dst), as64(x), as64(mean), as64(scale), as64(shift), as64(addend), floor)
 	}
@@ -250,12 +266,16 @@ func RescaleSlope[F Float](dst []F, grad []F, x []F, mean []F, tilt []F, offset 
 		rescaleSlopeF32AVX512(first32(dst), first32(grad), first32(x), first32(mean), first32(tilt), first32(offset), first32(scale), n)
 	case is32[F]() && level == isa.AVX2:
 		rescaleSlopeF32AVX2(first32(dst), first32(grad), first32(x), first32(mean), first32(tilt), first32(offset), first32(scale), n)
+	case is32[F]() && level == isa.NEON:
+		rescaleSlopeF32NEON(first32(dst), first32(grad), first32(x), first32(mean), first32(tilt), first32(offset), first32(scale), n)
 	case is32[F]():
 		rescaleSlopeF32(as32(dst), as32(grad), as32(x), as32(mean), as32(tilt), as32(offset), as32(scale))
 	case level == isa.AVX512:
 		rescaleSlopeF64AVX512(first64(dst), first64(grad), first64(x), first64(mean), first64(tilt), first64(offset), first64(scale), n)
 	case level == isa.AVX2:
 		rescaleSlopeF64AVX2(first64(dst), first64(grad), first64(x), first64(mean), first64(tilt), first64(offset), first64(scale), n)
+	case level == isa.NEON:
+		rescaleSlopeF64NEON(first64(dst), first64(grad), first64(x), first64(mean), first64(tilt), first64(offset), first64(scale), n)
 	default:
 		rescaleSlopeF64(as64(dst), as64(grad), as64(x), as64(mean), as64(tilt), as64(offset), as64(scale))
 	}

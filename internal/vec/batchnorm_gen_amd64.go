@@ -63,3 +63,39 @@ func rescaleSlopeF64AVX512(dst *float64, grad *float64, x *float64, mean *float6
 
 //go:noescape
 func rescaleSlopeF64AVX2(dst *float64, grad *float64, x *float64, mean *float64, tilt *float64, offset *float64, scale *float64, n int)
+
+func addSquaredGapsF32NEON(sums *float64, x *float32, mean *float64, n int) { panic(noAssembly) }
+
+func addSquaredGapsF64NEON(sums *float64, x *float64, mean *float64, n int) { panic(noAssembly) }
+
+func addGapProductsF32NEON(sums *float64, dots *float64, grad *float32, x *float32, mean *float64, n int) {
+	panic(noAssembly)
+}
+
+func addGapProductsF64NEON(sums *float64, dots *float64, grad *float64, x *float64, mean *float64, n int) {
+	panic(noAssembly)
+}
+
+func rescaleF32NEON(dst *float32, x *float32, mean *float32, scale *float32, shift *float32, n int, floor float32) {
+	panic(noAssembly)
+}
+
+func rescaleF64NEON(dst *float64, x *float64, mean *float64, scale *float64, shift *float64, n int, floor float64) {
+	panic(noAssembly)
+}
+
+func rescaleAddF32NEON(dst *float32, x *float32, mean *float32, scale *float32, shift *float32, addend *float32, n int, floor float32) {
+	panic(noAssembly)
+}
+
+func rescaleAddF64NEON(dst *float64, x *float64, mean *float64, scale *float64, shift *float64, addend *float64, n int, floor float64) {
+	panic(noAssembly)
+}
+
+func rescaleSlopeF32NEON(dst *float32, grad *float32, x *float32, mean *float32, tilt *float32, offset *float32, scale *float32, n int) {
+	panic(noAssembly)
+}
+
+func rescaleSlopeF64NEON(dst *float64, grad *float64, x *float64, mean *float64, tilt *float64, offset *float64, scale *float64, n int) {
+	panic(noAssembly)
+}

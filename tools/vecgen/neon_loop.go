@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // neon leaves its last two registers to the encoder.
@@ -17,7 +16,7 @@ const (
 
 // neonFile writes one group's file. Avo has no arm64, so this is plain text.
 type neonFile struct {
-	strings.Builder
+	source
 	constants [][2]uint64
 }
 
@@ -42,13 +41,13 @@ func neonAssembly(g *Group) []byte {
 	}
 	file.WriteString("\n")
 	for i, pair := range file.constants {
-		fmt.Fprintf(file, "DATA constants<>+%d(SB)/8, $%#x\nDATA constants<>+%d(SB)/8, $%#x\n", 16*i, pair[0], 16*i+8, pair[1])
+		file.printf("DATA constants<>+%d(SB)/8, $%#x\nDATA constants<>+%d(SB)/8, $%#x\n", 16*i, pair[0], 16*i+8, pair[1])
 	}
-	fmt.Fprintf(file, "GLOBL constants<>(SB), RODATA|NOPTR, $%d\n", 16*max(len(file.constants), 1))
+	file.printf("GLOBL constants<>(SB), RODATA|NOPTR, $%d\n", 16*max(len(file.constants), 1))
 	return []byte(file.String())
 }
 
-func (f *neonFile) line(format string, args ...any) { fmt.Fprintf(f, "\t"+format+"\n", args...) }
+func (f *neonFile) line(format string, args ...any) { f.printf("\t"+format+"\n", args...) }
 
 func (f *neonFile) loadConstant(pair [2]uint64, register int) {
 	if !slices.Contains(f.constants, pair) {
@@ -87,7 +86,7 @@ func (f *neonFunction) prologue() {
 	if f.slots > 0 {
 		flags, frame = "0", neonFirstSlot+16*f.slots
 	}
-	fmt.Fprintf(f, "\nTEXT ·%s(SB), %s, $%d-%d\n", assemblyName(k, neon), flags, frame, f.size)
+	f.printf("\nTEXT ·%s(SB), %s, $%d-%d\n", assemblyName(k, neon), flags, frame, f.size)
 	for i, p := range k.slices() {
 		if i == 16 {
 			panic(k.name + " has more slices than there are registers")
@@ -117,7 +116,7 @@ func (f *neonFunction) write() {
 // repeat runs code that takes the given number of elements, while that many are left.
 func (f *neonFunction) repeat(label string, code []instruction, elements int) {
 	f.line("B %sTest", label)
-	fmt.Fprintf(f, "\n%s:\n", label)
+	f.printf("\n%s:\n", label)
 	for _, in := range code {
 		f.encode(in)
 	}
@@ -125,7 +124,7 @@ func (f *neonFunction) repeat(label string, code []instruction, elements int) {
 		f.line("ADD $%d, %s", elements*int(p.t), f.pointers[p.name])
 	}
 	f.line("SUB $%d, %s", elements, neonCount)
-	fmt.Fprintf(f, "\n%sTest:\n", label)
+	f.printf("\n%sTest:\n", label)
 	f.line("CMP $%d, %s", elements, neonCount)
 	f.line("BGE %s", label)
 }

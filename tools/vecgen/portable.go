@@ -13,13 +13,18 @@ func portableName(k *Kernel) string {
 	return fmt.Sprintf("%s%sF%d", strings.ToLower(k.name[:1]), k.name[1:], 8*k.Type)
 }
 
+// source collects generated text.
+type source struct{ strings.Builder }
+
+func (s *source) printf(format string, args ...any) { fmt.Fprintf(&s.Builder, format, args...) }
+
 // portable writes a kernel in plain Go, one statement for each node.
 type portable struct {
-	strings.Builder
+	source
 	names map[V]string
 }
 
-func (p *portable) printf(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *portable) line(format string, args ...any) { p.printf(format+"\n", args...) }
 
 func portableFunction(k *Kernel) string {
 	p := &portable{names: map[V]string{}}
@@ -30,22 +35,22 @@ func portableFunction(k *Kernel) string {
 	for _, s := range k.scalars {
 		params = append(params, s.name+" "+s.t.goName())
 	}
-	p.printf("func %s(%s)%s {", portableName(k), strings.Join(params, ", "), resultList(k))
+	p.line("func %s(%s)%s {", portableName(k), strings.Join(params, ", "), resultList(k))
 	first := k.slices()[0].name
 	for _, s := range k.slices()[1:] {
-		p.printf("%s = %[1]s[:len(%s)]", s.name, first)
+		p.line("%s = %[1]s[:len(%s)]", s.name, first)
 	}
 	for i, r := range k.reductions {
 		if t := r.value.Type; r.op != opOr {
-			p.printf("r%d := %s", i, p.number(Const(t, r.identity)))
+			p.line("r%d := %s", i, p.number(Const(t, r.identity)))
 		}
 	}
-	p.printf("for i := range %s {", first)
+	p.line("for i := range %s {", first)
 	for _, v := range k.order() {
 		p.define(v)
 	}
 	for _, o := range k.outputs {
-		p.printf("%s[i] = %s", o.name, p.number(o.value))
+		p.line("%s[i] = %s", o.name, p.number(o.value))
 	}
 	var results []string
 	for i, r := range k.reductions {
@@ -53,19 +58,19 @@ func portableFunction(k *Kernel) string {
 		switch r.op {
 		case opOr:
 			result = r.name
-			p.printf("%s = %[1]s || %s", r.name, p.names[r.value])
+			p.line("%s = %[1]s || %s", r.name, p.names[r.value])
 		case opAdd:
-			p.printf("r%d += %s", i, p.number(r.value))
+			p.line("r%d += %s", i, p.number(r.value))
 		default:
-			p.printf("r%d = "+numberFormats[r.op], i, p.number(r.value), fmt.Sprint("r", i))
+			p.line("r%d = "+numberFormats[r.op], i, p.number(r.value), fmt.Sprint("r", i))
 		}
 		results = append(results, result)
 	}
-	p.printf("}")
+	p.line("}")
 	if len(results) > 0 {
-		p.printf("return %s", strings.Join(results, ", "))
+		p.line("return %s", strings.Join(results, ", "))
 	}
-	p.printf("}")
+	p.line("}")
 	return p.String()
 }
 
@@ -115,7 +120,7 @@ func (p *portable) define(v V) {
 		args = append(args, v.imm)
 	}
 	p.names[v] = fmt.Sprint("v", len(p.names))
-	p.printf(p.names[v]+" := "+strings.ReplaceAll(format, "#", strconv.Itoa(8*int(v.Type))), args...)
+	p.line(p.names[v]+" := "+strings.ReplaceAll(format, "#", strconv.Itoa(8*int(v.Type))), args...)
 }
 
 // number spells v as a float, or a mask as a bool.
