@@ -109,7 +109,11 @@ func (s *lossSettings) difference(prediction, target *tensor.Tensor) *tensor.Ten
 // MSE returns the mean squared difference of a prediction and a target of the same shape.
 func MSE(prediction, target *tensor.Tensor, opts ...LossOption) *tensor.Tensor {
 	s := configureLoss("MSE", opts)
-	return s.reduce(s.difference(prediction, target).Square())
+	prediction, target = s.floats(prediction, target)
+	if s.reduction == reduceMean && prediction.NumElements() > 0 {
+		return wrap(ops.MeanSquaredError(unwrap(prediction), unwrap(target))).Cast(s.dtype)
+	}
+	return s.reduce(prediction.Sub(target).Square())
 }
 
 // L1 returns the mean absolute difference of a prediction and a target of the same shape.

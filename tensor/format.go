@@ -63,7 +63,7 @@ func (p *printer) print(axis, position int) {
 		text := p.element(position)
 		p.widest = max(p.widest, len(text))
 		p.printed++
-		fmt.Fprintf(p, "%*s", p.width, text)
+		fmt.Fprintf(&p.Builder, "%*s", p.width, text)
 		return
 	}
 	separator := " "

@@ -14,7 +14,10 @@ import (
 )
 
 // Value is an immutable tensor. The public Tensor is defined as one, so their pointers convert.
-type Value struct {
+type Value fields
+
+// fields has a name so that the constraint of Convert can refer to it.
+type fields = struct {
 	raw   *raw.Tensor
 	arena *Arena // where results computed from this value get their storage
 
@@ -24,17 +27,6 @@ type Value struct {
 	slot    int32  // on a reverse tape
 
 	checked bool // operations that depend on this value report new NaNs and infinities
-}
-
-// fields is Value's layout, which Convert's constraint has to spell out.
-type fields = struct {
-	raw     *raw.Tensor
-	arena   *Arena
-	tape    *Tape
-	inner   *Value
-	tangent *Value
-	slot    int32
-	checked bool
 }
 
 // Convert views a slice of pointers to Value as pointers to a type defined as Value, or the reverse.

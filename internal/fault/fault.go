@@ -64,7 +64,7 @@ func With(e *Error, shapes ...[]int) *Error {
 	return e
 }
 
-// Recover, when deferred, turns a panic with an *Error into *err. Any other panic goes on.
+// Recover turns a panic with an *Error into *err, when it is deferred. Any other panic goes on.
 func Recover(err *error) {
 	switch r := recover().(type) {
 	case nil:

@@ -16,7 +16,10 @@ import (
 
 // Variable is a tensor that changes. Readers never see it change: an update is made in place only
 // while nobody holds the present version, and otherwise makes a new one.
-type Variable struct {
+type Variable fields
+
+// fields has a name so that the constraint of Variables can refer to it.
+type fields = struct {
 	mu      sync.Mutex
 	current *version
 	name    string
@@ -122,14 +125,6 @@ func (v *Variable) Frozen() bool { return v != nil && v.frozen.Load() }
 
 // SetFrozen changes what Frozen reports.
 func (v *Variable) SetFrozen(frozen bool) { v.frozen.Store(frozen) }
-
-// fields is Variable's layout, which the constraint of Variables has to spell out.
-type fields = struct {
-	mu      sync.Mutex
-	current *version
-	name    string
-	frozen  atomic.Bool
-}
 
 // Variables views a slice of pointers to a type defined as Variable as pointers to Variable.
 func Variables[V ~fields](list []*V) []*Variable {
