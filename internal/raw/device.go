@@ -88,7 +88,7 @@ func (HostDriver) Allocate(_ Device, size int, recycle bool) (Buffer, error) {
 	if recycle {
 		return Buffer{Host: pool.Get(size)}, nil
 	}
-	return Buffer{Host: pool.Uncleared(size)}, nil
+	return Buffer{Host: pool.Result(size)}, nil
 }
 
 // Free returns the buffer to the pool.
