@@ -1,0 +1,43 @@
+package linalg
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/lapack/gonum"
+)
+
+// routines is LAPACK in pure Go.
+var routines gonum.Implementation
+
+// withWorkspace calls a LAPACK routine twice: to ask how much room it wants, and with that room.
+func withWorkspace(routine func(work []float64, size int)) {
+	var wanted [1]float64
+	routine(wanted[:], -1)
+	routine(make([]float64, int(wanted[0])), int(wanted[0]))
+}
+
+// normalize divides x by the power of two that brings its largest element near 1, and returns the exponent.
+func normalize(x []float64) int {
+	largest := 0.0
+	for _, v := range x {
+		largest = max(largest, math.Abs(v))
+	}
+	_, exponent := math.Frexp(largest)
+	shift(x, -exponent)
+	return exponent
+}
+
+// shift multiplies x by a power of two.
+func shift(x []float64, exponent int) {
+	for i, v := range x {
+		x[i] = math.Ldexp(v, exponent)
+	}
+}
+
+// shiftRows divides each row of a matrix by its own power of two.
+func shiftRows(x []float64, exponents []int) {
+	width := len(x) / len(exponents)
+	for i, exponent := range exponents {
+		shift(x[i*width:][:width], -exponent)
+	}
+}
