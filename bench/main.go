@@ -78,9 +78,7 @@ func (s *session) run(profile string) (err error) {
 		return err
 	}
 	defer func() {
-		for _, w := range s.workers {
-			w.close()
-		}
+		s.closeWorkers()
 		err = errors.Join(err, os.RemoveAll(s.dir))
 	}()
 	if profile != "" {
@@ -103,6 +101,7 @@ func (s *session) run(profile string) (err error) {
 		}
 		s.printf("\n")
 	}
+	s.describeMethod()
 	s.describeMachine()
 	return nil
 }

@@ -98,6 +98,14 @@ func (s *session) reportGoPeers(rows []row) error {
 	return nil
 }
 
+func (s *session) describeMethod() {
+	s.printf("Method: the libraries start from the same tensors, and their first results (a model's first %d losses) "+
+		"must agree within %g of their norm. They then take turns of about %v, at least %d each and for at least %v a row, "+
+		"with a peer's process paused outside its turns. A time is the median over turns of the mean per call. "+
+		"PyTorch runs eagerly, with fused Adam. An encoder layer has a feed-forward part of four times its width, and no dropout.\n\n",
+		protocol.CheckedCalls, tolerance, turnTime, minTurns, s.rowTime)
+}
+
 func (s *session) heading(cells ...string) {
 	s.line(cells...)
 	s.printf("|---|%s\n", strings.Repeat("--:|", len(cells)-1))

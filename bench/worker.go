@@ -38,6 +38,12 @@ func (s *session) worker(name string) (*worker, error) {
 	return w, nil
 }
 
+func (s *session) closeWorkers() {
+	for _, w := range s.workers {
+		w.close()
+	}
+}
+
 func (s *session) workerCommand(name string) (*exec.Cmd, error) {
 	if name == pyTorchName {
 		return s.pyTorch()
