@@ -8,7 +8,7 @@ import (
 const (
 	unknownRanks = 0
 
-	installAdvice = "install Open MPI 3 or later (Debian and Ubuntu: apt install openmpi-bin; Fedora: dnf install openmpi, " +
+	installAdvice = "install Open MPI (Debian and Ubuntu: apt install openmpi-bin; Fedora: dnf install openmpi, " +
 		"then module load mpi; macOS: brew install open-mpi), or set ADJOINT_MPI_LIBRARY to the path of its libmpi"
 )
 
