@@ -1,6 +1,13 @@
 // Package cpu is the default backend: vectorised, threaded kernels in Go's own memory.
 //
 // Each file registers its kernels with kernel.Register. No result depends on the number of threads.
+//
+// An elementwise kernel sees only runs of consecutive elements: sweep.go merges axes, cuts tiles
+// and stages whatever is strided or broadcast. A function's run goes to its tuned routine
+// (tuned.go) if it has one, and otherwise through its scalar kernel. A routine may decline rare
+// arguments, which tiers.go passes on. Kernels along one axis get their lanes from lanes.go, and
+// reductions fold a fixed tree of partial results (reduce.go). Small calls skip the threads and
+// allocate nothing; scratch space comes from the pool.
 package cpu
 
 import (

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/adjoint-go/adjoint/internal/isa"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/parallel"
 	"github.com/adjoint-go/adjoint/internal/raw"
@@ -94,8 +95,27 @@ func rowByRow[E, T element](row func(totals []T, x []E)) func([]T, []E, int) {
 	}
 }
 
+// sumPieces holds, by level, how many elements give each running sum of a kernel about 32 terms.
+var sumPieces = [...]int{isa.Portable: 32, isa.NEON: 128, isa.AVX2: 512, isa.AVX512: 1024}
+
+// sumByHalves adds the sums of the pieces of [lo, hi) pairwise, which keeps a long run accurate.
+func sumByHalves(lo, hi int, sum func(lo, hi int) float64) float64 {
+	piece := sumPieces[isa.Active]
+	if hi-lo <= piece {
+		return sum(lo, hi)
+	}
+	middle := lo + countPieces(hi-lo, 2*piece)*piece
+	return sumByHalves(lo, middle, sum) + sumByHalves(middle, hi, sum)
+}
+
 func floatSum[F vec.Float]() *folder[F, float64] {
-	return &folder[F, float64]{run: vec.Sum[F], rows: addRows[F], shortRuns: addShortRuns[F]}
+	run := vec.Sum[F]
+	if unsafe.Sizeof(F(0)) == 8 { // a float32 has digits to spare in a float64 sum
+		run = func(x []F) float64 {
+			return sumByHalves(0, len(x), func(lo, hi int) float64 { return vec.Sum(x[lo:hi]) })
+		}
+	}
+	return &folder[F, float64]{run: run, rows: addRows[F], shortRuns: addShortRuns[F]}
 }
 
 func addShortRuns[F vec.Float](totals []float64, x []F, n int) {

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/pool"
@@ -14,11 +13,8 @@ import (
 // That tree of sums keeps rounding small, and its shape does not depend on the number of threads.
 
 const (
-	// runPiece is how many consecutive elements make one partial result. They are shared among
-	// many lanes, so each running sum is short.
-	runPiece = 512
-	// narrowRunPiece replaces it where the elements are narrower than the sum.
-	narrowRunPiece = 8192
+	// runPiece is how many consecutive elements make one partial result.
+	runPiece = 8192
 	// rowPiece is how many rows make one row of partial results.
 	rowPiece = 128
 	// columnPiece is how many columns are folded together, with their results in the first cache.
@@ -107,15 +103,12 @@ func foldLongest[E, T element](f *folder[E, T], x []E, l layout) []T {
 	n, inner, outer := l[longest].size, l[longest+1:].count(), l[:longest].count()
 	p := foldPass[E, T]{folder: f, x: x, slab: n * inner, width: inner, piece: runPiece, across: 1}
 	abreast := 1
-	switch {
-	case inner > 1:
+	if inner > 1 {
 		if inner < narrowRow && n >= 4*shortRun {
 			abreast = min(narrowRow/inner, n/(2*shortRun))
 		}
 		p.width = abreast * inner
 		p.piece, p.across = rowPiece*p.width, countPieces(p.width, columnPiece)
-	case unsafe.Sizeof(x[0]) < unsafe.Sizeof(f.identity):
-		p.piece = narrowRunPiece
 	}
 	p.pieces = countPieces(p.slab, p.piece)
 	l[longest].size = p.pieces * abreast

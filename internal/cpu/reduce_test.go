@@ -35,7 +35,9 @@ func TestReduceOfNothing(t *testing.T) {
 	}
 }
 
-func TestLongSumsKeepTheirDigits(t *testing.T) {
+func TestLongSumsKeepTheirDigits(t *testing.T) { atEachLevel(t, checkLongSums) }
+
+func checkLongSums(t *testing.T) {
 	const n = 1 << 20
 	for dtype, tolerance := range map[raw.DType]float64{raw.Float32: 1e-7, raw.Float64: 4e-15} {
 		for dim, shape := range [][]int{{n, 2}, {2, n}} {

@@ -60,15 +60,6 @@ func peakOf[F vec.Float](x []F) float64 {
 	return peak
 }
 
-// sumByHalves adds the sums of the pieces of [lo, hi) pairwise, which keeps a long lane accurate.
-func sumByHalves(lo, hi int, sum func(lo, hi int) float64) float64 {
-	if hi-lo <= runPiece {
-		return sum(lo, hi)
-	}
-	middle := lo + countPieces(hi-lo, 2*runPiece)*runPiece
-	return sumByHalves(lo, middle, sum) + sumByHalves(middle, hi, sum)
-}
-
 func softmaxLane[F vec.Float](out, in, _ []byte) {
 	dst, x := view[F](out), view[F](in)
 	peak := peakOf(x)

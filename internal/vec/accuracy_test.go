@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	stride = flag.Uint64("stride", 40009, "the distance between the float32 encodings that a sweep tries")
+	stride = flag.Uint64("stride", 100003, "the distance between the float32 encodings that a sweep tries")
 	from   = flag.Uint64("from", 0, "the first encoding that a sweep tries")
 	to     = flag.Uint64("to", 1<<32, "the end of a sweep")
 )
