@@ -16,12 +16,16 @@ func ScaleScores[F Float](scores []F, scale float64) (peak float64) {
 		return scaleScoresF32AVX512(first32(scores), n, float32(scale))
 	case is32[F]() && level == isa.AVX2:
 		return scaleScoresF32AVX2(first32(scores), n, float32(scale))
+	case is32[F]() && level == isa.NEON:
+		return scaleScoresF32NEON(first32(scores), n, float32(scale))
 	case is32[F]():
 		return scaleScoresF32(as32(scores), float32(scale))
 	case level == isa.AVX512:
 		return scaleScoresF64AVX512(first64(scores), n, scale)
 	case level == isa.AVX2:
 		return scaleScoresF64AVX2(first64(scores), n, scale)
+	case level == isa.NEON:
+		return scaleScoresF64NEON(first64(scores), n, scale)
 	default:
 		return scaleScoresF64(as64(scores), scale)
 	}
@@ -60,12 +64,16 @@ func MaskScores[F Float](scores []F, mask []F, scale float64) (peak float64) {
 		return maskScoresF32AVX512(first32(scores), first32(mask), n, float32(scale))
 	case is32[F]() && level == isa.AVX2:
 		return maskScoresF32AVX2(first32(scores), first32(mask), n, float32(scale))
+	case is32[F]() && level == isa.NEON:
+		return maskScoresF32NEON(first32(scores), first32(mask), n, float32(scale))
 	case is32[F]():
 		return maskScoresF32(as32(scores), as32(mask), float32(scale))
 	case level == isa.AVX512:
 		return maskScoresF64AVX512(first64(scores), first64(mask), n, scale)
 	case level == isa.AVX2:
 		return maskScoresF64AVX2(first64(scores), first64(mask), n, scale)
+	case level == isa.NEON:
+		return maskScoresF64NEON(first64(scores), first64(mask), n, scale)
 	default:
 		return maskScoresF64(as64(scores), as64(mask), scale)
 	}
@@ -107,12 +115,16 @@ func ExpScores[F Float](scores []F, peak float64) (sum float64) {
 		return expScoresF32AVX512(first32(scores), n, float32(peak))
 	case is32[F]() && level == isa.AVX2:
 		return expScoresF32AVX2(first32(scores), n, float32(peak))
+	case is32[F]() && level == isa.NEON:
+		return expScoresF32NEON(first32(scores), n, float32(peak))
 	case is32[F]():
 		return expScoresF32(as32(scores), float32(peak))
 	case level == isa.AVX512:
 		return expScoresF64AVX512(first64(scores), n, peak)
 	case level == isa.AVX2:
 		return expScoresF64AVX2(first64(scores), n, peak)
+	case level == isa.NEON:
+		return expScoresF64NEON(first64(scores), n, peak)
 	default:
 		return expScoresF64(as64(scores), peak)
 	}
@@ -155,23 +167,24 @@ func expScoresF64(scores []float64, peak float64) (sum float64) {
 		v5 := v4 - float64(6.755399441056767e+15)
 		v6 := fma64(-v5, float64(0.6931471803691238), v3)
 		v7 := fma64(-v5, float64(1.9082149292705877e-10), v6)
-		v8 := fma64(float64(2.498266380066437e-08), v7, float64(2.7633824854178715e-07))
-		v9 := fma64(v8, v7, float64(2.75576500613432e-06))
-		v10 := fma64(v9, v7, float64(2.4801482211858394e-05))
-		v11 := fma64(v10, v7, float64(0.00019841269418286082))
-		v12 := fma64(v11, v7, float64(0.0013888888955174085))
-		v13 := fma64(v12, v7, float64(0.00833333333354876))
-		v14 := fma64(v13, v7, float64(0.04166666666648135))
-		v15 := fma64(v14, v7, float64(0.16666666666666288))
-		v16 := fma64(v15, v7, float64(0.5000000000000017))
-		v17 := fma64(v16, v7, float64(1))
-		v18 := fma64(v17, v7, float64(1))
-		v19 := math.Float64bits(v4) << 52
-		v20 := float64(v18 * math.Float64frombits(v19))
-		v21 := !(v2 < float64(-707))
-		v22 := choose(v21, v20, 0)
-		scores[i] = v22
-		r0 += v22
+		v8 := float64(v7 * v7)
+		v9 := fma64(float64(2.498266380066437e-08), v8, float64(2.75576500613432e-06))
+		v10 := fma64(v9, v8, float64(0.00019841269418286082))
+		v11 := fma64(v10, v8, float64(0.00833333333354876))
+		v12 := fma64(v11, v8, float64(0.16666666666666288))
+		v13 := fma64(v12, v8, float64(1))
+		v14 := fma64(float64(2.7633824854178715e-07), v8, float64(2.4801482211858394e-05))
+		v15 := fma64(v14, v8, float64(0.0013888888955174085))
+		v16 := fma64(v15, v8, float64(0.04166666666648135))
+		v17 := fma64(v16, v8, float64(0.5000000000000017))
+		v18 := fma64(v17, v7, v13)
+		v19 := fma64(v18, v7, float64(1))
+		v20 := math.Float64bits(v4) << 52
+		v21 := float64(v19 * math.Float64frombits(v20))
+		v22 := !(v2 < float64(-707))
+		v23 := choose(v22, v21, 0)
+		scores[i] = v23
+		r0 += v23
 	}
 	return float64(r0)
 }
@@ -187,12 +200,16 @@ func ScoreSlope[F Float](weights []F, grad []F, inverse float64, dot float64, sc
 		scoreSlopeF32AVX512(first32(weights), first32(grad), n, float32(inverse), float32(dot), float32(scale))
 	case is32[F]() && level == isa.AVX2:
 		scoreSlopeF32AVX2(first32(weights), first32(grad), n, float32(inverse), float32(dot), float32(scale))
+	case is32[F]() && level == isa.NEON:
+		scoreSlopeF32NEON(first32(weights), first32(grad), n, float32(inverse), float32(dot), float32(scale))
 	case is32[F]():
 		scoreSlopeF32(as32(weights), as32(grad), float32(inverse), float32(dot), float32(scale))
 	case level == isa.AVX512:
 		scoreSlopeF64AVX512(first64(weights), first64(grad), n, inverse, dot, scale)
 	case level == isa.AVX2:
 		scoreSlopeF64AVX2(first64(weights), first64(grad), n, inverse, dot, scale)
+	case level == isa.NEON:
+		scoreSlopeF64NEON(first64(weights), first64(grad), n, inverse, dot, scale)
 	default:
 		scoreSlopeF64(as64(weights), as64(grad), inverse, dot, scale)
 	}

@@ -51,3 +51,27 @@ func scoreSlopeF64AVX512(weights *float64, grad *float64, n int, inverse float64
 
 //go:noescape
 func scoreSlopeF64AVX2(weights *float64, grad *float64, n int, inverse float64, dot float64, scale float64)
+
+func scaleScoresF32NEON(scores *float32, n int, scale float32) (peak float64) { panic(noAssembly) }
+
+func scaleScoresF64NEON(scores *float64, n int, scale float64) (peak float64) { panic(noAssembly) }
+
+func maskScoresF32NEON(scores *float32, mask *float32, n int, scale float32) (peak float64) {
+	panic(noAssembly)
+}
+
+func maskScoresF64NEON(scores *float64, mask *float64, n int, scale float64) (peak float64) {
+	panic(noAssembly)
+}
+
+func expScoresF32NEON(scores *float32, n int, peak float32) (sum float64) { panic(noAssembly) }
+
+func expScoresF64NEON(scores *float64, n int, peak float64) (sum float64) { panic(noAssembly) }
+
+func scoreSlopeF32NEON(weights *float32, grad *float32, n int, inverse float32, dot float32, scale float32) {
+	panic(noAssembly)
+}
+
+func scoreSlopeF64NEON(weights *float64, grad *float64, n int, inverse float64, dot float64, scale float64) {
+	panic(noAssembly)
+}

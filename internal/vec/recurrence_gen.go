@@ -19,12 +19,16 @@ func SigmoidOfSum[F Float](dst []F, x []F, y []F) {
 		sigmoidOfSumF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		sigmoidOfSumF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		sigmoidOfSumF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		sigmoidOfSumF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		sigmoidOfSumF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		sigmoidOfSumF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		sigmoidOfSumF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		sigmoidOfSumF64(as64(dst), as64(x), as64(y))
 	}
@@ -74,24 +78,25 @@ func sigmoidOfSumF64(dst []float64, x []float64, y []float64) {
 		v7 := v6 - float64(6.755399441056767e+15)
 		v8 := fma64(-v7, float64(0.6931471803691238), v5)
 		v9 := fma64(-v7, float64(1.9082149292705877e-10), v8)
-		v10 := fma64(float64(2.498266380066437e-08), v9, float64(2.7633824854178715e-07))
-		v11 := fma64(v10, v9, float64(2.75576500613432e-06))
-		v12 := fma64(v11, v9, float64(2.4801482211858394e-05))
-		v13 := fma64(v12, v9, float64(0.00019841269418286082))
-		v14 := fma64(v13, v9, float64(0.0013888888955174085))
-		v15 := fma64(v14, v9, float64(0.00833333333354876))
-		v16 := fma64(v15, v9, float64(0.04166666666648135))
-		v17 := fma64(v16, v9, float64(0.16666666666666288))
-		v18 := fma64(v17, v9, float64(0.5000000000000017))
-		v19 := fma64(v18, v9, float64(1))
-		v20 := fma64(v19, v9, float64(1))
-		v21 := math.Float64bits(v6) << 52
-		v22 := float64(v20 * math.Float64frombits(v21))
-		v23 := v22 + float64(1)
-		v24 := float64(float64(1) / v23)
-		v25 := !(float64(707) < math.Float64frombits(v3))
-		v26 := choose(v25, v24, 0)
-		dst[i] = v26
+		v10 := float64(v9 * v9)
+		v11 := fma64(float64(2.498266380066437e-08), v10, float64(2.75576500613432e-06))
+		v12 := fma64(v11, v10, float64(0.00019841269418286082))
+		v13 := fma64(v12, v10, float64(0.00833333333354876))
+		v14 := fma64(v13, v10, float64(0.16666666666666288))
+		v15 := fma64(v14, v10, float64(1))
+		v16 := fma64(float64(2.7633824854178715e-07), v10, float64(2.4801482211858394e-05))
+		v17 := fma64(v16, v10, float64(0.0013888888955174085))
+		v18 := fma64(v17, v10, float64(0.04166666666648135))
+		v19 := fma64(v18, v10, float64(0.5000000000000017))
+		v20 := fma64(v19, v9, v15)
+		v21 := fma64(v20, v9, float64(1))
+		v22 := math.Float64bits(v6) << 52
+		v23 := float64(v21 * math.Float64frombits(v22))
+		v24 := v23 + float64(1)
+		v25 := float64(float64(1) / v24)
+		v26 := !(float64(707) < math.Float64frombits(v3))
+		v27 := choose(v26, v25, 0)
+		dst[i] = v27
 	}
 }
 
@@ -106,12 +111,16 @@ func TanhOfSum[F Float](dst []F, x []F, y []F) {
 		tanhOfSumF32AVX512(first32(dst), first32(x), first32(y), n)
 	case is32[F]() && level == isa.AVX2:
 		tanhOfSumF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		tanhOfSumF32NEON(first32(dst), first32(x), first32(y), n)
 	case is32[F]():
 		tanhOfSumF32(as32(dst), as32(x), as32(y))
 	case level == isa.AVX512:
 		tanhOfSumF64AVX512(first64(dst), first64(x), first64(y), n)
 	case level == isa.AVX2:
 		tanhOfSumF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		tanhOfSumF64NEON(first64(dst), first64(x), first64(y), n)
 	default:
 		tanhOfSumF64(as64(dst), as64(x), as64(y))
 	}
@@ -171,40 +180,42 @@ func tanhOfSumF64(dst []float64, x []float64, y []float64) {
 		v7 := v6 - float64(6.755399441056767e+15)
 		v8 := fma64(-v7, float64(0.6931471803691238), v5)
 		v9 := fma64(-v7, float64(1.9082149292705877e-10), v8)
-		v10 := fma64(float64(2.498266380066437e-08), v9, float64(2.7633824854178715e-07))
-		v11 := fma64(v10, v9, float64(2.75576500613432e-06))
-		v12 := fma64(v11, v9, float64(2.4801482211858394e-05))
-		v13 := fma64(v12, v9, float64(0.00019841269418286082))
-		v14 := fma64(v13, v9, float64(0.0013888888955174085))
-		v15 := fma64(v14, v9, float64(0.00833333333354876))
-		v16 := fma64(v15, v9, float64(0.04166666666648135))
-		v17 := fma64(v16, v9, float64(0.16666666666666288))
-		v18 := fma64(v17, v9, float64(0.5000000000000017))
-		v19 := fma64(v18, v9, float64(1))
-		v20 := fma64(v19, v9, float64(1))
-		v21 := math.Float64bits(v6) << 52
-		v22 := fma64(v20, math.Float64frombits(v21), float64(1))
-		v23 := float64(float64(2) / v22)
-		v24 := float64(1) - v23
-		v25 := float64(v2 * v2)
-		v26 := fma64(float64(4.0252159703681715e-06), v25, float64(-2.471721123706163e-05))
-		v27 := fma64(v26, v25, float64(8.50070791914748e-05))
-		v28 := fma64(v27, v25, float64(-0.00023246321568847048))
-		v29 := fma64(v28, v25, float64(0.0005874323259500792))
-		v30 := fma64(v29, v25, float64(-0.001455129392038388))
-		v31 := fma64(v30, v25, float64(0.003591995766151409))
-		v32 := fma64(v31, v25, float64(-0.008863218836070963))
-		v33 := fma64(v32, v25, float64(0.021869487185668238))
-		v34 := fma64(v33, v25, float64(-0.05396825390388767))
-		v35 := fma64(v34, v25, float64(0.13333333333178826))
-		v36 := fma64(v35, v25, float64(-0.3333333333333203))
-		v37 := float64(v36 * v25)
-		v38 := fma64(v37, math.Float64frombits(v3), math.Float64frombits(v3))
-		v39 := math.Float64frombits(v3) < float64(0.75)
-		v40 := choose(v39, v38, v24)
-		v41 := math.Float64bits(v2) & uint64(0x8000000000000000)
-		v42 := math.Float64bits(v40) ^ v41
-		dst[i] = math.Float64frombits(v42)
+		v10 := float64(v9 * v9)
+		v11 := fma64(float64(2.498266380066437e-08), v10, float64(2.75576500613432e-06))
+		v12 := fma64(v11, v10, float64(0.00019841269418286082))
+		v13 := fma64(v12, v10, float64(0.00833333333354876))
+		v14 := fma64(v13, v10, float64(0.16666666666666288))
+		v15 := fma64(v14, v10, float64(1))
+		v16 := fma64(float64(2.7633824854178715e-07), v10, float64(2.4801482211858394e-05))
+		v17 := fma64(v16, v10, float64(0.0013888888955174085))
+		v18 := fma64(v17, v10, float64(0.04166666666648135))
+		v19 := fma64(v18, v10, float64(0.5000000000000017))
+		v20 := fma64(v19, v9, v15)
+		v21 := fma64(v20, v9, float64(1))
+		v22 := math.Float64bits(v6) << 52
+		v23 := fma64(v21, math.Float64frombits(v22), float64(1))
+		v24 := float64(float64(2) / v23)
+		v25 := float64(1) - v24
+		v26 := float64(v2 * v2)
+		v27 := float64(v26 * v26)
+		v28 := fma64(float64(4.0252159703681715e-06), v27, float64(8.50070791914748e-05))
+		v29 := fma64(v28, v27, float64(0.0005874323259500792))
+		v30 := fma64(v29, v27, float64(0.003591995766151409))
+		v31 := fma64(v30, v27, float64(0.021869487185668238))
+		v32 := fma64(v31, v27, float64(0.13333333333178826))
+		v33 := fma64(float64(-2.471721123706163e-05), v27, float64(-0.00023246321568847048))
+		v34 := fma64(v33, v27, float64(-0.001455129392038388))
+		v35 := fma64(v34, v27, float64(-0.008863218836070963))
+		v36 := fma64(v35, v27, float64(-0.05396825390388767))
+		v37 := fma64(v36, v26, v32)
+		v38 := fma64(v37, v26, float64(-0.3333333333333203))
+		v39 := float64(v38 * v26)
+		v40 := fma64(v39, math.Float64frombits(v3), math.Float64frombits(v3))
+		v41 := math.Float64frombits(v3) < float64(0.75)
+		v42 := choose(v41, v40, v25)
+		v43 := math.Float64bits(v2) & uint64(0x8000000000000000)
+		v44 := math.Float64bits(v42) ^ v43
+		dst[i] = math.Float64frombits(v44)
 	}
 }
 
@@ -219,12 +230,16 @@ func TanhCellSlope[F Float](ofSum []F, ofState []F, state []F) {
 		tanhCellSlopeF32AVX512(first32(ofSum), first32(ofState), first32(state), n)
 	case is32[F]() && level == isa.AVX2:
 		tanhCellSlopeF32AVX2(first32(ofSum), first32(ofState), first32(state), n)
+	case is32[F]() && level == isa.NEON:
+		tanhCellSlopeF32NEON(first32(ofSum), first32(ofState), first32(state), n)
 	case is32[F]():
 		tanhCellSlopeF32(as32(ofSum), as32(ofState), as32(state))
 	case level == isa.AVX512:
 		tanhCellSlopeF64AVX512(first64(ofSum), first64(ofState), first64(state), n)
 	case level == isa.AVX2:
 		tanhCellSlopeF64AVX2(first64(ofSum), first64(ofState), first64(state), n)
+	case level == isa.NEON:
+		tanhCellSlopeF64NEON(first64(ofSum), first64(ofState), first64(state), n)
 	default:
 		tanhCellSlopeF64(as64(ofSum), as64(ofState), as64(state))
 	}
@@ -265,12 +280,16 @@ func LSTMStep[F Float](state []F, memory []F, previous []F, squashed []F, input 
 		lSTMStepF32AVX512(first32(state), first32(memory), first32(previous), first32(squashed), first32(input), first32(forget), first32(candidate), first32(output), n)
 	case is32[F]() && level == isa.AVX2:
 		lSTMStepF32AVX2(first32(state), first32(memory), first32(previous), first32(squashed), first32(input), first32(forget), first32(candidate), first32(output), n)
+	case is32[F]() && level == isa.NEON:
+		lSTMStepF32NEON(first32(state), first32(memory), first32(previous), first32(squashed), first32(input), first32(forget), first32(candidate), first32(output), n)
 	case is32[F]():
 		lSTMStepF32(as32(state), as32(memory), as32(previous), as32(squashed), as32(input), as32(forget), as32(candidate), as32(output))
 	case level == isa.AVX512:
 		lSTMStepF64AVX512(first64(state), first64(memory), first64(previous), first64(squashed), first64(input), first64(forget), first64(candidate), first64(output), n)
 	case level == isa.AVX2:
 		lSTMStepF64AVX2(first64(state), first64(memory), first64(previous), first64(squashed), first64(input), first64(forget), first64(candidate), first64(output), n)
+	case level == isa.NEON:
+		lSTMStepF64NEON(first64(state), first64(memory), first64(previous), first64(squashed), first64(input), first64(forget), first64(candidate), first64(output), n)
 	default:
 		lSTMStepF64(as64(state), as64(memory), as64(previous), as64(squashed), as64(input), as64(forget), as64(candidate), as64(output))
 	}
@@ -351,45 +370,47 @@ func lSTMStepF64(state []float64, memory []float64, previous []float64, squashed
 		v10 := v9 - float64(6.755399441056767e+15)
 		v11 := fma64(-v10, float64(0.6931471803691238), v8)
 		v12 := fma64(-v10, float64(1.9082149292705877e-10), v11)
-		v13 := fma64(float64(2.498266380066437e-08), v12, float64(2.7633824854178715e-07))
-		v14 := fma64(v13, v12, float64(2.75576500613432e-06))
-		v15 := fma64(v14, v12, float64(2.4801482211858394e-05))
-		v16 := fma64(v15, v12, float64(0.00019841269418286082))
-		v17 := fma64(v16, v12, float64(0.0013888888955174085))
-		v18 := fma64(v17, v12, float64(0.00833333333354876))
-		v19 := fma64(v18, v12, float64(0.04166666666648135))
-		v20 := fma64(v19, v12, float64(0.16666666666666288))
-		v21 := fma64(v20, v12, float64(0.5000000000000017))
-		v22 := fma64(v21, v12, float64(1))
-		v23 := fma64(v22, v12, float64(1))
-		v24 := math.Float64bits(v9) << 52
-		v25 := fma64(v23, math.Float64frombits(v24), float64(1))
-		v26 := float64(float64(2) / v25)
-		v27 := float64(1) - v26
-		v28 := float64(v5 * v5)
-		v29 := fma64(float64(4.0252159703681715e-06), v28, float64(-2.471721123706163e-05))
-		v30 := fma64(v29, v28, float64(8.50070791914748e-05))
-		v31 := fma64(v30, v28, float64(-0.00023246321568847048))
-		v32 := fma64(v31, v28, float64(0.0005874323259500792))
-		v33 := fma64(v32, v28, float64(-0.001455129392038388))
-		v34 := fma64(v33, v28, float64(0.003591995766151409))
-		v35 := fma64(v34, v28, float64(-0.008863218836070963))
-		v36 := fma64(v35, v28, float64(0.021869487185668238))
-		v37 := fma64(v36, v28, float64(-0.05396825390388767))
-		v38 := fma64(v37, v28, float64(0.13333333333178826))
-		v39 := fma64(v38, v28, float64(-0.3333333333333203))
-		v40 := float64(v39 * v28)
-		v41 := fma64(v40, math.Float64frombits(v6), math.Float64frombits(v6))
-		v42 := math.Float64frombits(v6) < float64(0.75)
-		v43 := choose(v42, v41, v27)
-		v44 := math.Float64bits(v5) & uint64(0x8000000000000000)
-		v45 := math.Float64bits(v43) ^ v44
-		v46 := output[i]
-		v47 := float64(v46 * math.Float64frombits(v45))
-		state[i] = v47
+		v13 := float64(v12 * v12)
+		v14 := fma64(float64(2.498266380066437e-08), v13, float64(2.75576500613432e-06))
+		v15 := fma64(v14, v13, float64(0.00019841269418286082))
+		v16 := fma64(v15, v13, float64(0.00833333333354876))
+		v17 := fma64(v16, v13, float64(0.16666666666666288))
+		v18 := fma64(v17, v13, float64(1))
+		v19 := fma64(float64(2.7633824854178715e-07), v13, float64(2.4801482211858394e-05))
+		v20 := fma64(v19, v13, float64(0.0013888888955174085))
+		v21 := fma64(v20, v13, float64(0.04166666666648135))
+		v22 := fma64(v21, v13, float64(0.5000000000000017))
+		v23 := fma64(v22, v12, v18)
+		v24 := fma64(v23, v12, float64(1))
+		v25 := math.Float64bits(v9) << 52
+		v26 := fma64(v24, math.Float64frombits(v25), float64(1))
+		v27 := float64(float64(2) / v26)
+		v28 := float64(1) - v27
+		v29 := float64(v5 * v5)
+		v30 := float64(v29 * v29)
+		v31 := fma64(float64(4.0252159703681715e-06), v30, float64(8.50070791914748e-05))
+		v32 := fma64(v31, v30, float64(0.0005874323259500792))
+		v33 := fma64(v32, v30, float64(0.003591995766151409))
+		v34 := fma64(v33, v30, float64(0.021869487185668238))
+		v35 := fma64(v34, v30, float64(0.13333333333178826))
+		v36 := fma64(float64(-2.471721123706163e-05), v30, float64(-0.00023246321568847048))
+		v37 := fma64(v36, v30, float64(-0.001455129392038388))
+		v38 := fma64(v37, v30, float64(-0.008863218836070963))
+		v39 := fma64(v38, v30, float64(-0.05396825390388767))
+		v40 := fma64(v39, v29, v35)
+		v41 := fma64(v40, v29, float64(-0.3333333333333203))
+		v42 := float64(v41 * v29)
+		v43 := fma64(v42, math.Float64frombits(v6), math.Float64frombits(v6))
+		v44 := math.Float64frombits(v6) < float64(0.75)
+		v45 := choose(v44, v43, v28)
+		v46 := math.Float64bits(v5) & uint64(0x8000000000000000)
+		v47 := math.Float64bits(v45) ^ v46
+		v48 := output[i]
+		v49 := float64(v48 * math.Float64frombits(v47))
+		state[i] = v49
 		memory[i] = v5
 		previous[i] = v4
-		squashed[i] = math.Float64frombits(v45)
+		squashed[i] = math.Float64frombits(v47)
 	}
 }
 
@@ -404,12 +425,16 @@ func LSTMStateSlope[F Float](ofOutput []F, ofMemory []F, ofState []F, ofStep []F
 		lSTMStateSlopeF32AVX512(first32(ofOutput), first32(ofMemory), first32(ofState), first32(ofStep), first32(output), first32(squashed), n)
 	case is32[F]() && level == isa.AVX2:
 		lSTMStateSlopeF32AVX2(first32(ofOutput), first32(ofMemory), first32(ofState), first32(ofStep), first32(output), first32(squashed), n)
+	case is32[F]() && level == isa.NEON:
+		lSTMStateSlopeF32NEON(first32(ofOutput), first32(ofMemory), first32(ofState), first32(ofStep), first32(output), first32(squashed), n)
 	case is32[F]():
 		lSTMStateSlopeF32(as32(ofOutput), as32(ofMemory), as32(ofState), as32(ofStep), as32(output), as32(squashed))
 	case level == isa.AVX512:
 		lSTMStateSlopeF64AVX512(first64(ofOutput), first64(ofMemory), first64(ofState), first64(ofStep), first64(output), first64(squashed), n)
 	case level == isa.AVX2:
 		lSTMStateSlopeF64AVX2(first64(ofOutput), first64(ofMemory), first64(ofState), first64(ofStep), first64(output), first64(squashed), n)
+	case level == isa.NEON:
+		lSTMStateSlopeF64NEON(first64(ofOutput), first64(ofMemory), first64(ofState), first64(ofStep), first64(output), first64(squashed), n)
 	default:
 		lSTMStateSlopeF64(as64(ofOutput), as64(ofMemory), as64(ofState), as64(ofStep), as64(output), as64(squashed))
 	}
@@ -476,12 +501,16 @@ func LSTMMemorySlope[F Float](ofInput []F, ofForget []F, ofCandidate []F, ofMemo
 		lSTMMemorySlopeF32AVX512(first32(ofInput), first32(ofForget), first32(ofCandidate), first32(ofMemory), first32(input), first32(forget), first32(candidate), first32(previous), n)
 	case is32[F]() && level == isa.AVX2:
 		lSTMMemorySlopeF32AVX2(first32(ofInput), first32(ofForget), first32(ofCandidate), first32(ofMemory), first32(input), first32(forget), first32(candidate), first32(previous), n)
+	case is32[F]() && level == isa.NEON:
+		lSTMMemorySlopeF32NEON(first32(ofInput), first32(ofForget), first32(ofCandidate), first32(ofMemory), first32(input), first32(forget), first32(candidate), first32(previous), n)
 	case is32[F]():
 		lSTMMemorySlopeF32(as32(ofInput), as32(ofForget), as32(ofCandidate), as32(ofMemory), as32(input), as32(forget), as32(candidate), as32(previous))
 	case level == isa.AVX512:
 		lSTMMemorySlopeF64AVX512(first64(ofInput), first64(ofForget), first64(ofCandidate), first64(ofMemory), first64(input), first64(forget), first64(candidate), first64(previous), n)
 	case level == isa.AVX2:
 		lSTMMemorySlopeF64AVX2(first64(ofInput), first64(ofForget), first64(ofCandidate), first64(ofMemory), first64(input), first64(forget), first64(candidate), first64(previous), n)
+	case level == isa.NEON:
+		lSTMMemorySlopeF64NEON(first64(ofInput), first64(ofForget), first64(ofCandidate), first64(ofMemory), first64(input), first64(forget), first64(candidate), first64(previous), n)
 	default:
 		lSTMMemorySlopeF64(as64(ofInput), as64(ofForget), as64(ofCandidate), as64(ofMemory), as64(input), as64(forget), as64(candidate), as64(previous))
 	}
@@ -564,12 +593,16 @@ func GRUStep[F Float](state []F, candidate []F, gap []F, gated []F, reset []F, u
 		gRUStepF32AVX512(first32(state), first32(candidate), first32(gap), first32(gated), first32(reset), first32(update), first32(fromInput), first32(fromState), n)
 	case is32[F]() && level == isa.AVX2:
 		gRUStepF32AVX2(first32(state), first32(candidate), first32(gap), first32(gated), first32(reset), first32(update), first32(fromInput), first32(fromState), n)
+	case is32[F]() && level == isa.NEON:
+		gRUStepF32NEON(first32(state), first32(candidate), first32(gap), first32(gated), first32(reset), first32(update), first32(fromInput), first32(fromState), n)
 	case is32[F]():
 		gRUStepF32(as32(state), as32(candidate), as32(gap), as32(gated), as32(reset), as32(update), as32(fromInput), as32(fromState))
 	case level == isa.AVX512:
 		gRUStepF64AVX512(first64(state), first64(candidate), first64(gap), first64(gated), first64(reset), first64(update), first64(fromInput), first64(fromState), n)
 	case level == isa.AVX2:
 		gRUStepF64AVX2(first64(state), first64(candidate), first64(gap), first64(gated), first64(reset), first64(update), first64(fromInput), first64(fromState), n)
+	case level == isa.NEON:
+		gRUStepF64NEON(first64(state), first64(candidate), first64(gap), first64(gated), first64(reset), first64(update), first64(fromInput), first64(fromState), n)
 	default:
 		gRUStepF64(as64(state), as64(candidate), as64(gap), as64(gated), as64(reset), as64(update), as64(fromInput), as64(fromState))
 	}
@@ -649,48 +682,50 @@ func gRUStepF64(state []float64, candidate []float64, gap []float64, gated []flo
 		v8 := v7 - float64(6.755399441056767e+15)
 		v9 := fma64(-v8, float64(0.6931471803691238), v6)
 		v10 := fma64(-v8, float64(1.9082149292705877e-10), v9)
-		v11 := fma64(float64(2.498266380066437e-08), v10, float64(2.7633824854178715e-07))
-		v12 := fma64(v11, v10, float64(2.75576500613432e-06))
-		v13 := fma64(v12, v10, float64(2.4801482211858394e-05))
-		v14 := fma64(v13, v10, float64(0.00019841269418286082))
-		v15 := fma64(v14, v10, float64(0.0013888888955174085))
-		v16 := fma64(v15, v10, float64(0.00833333333354876))
-		v17 := fma64(v16, v10, float64(0.04166666666648135))
-		v18 := fma64(v17, v10, float64(0.16666666666666288))
-		v19 := fma64(v18, v10, float64(0.5000000000000017))
-		v20 := fma64(v19, v10, float64(1))
-		v21 := fma64(v20, v10, float64(1))
-		v22 := math.Float64bits(v7) << 52
-		v23 := fma64(v21, math.Float64frombits(v22), float64(1))
-		v24 := float64(float64(2) / v23)
-		v25 := float64(1) - v24
-		v26 := float64(v3 * v3)
-		v27 := fma64(float64(4.0252159703681715e-06), v26, float64(-2.471721123706163e-05))
-		v28 := fma64(v27, v26, float64(8.50070791914748e-05))
-		v29 := fma64(v28, v26, float64(-0.00023246321568847048))
-		v30 := fma64(v29, v26, float64(0.0005874323259500792))
-		v31 := fma64(v30, v26, float64(-0.001455129392038388))
-		v32 := fma64(v31, v26, float64(0.003591995766151409))
-		v33 := fma64(v32, v26, float64(-0.008863218836070963))
-		v34 := fma64(v33, v26, float64(0.021869487185668238))
-		v35 := fma64(v34, v26, float64(-0.05396825390388767))
-		v36 := fma64(v35, v26, float64(0.13333333333178826))
-		v37 := fma64(v36, v26, float64(-0.3333333333333203))
-		v38 := float64(v37 * v26)
-		v39 := fma64(v38, math.Float64frombits(v4), math.Float64frombits(v4))
-		v40 := math.Float64frombits(v4) < float64(0.75)
-		v41 := choose(v40, v39, v25)
-		v42 := math.Float64bits(v3) & uint64(0x8000000000000000)
-		v43 := math.Float64bits(v41) ^ v42
-		v44 := state[i]
-		v45 := v44 - math.Float64frombits(v43)
-		v46 := update[i]
-		v47 := fma64(v46, v45, math.Float64frombits(v43))
-		v48 := float64(v0 * v1)
-		state[i] = v47
-		candidate[i] = math.Float64frombits(v43)
-		gap[i] = v45
-		gated[i] = v48
+		v11 := float64(v10 * v10)
+		v12 := fma64(float64(2.498266380066437e-08), v11, float64(2.75576500613432e-06))
+		v13 := fma64(v12, v11, float64(0.00019841269418286082))
+		v14 := fma64(v13, v11, float64(0.00833333333354876))
+		v15 := fma64(v14, v11, float64(0.16666666666666288))
+		v16 := fma64(v15, v11, float64(1))
+		v17 := fma64(float64(2.7633824854178715e-07), v11, float64(2.4801482211858394e-05))
+		v18 := fma64(v17, v11, float64(0.0013888888955174085))
+		v19 := fma64(v18, v11, float64(0.04166666666648135))
+		v20 := fma64(v19, v11, float64(0.5000000000000017))
+		v21 := fma64(v20, v10, v16)
+		v22 := fma64(v21, v10, float64(1))
+		v23 := math.Float64bits(v7) << 52
+		v24 := fma64(v22, math.Float64frombits(v23), float64(1))
+		v25 := float64(float64(2) / v24)
+		v26 := float64(1) - v25
+		v27 := float64(v3 * v3)
+		v28 := float64(v27 * v27)
+		v29 := fma64(float64(4.0252159703681715e-06), v28, float64(8.50070791914748e-05))
+		v30 := fma64(v29, v28, float64(0.0005874323259500792))
+		v31 := fma64(v30, v28, float64(0.003591995766151409))
+		v32 := fma64(v31, v28, float64(0.021869487185668238))
+		v33 := fma64(v32, v28, float64(0.13333333333178826))
+		v34 := fma64(float64(-2.471721123706163e-05), v28, float64(-0.00023246321568847048))
+		v35 := fma64(v34, v28, float64(-0.001455129392038388))
+		v36 := fma64(v35, v28, float64(-0.008863218836070963))
+		v37 := fma64(v36, v28, float64(-0.05396825390388767))
+		v38 := fma64(v37, v27, v33)
+		v39 := fma64(v38, v27, float64(-0.3333333333333203))
+		v40 := float64(v39 * v27)
+		v41 := fma64(v40, math.Float64frombits(v4), math.Float64frombits(v4))
+		v42 := math.Float64frombits(v4) < float64(0.75)
+		v43 := choose(v42, v41, v26)
+		v44 := math.Float64bits(v3) & uint64(0x8000000000000000)
+		v45 := math.Float64bits(v43) ^ v44
+		v46 := state[i]
+		v47 := v46 - math.Float64frombits(v45)
+		v48 := update[i]
+		v49 := fma64(v48, v47, math.Float64frombits(v45))
+		v50 := float64(v0 * v1)
+		state[i] = v49
+		candidate[i] = math.Float64frombits(v45)
+		gap[i] = v47
+		gated[i] = v50
 	}
 }
 
@@ -705,12 +740,16 @@ func GRUStateSlope[F Float](ofUpdate []F, ofCandidate []F, ofState []F, ofStep [
 		gRUStateSlopeF32AVX512(first32(ofUpdate), first32(ofCandidate), first32(ofState), first32(ofStep), first32(update), first32(gap), first32(candidate), n)
 	case is32[F]() && level == isa.AVX2:
 		gRUStateSlopeF32AVX2(first32(ofUpdate), first32(ofCandidate), first32(ofState), first32(ofStep), first32(update), first32(gap), first32(candidate), n)
+	case is32[F]() && level == isa.NEON:
+		gRUStateSlopeF32NEON(first32(ofUpdate), first32(ofCandidate), first32(ofState), first32(ofStep), first32(update), first32(gap), first32(candidate), n)
 	case is32[F]():
 		gRUStateSlopeF32(as32(ofUpdate), as32(ofCandidate), as32(ofState), as32(ofStep), as32(update), as32(gap), as32(candidate))
 	case level == isa.AVX512:
 		gRUStateSlopeF64AVX512(first64(ofUpdate), first64(ofCandidate), first64(ofState), first64(ofStep), first64(update), first64(gap), first64(candidate), n)
 	case level == isa.AVX2:
 		gRUStateSlopeF64AVX2(first64(ofUpdate), first64(ofCandidate), first64(ofState), first64(ofStep), first64(update), first64(gap), first64(candidate), n)
+	case level == isa.NEON:
+		gRUStateSlopeF64NEON(first64(ofUpdate), first64(ofCandidate), first64(ofState), first64(ofStep), first64(update), first64(gap), first64(candidate), n)
 	default:
 		gRUStateSlopeF64(as64(ofUpdate), as64(ofCandidate), as64(ofState), as64(ofStep), as64(update), as64(gap), as64(candidate))
 	}
@@ -783,12 +822,16 @@ func GRUResetSlope[F Float](ofReset []F, ofFromState []F, ofCandidate []F, reset
 		gRUResetSlopeF32AVX512(first32(ofReset), first32(ofFromState), first32(ofCandidate), first32(reset), first32(gated), n)
 	case is32[F]() && level == isa.AVX2:
 		gRUResetSlopeF32AVX2(first32(ofReset), first32(ofFromState), first32(ofCandidate), first32(reset), first32(gated), n)
+	case is32[F]() && level == isa.NEON:
+		gRUResetSlopeF32NEON(first32(ofReset), first32(ofFromState), first32(ofCandidate), first32(reset), first32(gated), n)
 	case is32[F]():
 		gRUResetSlopeF32(as32(ofReset), as32(ofFromState), as32(ofCandidate), as32(reset), as32(gated))
 	case level == isa.AVX512:
 		gRUResetSlopeF64AVX512(first64(ofReset), first64(ofFromState), first64(ofCandidate), first64(reset), first64(gated), n)
 	case level == isa.AVX2:
 		gRUResetSlopeF64AVX2(first64(ofReset), first64(ofFromState), first64(ofCandidate), first64(reset), first64(gated), n)
+	case level == isa.NEON:
+		gRUResetSlopeF64NEON(first64(ofReset), first64(ofFromState), first64(ofCandidate), first64(reset), first64(gated), n)
 	default:
 		gRUResetSlopeF64(as64(ofReset), as64(ofFromState), as64(ofCandidate), as64(reset), as64(gated))
 	}

@@ -111,3 +111,63 @@ func gRUResetSlopeF64AVX512(ofReset *float64, ofFromState *float64, ofCandidate 
 
 //go:noescape
 func gRUResetSlopeF64AVX2(ofReset *float64, ofFromState *float64, ofCandidate *float64, reset *float64, gated *float64, n int)
+
+func sigmoidOfSumF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func sigmoidOfSumF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func tanhOfSumF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func tanhOfSumF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func tanhCellSlopeF32NEON(ofSum *float32, ofState *float32, state *float32, n int) { panic(noAssembly) }
+
+func tanhCellSlopeF64NEON(ofSum *float64, ofState *float64, state *float64, n int) { panic(noAssembly) }
+
+func lSTMStepF32NEON(state *float32, memory *float32, previous *float32, squashed *float32, input *float32, forget *float32, candidate *float32, output *float32, n int) {
+	panic(noAssembly)
+}
+
+func lSTMStepF64NEON(state *float64, memory *float64, previous *float64, squashed *float64, input *float64, forget *float64, candidate *float64, output *float64, n int) {
+	panic(noAssembly)
+}
+
+func lSTMStateSlopeF32NEON(ofOutput *float32, ofMemory *float32, ofState *float32, ofStep *float32, output *float32, squashed *float32, n int) {
+	panic(noAssembly)
+}
+
+func lSTMStateSlopeF64NEON(ofOutput *float64, ofMemory *float64, ofState *float64, ofStep *float64, output *float64, squashed *float64, n int) {
+	panic(noAssembly)
+}
+
+func lSTMMemorySlopeF32NEON(ofInput *float32, ofForget *float32, ofCandidate *float32, ofMemory *float32, input *float32, forget *float32, candidate *float32, previous *float32, n int) {
+	panic(noAssembly)
+}
+
+func lSTMMemorySlopeF64NEON(ofInput *float64, ofForget *float64, ofCandidate *float64, ofMemory *float64, input *float64, forget *float64, candidate *float64, previous *float64, n int) {
+	panic(noAssembly)
+}
+
+func gRUStepF32NEON(state *float32, candidate *float32, gap *float32, gated *float32, reset *float32, update *float32, fromInput *float32, fromState *float32, n int) {
+	panic(noAssembly)
+}
+
+func gRUStepF64NEON(state *float64, candidate *float64, gap *float64, gated *float64, reset *float64, update *float64, fromInput *float64, fromState *float64, n int) {
+	panic(noAssembly)
+}
+
+func gRUStateSlopeF32NEON(ofUpdate *float32, ofCandidate *float32, ofState *float32, ofStep *float32, update *float32, gap *float32, candidate *float32, n int) {
+	panic(noAssembly)
+}
+
+func gRUStateSlopeF64NEON(ofUpdate *float64, ofCandidate *float64, ofState *float64, ofStep *float64, update *float64, gap *float64, candidate *float64, n int) {
+	panic(noAssembly)
+}
+
+func gRUResetSlopeF32NEON(ofReset *float32, ofFromState *float32, ofCandidate *float32, reset *float32, gated *float32, n int) {
+	panic(noAssembly)
+}
+
+func gRUResetSlopeF64NEON(ofReset *float64, ofFromState *float64, ofCandidate *float64, reset *float64, gated *float64, n int) {
+	panic(noAssembly)
+}

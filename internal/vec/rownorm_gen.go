@@ -14,12 +14,16 @@ func RowSpread[F Float](x []F, mean float64) (sum float64) {
 		return rowSpreadF32AVX512(first32(x), n, mean)
 	case is32[F]() && level == isa.AVX2:
 		return rowSpreadF32AVX2(first32(x), n, mean)
+	case is32[F]() && level == isa.NEON:
+		return rowSpreadF32NEON(first32(x), n, mean)
 	case is32[F]():
 		return rowSpreadF32(as32(x), mean)
 	case level == isa.AVX512:
 		return rowSpreadF64AVX512(first64(x), n, mean)
 	case level == isa.AVX2:
 		return rowSpreadF64AVX2(first64(x), n, mean)
+	case level == isa.NEON:
+		return rowSpreadF64NEON(first64(x), n, mean)
 	default:
 		return rowSpreadF64(as64(x), mean)
 	}
@@ -59,12 +63,16 @@ func RowNorm[F Float](dst []F, x []F, weight []F, bias []F, mean float64, meanRe
 		rowNormF32AVX512(first32(dst), first32(x), first32(weight), first32(bias), n, float32(mean), float32(meanRest), float32(scale))
 	case is32[F]() && level == isa.AVX2:
 		rowNormF32AVX2(first32(dst), first32(x), first32(weight), first32(bias), n, float32(mean), float32(meanRest), float32(scale))
+	case is32[F]() && level == isa.NEON:
+		rowNormF32NEON(first32(dst), first32(x), first32(weight), first32(bias), n, float32(mean), float32(meanRest), float32(scale))
 	case is32[F]():
 		rowNormF32(as32(dst), as32(x), as32(weight), as32(bias), float32(mean), float32(meanRest), float32(scale))
 	case level == isa.AVX512:
 		rowNormF64AVX512(first64(dst), first64(x), first64(weight), first64(bias), n, mean, meanRest, scale)
 	case level == isa.AVX2:
 		rowNormF64AVX2(first64(dst), first64(x), first64(weight), first64(bias), n, mean, meanRest, scale)
+	case level == isa.NEON:
+		rowNormF64NEON(first64(dst), first64(x), first64(weight), first64(bias), n, mean, meanRest, scale)
 	default:
 		rowNormF64(as64(dst), as64(x), as64(weight), as64(bias), mean, meanRest, scale)
 	}
@@ -113,12 +121,16 @@ func RowNormSums[F Float](ofWeight []F, ofBias []F, x []F, grad []F, weight []F,
 		return rowNormSumsF32AVX512(first32(ofWeight), first32(ofBias), first32(x), first32(grad), first32(weight), n, float32(mean), float32(meanRest), float32(scale))
 	case is32[F]() && level == isa.AVX2:
 		return rowNormSumsF32AVX2(first32(ofWeight), first32(ofBias), first32(x), first32(grad), first32(weight), n, float32(mean), float32(meanRest), float32(scale))
+	case is32[F]() && level == isa.NEON:
+		return rowNormSumsF32NEON(first32(ofWeight), first32(ofBias), first32(x), first32(grad), first32(weight), n, float32(mean), float32(meanRest), float32(scale))
 	case is32[F]():
 		return rowNormSumsF32(as32(ofWeight), as32(ofBias), as32(x), as32(grad), as32(weight), float32(mean), float32(meanRest), float32(scale))
 	case level == isa.AVX512:
 		return rowNormSumsF64AVX512(first64(ofWeight), first64(ofBias), first64(x), first64(grad), first64(weight), n, mean, meanRest, scale)
 	case level == isa.AVX2:
 		return rowNormSumsF64AVX2(first64(ofWeight), first64(ofBias), first64(x), first64(grad), first64(weight), n, mean, meanRest, scale)
+	case level == isa.NEON:
+		return rowNormSumsF64NEON(first64(ofWeight), first64(ofBias), first64(x), first64(grad), first64(weight), n, mean, meanRest, scale)
 	default:
 		return rowNormSumsF64(as64(ofWeight), as64(ofBias), as64(x), as64(grad), as64(weight), mean, meanRest, scale)
 	}
@@ -193,12 +205,16 @@ func RowNormSlope[F Float](dst []F, x []F, grad []F, weight []F, mean float64, m
 		rowNormSlopeF32AVX512(first32(dst), first32(x), first32(grad), first32(weight), n, float32(mean), float32(meanRest), float32(scale), float32(offset), float32(tilt))
 	case is32[F]() && level == isa.AVX2:
 		rowNormSlopeF32AVX2(first32(dst), first32(x), first32(grad), first32(weight), n, float32(mean), float32(meanRest), float32(scale), float32(offset), float32(tilt))
+	case is32[F]() && level == isa.NEON:
+		rowNormSlopeF32NEON(first32(dst), first32(x), first32(grad), first32(weight), n, float32(mean), float32(meanRest), float32(scale), float32(offset), float32(tilt))
 	case is32[F]():
 		rowNormSlopeF32(as32(dst), as32(x), as32(grad), as32(weight), float32(mean), float32(meanRest), float32(scale), float32(offset), float32(tilt))
 	case level == isa.AVX512:
 		rowNormSlopeF64AVX512(first64(dst), first64(x), first64(grad), first64(weight), n, mean, meanRest, scale, offset, tilt)
 	case level == isa.AVX2:
 		rowNormSlopeF64AVX2(first64(dst), first64(x), first64(grad), first64(weight), n, mean, meanRest, scale, offset, tilt)
+	case level == isa.NEON:
+		rowNormSlopeF64NEON(first64(dst), first64(x), first64(grad), first64(weight), n, mean, meanRest, scale, offset, tilt)
 	default:
 		rowNormSlopeF64(as64(dst), as64(x), as64(grad), as64(weight), mean, meanRest, scale, offset, tilt)
 	}

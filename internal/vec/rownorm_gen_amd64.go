@@ -51,3 +51,31 @@ func rowNormSlopeF64AVX512(dst *float64, x *float64, grad *float64, weight *floa
 
 //go:noescape
 func rowNormSlopeF64AVX2(dst *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64, offset float64, tilt float64)
+
+func rowSpreadF32NEON(x *float32, n int, mean float64) (sum float64) { panic(noAssembly) }
+
+func rowSpreadF64NEON(x *float64, n int, mean float64) (sum float64) { panic(noAssembly) }
+
+func rowNormF32NEON(dst *float32, x *float32, weight *float32, bias *float32, n int, mean float32, meanRest float32, scale float32) {
+	panic(noAssembly)
+}
+
+func rowNormF64NEON(dst *float64, x *float64, weight *float64, bias *float64, n int, mean float64, meanRest float64, scale float64) {
+	panic(noAssembly)
+}
+
+func rowNormSumsF32NEON(ofWeight *float32, ofBias *float32, x *float32, grad *float32, weight *float32, n int, mean float32, meanRest float32, scale float32) (sum float64, dot float64) {
+	panic(noAssembly)
+}
+
+func rowNormSumsF64NEON(ofWeight *float64, ofBias *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64) (sum float64, dot float64) {
+	panic(noAssembly)
+}
+
+func rowNormSlopeF32NEON(dst *float32, x *float32, grad *float32, weight *float32, n int, mean float32, meanRest float32, scale float32, offset float32, tilt float32) {
+	panic(noAssembly)
+}
+
+func rowNormSlopeF64NEON(dst *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64, offset float64, tilt float64) {
+	panic(noAssembly)
+}

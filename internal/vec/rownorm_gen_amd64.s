@@ -113,7 +113,7 @@ done:
 
 // func rowSpreadF32AVX2(x *float32, n int, mean float64) (sum float64)
 // Requires: AVX, CMOV
-TEXT ·rowSpreadF32AVX2(SB), NOSPLIT, $0-32
+TEXT ·rowSpreadF32AVX2(SB), $64-32
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
 	XORQ         DX, DX
@@ -121,30 +121,54 @@ TEXT ·rowSpreadF32AVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD constants<>+128(SB), Y1
 	VBROADCASTSD constants<>+128(SB), Y2
 	VBROADCASTSD constants<>+128(SB), Y3
-	CMPQ         CX, $0x00000010
+	VBROADCASTSD constants<>+128(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y5
+	VBROADCASTSD constants<>+128(SB), Y6
+	VBROADCASTSD constants<>+128(SB), Y7
+	CMPQ         CX, $0x00000020
 	JL           rest
 
 loop:
-	VCVTPS2PD    (AX)(DX*4), Y4
-	VCVTPS2PD    16(AX)(DX*4), Y5
-	VCVTPS2PD    32(AX)(DX*4), Y6
-	VCVTPS2PD    48(AX)(DX*4), Y7
-	VBROADCASTSD mean+16(FP), Y8
-	VSUBPD       Y8, Y4, Y4
-	VSUBPD       Y8, Y5, Y5
-	VSUBPD       Y8, Y6, Y6
-	VSUBPD       Y8, Y7, Y7
-	VMULPD       Y4, Y4, Y4
-	VMULPD       Y5, Y5, Y5
-	VMULPD       Y6, Y6, Y6
-	VMULPD       Y7, Y7, Y7
-	VADDPD       Y0, Y4, Y0
-	VADDPD       Y1, Y5, Y1
-	VADDPD       Y2, Y6, Y2
-	VADDPD       Y3, Y7, Y3
-	ADDQ         $0x00000010, DX
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
+	VCVTPS2PD    (AX)(DX*4), Y8
+	VCVTPS2PD    16(AX)(DX*4), Y9
+	VCVTPS2PD    32(AX)(DX*4), Y10
+	VCVTPS2PD    48(AX)(DX*4), Y11
+	VCVTPS2PD    64(AX)(DX*4), Y12
+	VCVTPS2PD    80(AX)(DX*4), Y13
+	VCVTPS2PD    96(AX)(DX*4), Y14
+	VCVTPS2PD    112(AX)(DX*4), Y15
+	VMOVUPS      Y15, (SP)
+	VBROADCASTSD mean+16(FP), Y15
+	VSUBPD       Y15, Y8, Y8
+	VSUBPD       Y15, Y9, Y9
+	VSUBPD       Y15, Y10, Y10
+	VSUBPD       Y15, Y11, Y11
+	VSUBPD       Y15, Y12, Y12
+	VSUBPD       Y15, Y13, Y13
+	VSUBPD       Y15, Y14, Y14
+	VMOVUPS      Y14, 32(SP)
+	VMOVUPS      (SP), Y14
+	VSUBPD       Y15, Y14, Y14
+	VMULPD       Y8, Y8, Y8
+	VMULPD       Y9, Y9, Y9
+	VMULPD       Y10, Y10, Y10
+	VMULPD       Y11, Y11, Y11
+	VMULPD       Y12, Y12, Y12
+	VMULPD       Y13, Y13, Y13
+	VMOVUPS      32(SP), Y15
+	VMULPD       Y15, Y15, Y15
+	VMULPD       Y14, Y14, Y14
+	VADDPD       Y0, Y8, Y0
+	VADDPD       Y1, Y9, Y1
+	VADDPD       Y2, Y10, Y2
+	VADDPD       Y3, Y11, Y3
+	VADDPD       Y4, Y12, Y4
+	VADDPD       Y5, Y13, Y5
+	VADDPD       Y6, Y15, Y6
+	VADDPD       Y7, Y14, Y7
+	ADDQ         $0x00000020, DX
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
 	JGE          loop
 
 rest:
@@ -157,23 +181,23 @@ tail:
 	CMOVQLT      CX, BX
 	NEGQ         BX
 	LEAQ         constants<>+64(SB), SI
-	VMOVUPS      (SI)(BX*4), Y4
-	VMASKMOVPS   (AX)(DX*4), Y4, Y4
-	VCVTPS2PD    X4, Y5
-	VEXTRACTF128 $0x01, Y4, X4
-	VCVTPS2PD    X4, Y4
-	VBROADCASTSD mean+16(FP), Y6
-	VSUBPD       Y6, Y5, Y5
-	VSUBPD       Y6, Y4, Y4
-	VMULPD       Y5, Y5, Y5
-	VMULPD       Y4, Y4, Y4
-	VMOVUPS      (SI)(BX*8), Y6
-	VBROADCASTSD constants<>+128(SB), Y7
-	VBLENDVPD    Y6, Y5, Y7, Y6
-	VADDPD       Y0, Y6, Y0
-	VMOVUPS      32(SI)(BX*8), Y5
-	VBLENDVPD    Y5, Y4, Y7, Y5
-	VADDPD       Y1, Y5, Y1
+	VMOVUPS      (SI)(BX*4), Y8
+	VMASKMOVPS   (AX)(DX*4), Y8, Y8
+	VCVTPS2PD    X8, Y9
+	VEXTRACTF128 $0x01, Y8, X8
+	VCVTPS2PD    X8, Y8
+	VBROADCASTSD mean+16(FP), Y10
+	VSUBPD       Y10, Y9, Y9
+	VSUBPD       Y10, Y8, Y8
+	VMULPD       Y9, Y9, Y9
+	VMULPD       Y8, Y8, Y8
+	VMOVUPS      (SI)(BX*8), Y10
+	VBROADCASTSD constants<>+128(SB), Y11
+	VBLENDVPD    Y10, Y9, Y11, Y10
+	VADDPD       Y0, Y10, Y0
+	VMOVUPS      32(SI)(BX*8), Y9
+	VBLENDVPD    Y9, Y8, Y11, Y9
+	VADDPD       Y1, Y9, Y1
 	ADDQ         $0x00000008, DX
 	SUBQ         $0x00000008, CX
 	JG           tail
@@ -182,6 +206,10 @@ done:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y7, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X15
 	VADDPD       X15, X0, X0
 	VUNPCKHPD    X0, X0, X15
