@@ -10,6 +10,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -97,7 +98,7 @@ func (s *session) run(profile string) (err error) {
 	for _, section := range sections {
 		s.printf("### %s\n\n", section.title)
 		if err := section.report(s, section.rows); err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err) // after a signal, err is only that a peer has gone
 		}
 		s.printf("\n")
 	}

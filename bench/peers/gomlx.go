@@ -15,6 +15,8 @@ import (
 )
 
 // prepareGoMLX uses the pure-Go backend, which cannot train the CNN: it lacks max pooling's gradient.
+// Its training steps are slow beside its products because GoMLX differentiates a product into a
+// broadcast multiplication and a sum, and this backend does not fuse the two.
 func prepareGoMLX(job protocol.Job, in inputs, rate float64) workload {
 	backend := must(simplego.New(""))
 	var execute func(args ...any) (*tensors.Tensor, error)
