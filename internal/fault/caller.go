@@ -2,6 +2,7 @@ package fault
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -26,7 +27,7 @@ func Caller() Site {
 		switch {
 		case inLibrary(frame):
 			entry = publicName(frame.Function)
-		case !strings.HasPrefix(frame.Function, "runtime."):
+		case !callsBack(frame):
 			return Site{File: frame.File, Line: frame.Line, Entry: entry}
 		}
 	}
@@ -37,6 +38,12 @@ func inLibrary(frame runtime.Frame) bool {
 	rest, ok := strings.CutPrefix(frame.Function, module)
 	return ok && !strings.HasSuffix(frame.File, "_test.go") &&
 		!strings.HasPrefix(rest, "examples/") && !strings.HasPrefix(rest, "bench")
+}
+
+// callsBack reports whether a frame is of a standard package that only passes a call on.
+func callsBack(frame runtime.Frame) bool {
+	name, _, _ := strings.Cut(frame.Function, ".")
+	return slices.Contains([]string{"runtime", "slices", "maps", "iter", "sync", "reflect", "fmt"}, name)
 }
 
 var decoration = strings.NewReplacer("(*", "", ")", "", "[...]", "")
