@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/raw"
@@ -12,6 +14,10 @@ func Map(f *scalar.Function, in ...value) value {
 	dtype := ResultType(in...)
 	if f.Integer == nil {
 		dtype = FloatType(dtype)
+	}
+	if raw.IsHalf(dtype) && slices.ContainsFunc(in, func(v value) bool { return v.DType() != dtype }) {
+		// An operand of rank 0, or of integers, may lie beyond a half float's range where the result does not.
+		return Cast(engine.Apply(mapOp{f}, CastAll(raw.Float32, in)...), dtype)
 	}
 	in = CastAll(dtype, in)
 	if !dtype.IsFloat() {
