@@ -37,8 +37,16 @@ func (s Spec) Arange(start, stop, step float64) *Tensor {
 func (s Spec) Linspace(start, stop float64, count int) *Tensor {
 	last := float64(max(count-1, 1))
 	step := (stop - start) / last
+	if math.IsInf(step, 0) && count > 2 { // the width alone overflows
+		step = stop/last - start/last
+	}
 	return s.sequence("Linspace", count, func(i float64) float64 {
-		if i > last/2 { // count from the nearer end, so that both are exact
+		switch {
+		case i == 0:
+			return start
+		case i == last:
+			return stop
+		case i > last/2: // count from the nearer end
 			return math.FMA(i-last, step, stop)
 		}
 		return math.FMA(i, step, start)
