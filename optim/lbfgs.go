@@ -65,12 +65,21 @@ func (o *LBFGS) Step(loss func(*nn.Pass) *tensor.Tensor) (value *tensor.Tensor, 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	replay, start := train.NewReplay(nil, train.Variables(o.params)), o.values()
+	frozen, history := o.frozen(), o.history
+	if o.movesFrozen(frozen) {
+		history.Steps, history.Changes = nil, nil
+	}
 	f := func(xs ...*tensor.Tensor) *tensor.Tensor {
+		for i := range xs {
+			if frozen[i] {
+				xs[i] = start[i]
+			}
+		}
 		return (*tensor.Tensor)(replay.Run(engine.Convert[engine.Value](xs), func(p *train.Pass) *engine.Value {
 			return (*engine.Value)(loss((*nn.Pass)(p)))
 		}))
 	}
-	history, spec := o.history, f(start...).Spec()
+	spec := f(start...).Spec()
 	end, _, _, err := minimize.LBFGS(func(x []float64) (float64, []float64) {
 		value, gradients := autodiff.ValueAndGrad(f, unflatten(x, start)...)
 		return value.Item(), flatten(gradients)
@@ -83,6 +92,28 @@ func (o *LBFGS) Step(loss func(*nn.Pass) *tensor.Tensor) (value *tensor.Tensor, 
 	}
 	o.history = history
 	return spec.Full(end.Value), nil
+}
+
+func (o *LBFGS) frozen() []bool {
+	frozen := make([]bool, len(o.params))
+	for i, v := range train.Variables(o.params) {
+		frozen[i] = v.Frozen()
+	}
+	return frozen
+}
+
+// movesFrozen reports whether the history would lead a parameter away that has been frozen since.
+func (o *LBFGS) movesFrozen(frozen []bool) bool {
+	for _, row := range slices.Concat(o.history.Steps, o.history.Changes) {
+		for i, v := range train.Variables(o.params) {
+			size := v.Layout().Size()
+			if frozen[i] && slices.ContainsFunc(row[:size], func(v float64) bool { return v != 0 }) {
+				return true
+			}
+			row = row[size:]
+		}
+	}
+	return false
 }
 
 func (o *LBFGS) values() []*tensor.Tensor {
