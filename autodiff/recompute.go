@@ -1,15 +1,18 @@
 package autodiff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
 // Recompute returns f(xs...), but keeps none of f's intermediate results for the backward pass,
 // which runs f again instead. So f must give the same result each time, and everything to be
-// differentiated must be among xs. For a layer with parameters or dropout, use nn.Recompute.
+// differentiated must be among xs; anything else is an error. For a layer with parameters or dropout,
+// use nn.Recompute.
 func Recompute(f func(xs ...*tensor.Tensor) *tensor.Tensor, xs ...*tensor.Tensor) *tensor.Tensor {
 	return wrap(engine.ApplyMulti(recomputeOp(f), unwrapAll(xs)...)[0])
 }
@@ -21,6 +24,38 @@ func (recomputeOp) Name() string { return "Recompute" }
 
 func (op recomputeOp) run(in []*engine.Value) *engine.Value {
 	return unwrap(op(slices.Clone(wrapAll(in))...))
+}
+
+// rerun is run for a derivative, which would be wrong if f took another course than at first.
+func (op recomputeOp) rerun(n *engine.Node, in []*engine.Value) *engine.Value {
+	y := op.run(in)
+	if sameResult(n.Out[0], y) {
+		return y
+	}
+	// Kernels may round differently when a derivative is wanted, so a run like the first decides.
+	constants := make([]*engine.Value, len(in))
+	for i, v := range in {
+		constants[i] = v.Constant()
+	}
+	if !sameResult(n.Out[0], op.run(constants)) {
+		panic(engine.Refuse(op.Name(), []*engine.Value{n.Out[0], y},
+			"the function gave another result when it ran again; draw random numbers outside it, and change nothing that it reads"))
+	}
+	return y
+}
+
+// sameResult reports whether two results share the leading third of their digits.
+func sameResult(first, again *engine.Value) bool {
+	if !slices.Equal(first.Shape(), again.Shape()) || first.DType() != again.DType() {
+		return false
+	}
+	if first.Size() == 0 || !first.DType().IsFloat() {
+		return true
+	}
+	a, b := wrap(first.Unchecked()), wrap(again.Unchecked())
+	tolerance := math.Exp2(-float64(kernel.Precision(first.DType())) / 3)
+	differs := a.Sub(b).Abs().Max().Item() > tolerance*a.Abs().Max().Item()
+	return !differs
 }
 
 func (op recomputeOp) Forward(in []*engine.Value) []*engine.Value {
@@ -38,7 +73,7 @@ func (op recomputeOp) VJP(n *engine.Node, g []*engine.Value, needed []bool) []*e
 			watched = append(watched, in[i])
 		}
 	}
-	results, gradients := tape.Backward([]*engine.Value{op.run(in)}, g, watched), make([]*engine.Value, len(in))
+	results, gradients := tape.Backward([]*engine.Value{op.rerun(n, in)}, g, watched), make([]*engine.Value, len(in))
 	for i := range in {
 		if needed[i] {
 			gradients[i], results = results[0], results[1:]
@@ -54,6 +89,6 @@ func (op recomputeOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
 	for i := range in {
 		in[i] = tape.Push(n.In[i], t[i])
 	}
-	_, tangent := tape.Peel(op.run(in))
+	_, tangent := tape.Peel(op.rerun(n, in))
 	return []*engine.Value{tangent}
 }

@@ -9,7 +9,8 @@ import (
 
 // Recompute trades time for memory: in training it drops its module's activations, and runs the
 // module again in the backward pass. Results, random numbers, running statistics and names in the
-// state are those of the module alone.
+// state are those of the module alone. A module that calls a random constructor, such as tensor.Randn,
+// cannot be run again, and is refused.
 type Recompute struct {
 	Module Module `nn:",inline"`
 }
