@@ -30,7 +30,7 @@ func Jacobian(f Func) Func {
 		defer transposed.Close()
 		seed := transposed.Watch("Jacobian", engine.Filled(output, 1, output.Shape()...))
 		pulled := pullBack(tape, output, seed, []*engine.Value{input})[0]
-		return rows(transposed, pulled, seed).T().Cast(input.DType()).Reshape(shape...)
+		return rows(transposed, pulled, seed).T().To(x.Spec()).Reshape(shape...)
 	}
 }
 
