@@ -49,7 +49,8 @@ func Predict(m Module, x *tensor.Tensor) (*tensor.Tensor, error) {
 }
 
 // Evaluate is Predict for any computation, such as a validation loss or a model with several inputs.
-// To keep more than the one result, Detach the others.
+// To keep more than the one result, Detach the others. Memory is recycled when f returns, so call it
+// once for each batch.
 func Evaluate(f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) { return evaluate("Evaluate", f) }
 
 func evaluate(op string, f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) {
@@ -58,8 +59,6 @@ func evaluate(op string, f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) {
 }
 
 func forward(op string, m Module, p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	if m == nil {
-		panic(refuse(op, nil, "a module is nil"))
-	}
+	requireModule(op, m)
 	return m.Forward(p, x)
 }

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/adjoint-go/adjoint/internal/engine"
@@ -70,12 +71,12 @@ func (s Sequential) at(i int) Module {
 
 // forwardReusing recycles each activation as soon as the next has been computed.
 func (s Sequential) forwardReusing(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	scope := engine.NewArena()
+	outer, scope := unwrap(p.adopt(x)).Arena(), engine.NewArena() // outer is the scope of an enclosing Sequential, if any
 	for len(s) > 0 {
 		x, s = s.advance(p, wrap(scope.Bind(unwrap(x))))
 		scope.Sweep(unwrap(x))
 	}
-	return wrap(scope.Leave(unwrap(x), p.pass().Arena()))
+	return wrap(scope.Leave(unwrap(x), cmp.Or(outer, p.pass().Arena())))
 }
 
 // container is a module of this package that runs modules of the user's choice.

@@ -116,7 +116,7 @@ func (t *Tensor) Split(dim int, sizes ...int) []*Tensor {
 }
 
 // Unbind returns every slice of a dim, without that dim. It is the reverse of Stack, and
-// differentiates faster than a loop over Select.
+// for higher derivatives it is faster than a loop over Select.
 func (t *Tensor) Unbind(dim int) []*Tensor {
 	axis := ops.RealAxis("Unbind", t.value(), dim)
 	parts := t.Split(axis, slices.Repeat([]int{1}, t.Dim(axis))...)

@@ -16,6 +16,14 @@ type Op interface {
 	JVP(n *Node, i int, t *Value) *Value
 }
 
+// PartialOp is an Op that picks elements of its one float input. A loop over the parts of a tensor
+// would cost quadratic time if each made a cotangent of the whole.
+type PartialOp interface {
+	Op
+	// AddVJP adds the input's cotangent to sum, given the output's, which is a constant.
+	AddVJP(n *Node, g *Value, sum *raw.Tensor)
+}
+
 // MultiOp is a primitive with several outputs, or whose derivatives share work. In the slices of
 // its rules, nil stands for zero.
 type MultiOp interface {
@@ -152,7 +160,7 @@ func peel(tape *Tape, in []*Value) *Node {
 		}
 		n.In, n.slots = append(n.In, v), append(n.slots, slot)
 		if v.arena != nil && v.arena.level > tape.level {
-			v.arena.pinned.Store(true)
+			v.arena.pin(v, tape)
 		}
 		if v.checked && n.site == nil {
 			site := fault.Caller()

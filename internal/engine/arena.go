@@ -105,6 +105,15 @@ func (a *Arena) Leave(v *Value, to *Arena) *Value {
 	return to.Bind(v)
 }
 
+// pin keeps the arena's storage for an older tape that saves its member v. That may have come from
+// a pass between the two in age, so its own storage is kept as well.
+func (a *Arena) pin(v *Value, tape *Tape) {
+	a.pinned.Store(true)
+	if s := v.raw.Storage(); s.Owner > tape.level || s.Borrowed() {
+		s.Keep()
+	}
+}
+
 // Pinned reports whether an older tape needs the arena's values to outlive it.
 func (a *Arena) Pinned() bool { return a.pinned.Load() }
 
@@ -125,9 +134,12 @@ func (a *Arena) Close() {
 	clear(a.inline[:])
 }
 
+// Arena returns the open arena that v is a member of, or nil.
+func (v *Value) Arena() *Arena { return younger(nil, v.arena) }
+
 // Beside returns other as a member of v's arena, so that work on it alone also takes recycled storage.
 func (v *Value) Beside(other *Value) *Value {
-	if arena := younger(nil, v.arena); arena != nil {
+	if arena := v.Arena(); arena != nil {
 		return arena.Bind(other)
 	}
 	return other

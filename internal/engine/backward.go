@@ -3,6 +3,8 @@ package engine
 import (
 	"math"
 	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/kernel"
 )
 
 // Backward returns the cotangent of each of xs, given those of ys. The result is nil for an x that
@@ -61,6 +63,7 @@ type slotState struct {
 	cotangent *Value
 	wanted    bool // the caller asked for this cotangent
 	needed    bool // it leads to one that is wanted
+	private   bool // nothing else sees the cotangent's storage
 }
 
 type backward struct {
@@ -83,7 +86,7 @@ func (b *backward) visit(n *Node) {
 	}
 	if n.op != nil {
 		for i, slot := range n.slots {
-			if b.needs(slot) {
+			if b.needs(slot) && !b.addInPlace(n, &b.slots[slot], outputs[0].cotangent) {
 				b.add(slot, n.op.VJP(n, i, outputs[0].cotangent))
 			}
 		}
@@ -105,10 +108,15 @@ func (b *backward) visitMulti(n *Node, outputs []slotState) {
 	for i, slot := range n.slots {
 		needed[i] = b.needs(slot)
 	}
-	for i, g := range n.multi.VJP(n, cotangents, needed) {
+	results := n.multi.VJP(n, cotangents, needed)
+	for _, g := range results { // they may share storage, which must outlast the first to be added up
+		b.hold(g, 1)
+	}
+	for i, g := range results {
 		if needed[i] {
 			b.add(n.slots[i], g)
 		}
+		b.hold(g, -1)
 	}
 }
 
@@ -117,6 +125,23 @@ func (b *backward) add(slot int32, g *Value) {
 		s := &b.slots[slot]
 		b.set(s, Accumulate(s.cotangent, g))
 	}
+}
+
+// addInPlace adds the share of a PartialOp to its input's cotangent, unless a tape or a check must see the sum.
+func (b *backward) addInPlace(n *Node, s *slotState, g *Value) bool {
+	if s.cotangent == nil {
+		return false
+	}
+	op, ok := n.op.(PartialOp)
+	if !ok || g.checked || s.cotangent.checked || Tracked(g, s.cotangent) {
+		return false
+	}
+	if f, sum := Enter(op.Name(), s.cotangent, g), s.cotangent; !s.private {
+		b.set(s, f.Result(Compute(kernel.Copy{}, f.New(sum.DType(), sum.Shape()...), sum)))
+		s.private = true
+	}
+	op.AddVJP(n, g, s.cotangent.raw)
+	return true
 }
 
 func (b *backward) beginRecycling() {
@@ -132,7 +157,7 @@ func (b *backward) beginRecycling() {
 func (b *backward) set(s *slotState, g *Value) {
 	b.hold(g, 1)
 	b.hold(s.cotangent, -1)
-	s.cotangent = g
+	s.cotangent, s.private = g, false
 }
 
 func (b *backward) hold(g *Value, change int32) {

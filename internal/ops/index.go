@@ -61,6 +61,11 @@ func (op gatherOp) VJP(n node, _ int, g value) value {
 	return ScatterAdd(engine.OrZeros(nil, n.In[0]), int(op), n.In[1], g)
 }
 
+func (op gatherOp) AddVJP(n node, g value, sum *raw.Tensor) {
+	n.In[1].Live(op.Name())
+	engine.Compute(kernel.Scatter{Dim: int(op), Add: true}, sum, g, n.In[1])
+}
+
 // ScatterAdd returns base with source added at the indices, for operands that the caller has checked
 // against kernel.Scatter.
 func ScatterAdd(base value, axis int, index, source value) value {

@@ -6,6 +6,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
 // Range is Count positions along an axis, Step apart, from Start on. Step is positive.
@@ -33,6 +34,11 @@ func (op sliceOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
 
 func (op sliceOp) VJP(n node, _ int, g value) value {
 	return Embed(g, Range(op), n.In[0].Shape()[op.Axis])
+}
+
+func (op sliceOp) AddVJP(_ node, g value, sum *raw.Tensor) {
+	part := sum.Slice(op.Axis, op.Start, op.Count, op.Step)
+	kernel.Run(kernel.Map{Func: scalar.Add}, kernel.Args{In: kernel.In{part, g.Raw()}, Out: kernel.Out{part}})
 }
 
 // Embed is the transpose of Slice: it returns zeros, size long on the axis, with x in the range.
