@@ -1,6 +1,8 @@
 package optim
 
 import (
+	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/fault"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/minimize"
@@ -78,6 +80,18 @@ func (s fitSettings) limitsFor(op string, dtype tensor.DType) minimize.Limits {
 	}
 	s.Epsilon = 2 / float64(int64(1)<<kernel.Precision(dtype))
 	return s.Limits
+}
+
+// firstResult returns f(x), after checking that derivatives reach it. Without them every start would
+// pass for a minimum.
+func firstResult(op string, f autodiff.Func, x *tensor.Tensor) *tensor.Tensor {
+	tape := engine.NewTape()
+	defer tape.Close()
+	y := f((*tensor.Tensor)(tape.Watch(op, (*engine.Value)(x))))
+	if y.DType().IsFloat() && !tape.Tracks((*engine.Value)(y)) {
+		panic(fault.With(fault.New(op, "no derivative reaches the result; compute it from the argument with tensor operations, not through Values, Item or Detach"), y.Shape()))
+	}
+	return y
 }
 
 // searchSpace returns the start of a search as numbers, and the way back from numbers to a Float64 tensor like it.

@@ -24,7 +24,7 @@ func Minimize(f autodiff.Func, start *tensor.Tensor, opts ...FitOption) (fit *Fi
 	end, iterations, stop, err := minimize.LBFGS(func(x []float64) (float64, []float64) {
 		value, gradients := autodiff.ValueAndGrad(func(xs ...*tensor.Tensor) *tensor.Tensor { return f(xs[0]) }, point(x))
 		return value.Item(), tensor.Values[float64](gradients[0])
-	}, x, &minimize.History{Capacity: s.history}, s.limitsFor(op, f(point(x)).DType()))
+	}, x, &minimize.History{Capacity: s.history}, s.limitsFor(op, firstResult(op, f, point(x)).DType()))
 	if err != nil {
 		return nil, fault.New(op, "%w", err)
 	}

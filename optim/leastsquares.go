@@ -18,7 +18,7 @@ func LeastSquares(residuals autodiff.Func, start *tensor.Tensor, opts ...FitOpti
 	const op = "LeastSquares"
 	defer fault.Recover(&err)
 	x, point := searchSpace(op, start)
-	first := residuals(point(x))
+	first := firstResult(op, residuals, point(x))
 	counted := func(x *tensor.Tensor) *tensor.Tensor {
 		r := residuals(x)
 		if r.NumElements() == 0 || r.NumElements() != first.NumElements() {

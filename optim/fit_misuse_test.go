@@ -27,3 +27,11 @@ func TestLBFGSLeavesAParameterFrozenLater(t *testing.T) {
 	assert.True(t, before.Equal(a.Value()))
 	assert.InDelta(t, 6, b.Value().Item(), 1e-6)
 }
+
+func TestFitsRefuseAFunctionWithoutDerivatives(t *testing.T) {
+	plainGo := func(x *tensor.Tensor) *tensor.Tensor { return tensor.Scalar(x.Item() - 3).Square() }
+	_, err := optim.LeastSquares(plainGo, tensor.Scalar(0.0))
+	require.ErrorContains(t, err, "no derivative reaches")
+	_, err = optim.Minimize(plainGo, tensor.Scalar(0.0))
+	require.ErrorContains(t, err, "no derivative reaches")
+}
