@@ -174,3 +174,11 @@ func spelledOut(args []reflect.Value) (text string) {
 	}
 	return text
 }
+
+func TestGradientOfNormAtAnyScale(t *testing.T) {
+	for _, c := range []struct{ size, cotangent float64 }{{1e-25, 1e-25}, {1e30, 1e30}, {1e-42, 1}, {8e37, 1}} {
+		x := tensor.FromSlice([]float32{3, 4}).MulScalar(c.size)
+		_, gradient := autodiff.VJP(func(x *tensor.Tensor) *tensor.Tensor { return x.Norm() }, x, tensor.Full(c.cotangent))
+		assert.InEpsilonSlice(t, []float64{0.6 * c.cotangent, 0.8 * c.cotangent}, tensor.Values[float64](gradient), 1e-6)
+	}
+}

@@ -87,19 +87,46 @@ func Norm(x value, r Reduction) value {
 		if r.Count(x) == 0 {
 			return Sum(x, r)
 		}
-		widest := 126.0
-		if x.DType() == raw.Float64 {
-			widest = 1022
-		}
-		// Scaling by a power of two is exact.
-		largest := Extreme(Map(scalar.Abs, x.Constant().Unchecked()), kernel.Max, r)
-		scale := Map(scalar.Exp2, Map(scalar.Clamp(-widest, widest), Map(scalar.Floor, Map(scalar.Log2, largest))))
-		squares := Sum(Map(scalar.Square, Div(x, r.Restore(scale, x))), r)
-		zero := engine.Filled(squares, 0)
-		isZero := Compare("Norm", kernel.Equal, squares, zero)
-		root := Map(scalar.Sqrt, Where(isZero, engine.Filled(squares, 1), squares))
-		return Where(isZero, zero, Mul(root, scale))
+		return engine.Apply(normOp(r), x)
 	})
+}
+
+type normOp Reduction
+
+func (normOp) Name() string { return "Norm" }
+
+// scaled divides x by a constant power of two near its largest element, which is exact. The scale and
+// the sum of the squares keep the folded axes.
+func (op normOp) scaled(x value) (scaled, scale, squares value) {
+	r, widest := Reduction{op.Axes, true}, 126.0
+	if x.DType() == raw.Float64 {
+		widest = 1022
+	}
+	largest := Extreme(Map(scalar.Abs, x.Unchecked()), kernel.Max, r)
+	scale = Map(scalar.Exp2, Map(scalar.Clamp(-widest, widest), Map(scalar.Floor, Map(scalar.Log2, largest))))
+	scaled = Div(x, scale)
+	return scaled, scale, Sum(Map(scalar.Square, scaled), r)
+}
+
+func (op normOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
+	_, scale, squares := op.scaled(in[0].Unchecked())
+	return Reshape(Mul(Map(scalar.Sqrt, squares), scale), Reduction(op).Shape(nil, in[0].Shape())...).Raw()
+}
+
+// direction returns x over its norm, which is the gradient, and 0 where the norm is.
+func (op normOp) direction(x value) value {
+	scaled, _, squares := op.scaled(x)
+	zero := engine.Filled(squares, 0)
+	isZero := Compare(op.Name(), kernel.Equal, squares, zero)
+	return Where(isZero, zero, Div(scaled, Map(scalar.Sqrt, Where(isZero, engine.Filled(squares, 1), squares))))
+}
+
+func (op normOp) VJP(n node, _ int, g value) value {
+	return MaskedMul(Reduction(op).Restore(g, n.In[0]), op.direction(n.In[0]))
+}
+
+func (op normOp) JVP(n node, _ int, t value) value {
+	return Sum(MaskedMul(t, op.direction(n.In[0])), Reduction(op))
 }
 
 // deviations subtracts the mean twice: the second time removes the rounding error of the first.
