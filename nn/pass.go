@@ -49,8 +49,8 @@ func Predict(m Module, x *tensor.Tensor) (*tensor.Tensor, error) {
 }
 
 // Evaluate is Predict for any computation, such as a validation loss or a model with several inputs.
-// To keep more than the one result, Detach the others. Memory is recycled when f returns, so call it
-// once for each batch.
+// To keep more than the one result, Detach the others. Memory is recycled when f returns, so one call
+// for each batch is faster than one for all.
 func Evaluate(f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) { return evaluate("Evaluate", f) }
 
 func evaluate(op string, f func(*Pass) *tensor.Tensor) (*tensor.Tensor, error) {

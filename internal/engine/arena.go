@@ -20,6 +20,8 @@ type Arena struct {
 
 	mu     sync.Mutex
 	owner  uint64         // stamped on new storage: level, then another during the backward pass
+	limit  int            // if not zero, the bytes beyond which new storage is left to the collector
+	held   int            // counted against the limit
 	stored []*raw.Storage // in order of allocation
 	inline [48]*raw.Storage
 }
@@ -28,6 +30,14 @@ type Arena struct {
 func NewArena() *Arena {
 	a := &Arena{level: clock.Add(1)}
 	a.owner, a.stored = a.level, a.inline[:0]
+	return a
+}
+
+// NewBoundedArena opens an arena that holds about limit bytes at most. An arena cannot tell which of
+// its values are dead, so the rest go to the collector, which can, and a long loop does not pile them up.
+func NewBoundedArena(limit int) *Arena {
+	a := NewArena()
+	a.limit = limit
 	return a
 }
 
@@ -54,8 +64,26 @@ func younger(a, b *Arena) *Arena {
 func (a *Arena) own(s *raw.Storage) {
 	a.mu.Lock()
 	s.Owner = a.owner
-	a.stored = append(a.stored, s)
+	if a.limit == 0 || a.takes(s) {
+		a.stored = append(a.stored, s)
+	} else {
+		s.Keep()
+	}
 	a.mu.Unlock()
+}
+
+// takes counts s against the limit, if it fits.
+func (a *Arena) takes(s *raw.Storage) bool {
+	const header = 512 // roughly what a value costs besides its elements
+	size := header + len(s.Host)
+	if s.Remote != nil {
+		size += s.Remote.Size()
+	}
+	if size > a.limit-a.held {
+		return false
+	}
+	a.held += size
+	return true
 }
 
 func (a *Arena) mark() int {

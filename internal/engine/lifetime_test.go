@@ -4,12 +4,14 @@ import (
 	"math"
 	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/autodiff"
 	"github.com/adjoint-go/adjoint/backends"
+	"github.com/adjoint-go/adjoint/internal/engine"
 	_ "github.com/adjoint-go/adjoint/internal/testenv"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
@@ -137,4 +139,19 @@ func TestRecomputeRefusesAnotherResult(t *testing.T) {
 		return autodiff.Recompute(func(xs ...tensorPtr) tensorPtr { return xs[0].MulScalar(2) }, x).Select(0, 0)
 	}
 	assert.Equal(t, []float64{2, 0, 0}, numbers(autodiff.Grad(masked)(vectorOf(1, math.Inf(-1), math.NaN()))))
+}
+
+func TestBoundedArenaLeavesTheRestToTheCollector(t *testing.T) {
+	arena := engine.NewBoundedArena(100_000)
+	values := []tensorPtr{tensorPtr(arena.Bind((*engine.Value)(tensor.Zeros(10_000))))}
+	for i := range 4 {
+		values = append(values, values[i].AddScalar(1))
+	}
+	dead := weak.Make((*engine.Value)(values[3]).Raw().Storage())
+	values[3] = nil
+	runtime.GC()
+	assert.Nil(t, dead.Value())
+	arena.Close()
+	require.ErrorContains(t, tensor.Try(func() { values[2].Sum() }), "Detach")
+	assert.InDelta(t, 4, values[4].Mean().Item(), 0)
 }

@@ -33,8 +33,11 @@ type loan struct {
 	leaf    *engine.Value
 }
 
-func begin(training bool, variables int) *Pass {
-	p := &Pass{arena: engine.NewArena(), training: training, loans: make([]loan, 0, variables)}
+// evaluationLimit bounds the bytes that a pass without a tape holds for recycling.
+const evaluationLimit = 512 << 20
+
+func begin(arena *engine.Arena, training bool, variables int) *Pass {
+	p := &Pass{arena: arena, training: training, loans: make([]loan, 0, variables)}
 	p.used.variables = make([]*Variable, 0, variables)
 	return p
 }
@@ -70,7 +73,7 @@ func (p *Pass) returnLoans(survivors []*engine.Value) {
 // Evaluate runs f in evaluation mode, without a tape, and keeps its result.
 func Evaluate(op string, f func(*Pass) *engine.Value) (result *engine.Value, err error) {
 	defer fault.Recover(&err)
-	p := begin(false, 8)
+	p := begin(engine.NewBoundedArena(evaluationLimit), false, 8)
 	defer p.end()
 	return f(p).Keep(op), nil
 }
