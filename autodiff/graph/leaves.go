@@ -154,7 +154,8 @@ func holds(dtype tensor.DType, t array) bool {
 }
 
 // operand returns y as an input of an operation on n. Go values adopt n's dtype if it holds them.
-func (n *Node) operand(op string, y any) *Node {
+// Fractions that it cannot hold take the given float type.
+func (n *Node) operand(op string, y any, fractions tensor.DType) *Node {
 	g := n.home(op)
 	if node, ok := y.(*Node); ok {
 		g.own(op, node)
@@ -163,7 +164,11 @@ func (n *Node) operand(op string, y any) *Node {
 	t, isTensor := read(op, y)
 	if !isTensor {
 		spec := n.spec
-		if !holds(spec.DType, t) || spec.DType == tensor.Bool {
+		switch {
+		case holds(spec.DType, t) && spec.DType != tensor.Bool:
+		case t.DType().IsFloat():
+			spec.DType = fractions
+		default:
 			spec.DType = raw.Promote(spec.DType, detect(t))
 		}
 		t = t.To(spec)
@@ -186,7 +191,7 @@ func (n *Node) conform(op string, t array) array {
 // effect together when an Eval succeeds, so all nodes within it see the old values.
 func (n *Node) Assign(y any) *Node {
 	const op = "Assign"
-	value := n.operand(op, y)
+	value := n.operand(op, y, tensor.Float64)
 	switch {
 	case n.kind != variable:
 		panic(refuse(op, nil, "%s is not a variable", n.name))

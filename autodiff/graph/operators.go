@@ -36,7 +36,11 @@ type binary struct {
 func (n *Node) elementwise(b binary, y any) *Node { return n.binary(b, broadcastShape, y) }
 
 func (n *Node) binary(b binary, rule func(a, b []int) ([]int, error), y any) *Node {
-	inputs := []*Node{n, n.operand(b.op, y)}
+	fractions := tensor.Float32
+	if b.level == formula.Comparison { // Float32 would round large integers
+		fractions = tensor.Float64
+	}
+	inputs := []*Node{n, n.operand(b.op, y, fractions)}
 	shape, err := rule(n.shape, inputs[1].shape)
 	if err != nil {
 		panic(refuse(b.op, inputs, "%w", err))

@@ -60,6 +60,7 @@ func TestOperators(t *testing.T) {
 		{m.Mul(0.5), "m * 0.5", f32, []float64{0.5, 1, 1.5, 2}},
 		{m.Div(2), "m / 2", f32, []float64{0.5, 1, 1.5, 2}},
 		{m.Ge(2.5), "m >= 2.5", flag, []float64{0, 0, 1, 1}},
+		{m.Add(1 << 24).Gt(1<<24 + 0.5), "m + 16777216 > 1.67772165e+07", flag, []float64{1, 1, 1, 1}},
 		{small.Add(1), "s + 1", tensor.Int8, []float64{101}},
 		{small.Add(300), "s + 300", i32, []float64{400}},
 		{x.IsZero().Add(1), "is_zero(x) + 1", i32, []float64{1, 2, 1}},

@@ -46,10 +46,10 @@ var library gotensor.StdEng
 // byDType picks a kernel by the result's dtype. It declines half floats, which come back as float32.
 func byDType[S kernel.Spec](single, double, integer func(S, kernel.Args) bool) func(S, kernel.Args) bool {
 	return func(spec S, a kernel.Args) bool {
-		switch dtype := a.Out[0].DType(); {
-		case dtype == raw.Float32:
+		switch dtype := a.Out[0].DType(); dtype {
+		case raw.Float32:
 			return single(spec, a)
-		case dtype == raw.Float64:
+		case raw.Float64:
 			return double(spec, a)
 		default:
 			return !dtype.IsFloat() && integer != nil && integer(spec, a)
