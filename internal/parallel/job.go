@@ -61,6 +61,7 @@ func (j *job) spread(n int, work Work, threads int) {
 		j.shares[i].next.Store(int64(n) * int64(i) / int64(shares))
 		j.shares[i].end = int64(n) * int64(i+1) / int64(shares)
 	}
+	noteCallersCore()
 	asked := 0
 	for wanted := shares - 1; wanted > 0 && asked < threads-1; asked++ {
 		if offer(asked, j) {

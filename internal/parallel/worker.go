@@ -10,8 +10,9 @@ import (
 // An idle worker spins for a moment and then ends: starting a goroutine costs no more than waking
 // one, and a program at rest is left with none of ours.
 type worker struct {
-	state atomic.Pointer[job]
-	_     [120]byte
+	state    atomic.Pointer[job]
+	lastLook atomic.Int64 // at its core
+	_        [112]byte
 }
 
 var (
@@ -42,6 +43,9 @@ func serve(index int) {
 	state := &workers[index].state
 	var s spinner
 	for {
+		if s.spins == 0 {
+			workers[index].avoidCallersCore()
+		}
 		switch j := state.Load(); {
 		case j != idle:
 			if state.CompareAndSwap(j, busy) {

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package parallel
+
+func yieldCore() {}
+
+func noteCallersCore() {}
+
+func (*worker) avoidCallersCore() {}
