@@ -35,7 +35,7 @@ func TestSidesTakeTurnsAndOutliersAreIgnored(t *testing.T) {
 			return time.Duration(calls) * perCall, nil
 		}
 	}
-	s := session{ctx: t.Context()}
+	s := suite{ctx: t.Context()}
 	seconds, err := s.interleave(side("a", time.Millisecond), side("b", time.Second))
 	require.NoError(t, err)
 	assert.InDeltaSlice(t, []float64{1e-3, 1}, seconds, 1e-12)
@@ -45,7 +45,7 @@ func TestSidesTakeTurnsAndOutliersAreIgnored(t *testing.T) {
 func TestEachRowCanBeSelectedAlone(t *testing.T) {
 	for _, section := range allSections() {
 		for _, r := range section.rows {
-			s := session{selected: regexp.MustCompile("^" + r.name + "$")}
+			s := suite{selected: regexp.MustCompile("^" + r.name + "$")}
 			chosen, err := s.choose(allSections())
 			require.NoError(t, err)
 			require.Len(t, chosen, 1, r.name)
@@ -56,7 +56,7 @@ func TestEachRowCanBeSelectedAlone(t *testing.T) {
 
 func TestPyTorchComputesTheSame(t *testing.T) {
 	t.Setenv("ADJOINT_PYTHON", testenv.Python(t, "torch", "numpy", "safetensors"))
-	s := session{ctx: t.Context(), out: io.Discard, threads: 1, dir: t.TempDir(), workers: map[string]*worker{}}
+	s := suite{ctx: t.Context(), out: io.Discard, threads: 1, dir: t.TempDir(), workers: map[string]*worker{}}
 	defer s.closeWorkers()
 	rows := []row{
 		matMul(tensor.Float64, 3, 4, 5, "tn"), matMul(tensor.Float32, 3, 4, 5, "nt"),

@@ -20,7 +20,7 @@ func growthRows() []row {
 	}
 }
 
-func (s *session) reportGrowth(rows []row) error {
+func (s *suite) reportGrowth(rows []row) error {
 	s.heading("Workload: what grows tenfold", "Before", "After", "After ÷ before")
 	for _, r := range rows {
 		runtime.GC()

@@ -14,7 +14,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/isa"
 )
 
-func (s *session) describeMachine() {
+func (s *suite) describeMachine() {
 	s.printf("Machine: %s, %d logical CPUs, %s/%s.\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	versions := []string{fmt.Sprintf("Adjoint with %s, %v, threads: %d", runtime.Version(), isa.Active, s.threads)}
 	for _, name := range slices.Sorted(maps.Keys(s.workers)) {

@@ -25,8 +25,8 @@ import (
 	"time"
 )
 
-// A session is one run of the benchmark.
-type session struct {
+// A suite is one run of the benchmark.
+type suite struct {
 	ctx      context.Context
 	out      io.Writer
 	selected *regexp.Regexp
@@ -39,7 +39,7 @@ type session struct {
 }
 
 func main() {
-	s := session{out: os.Stdout, selected: regexp.MustCompile(""), workers: map[string]*worker{}}
+	s := suite{out: os.Stdout, selected: regexp.MustCompile(""), workers: map[string]*worker{}}
 	flag.Func("run", "measure only the rows whose names match this `regexp`", func(pattern string) (err error) {
 		s.selected, err = regexp.Compile(pattern)
 		return err
@@ -56,7 +56,7 @@ func main() {
 	}
 }
 
-func (s *session) run(profile string) (err error) {
+func (s *suite) run(profile string) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: -run selects rows", flag.Arg(0))
@@ -108,7 +108,7 @@ func (s *session) run(profile string) (err error) {
 }
 
 // choose keeps the selected rows, and lists them if asked to.
-func (s *session) choose(all []section) ([]section, error) {
+func (s *suite) choose(all []section) ([]section, error) {
 	var chosen []section
 	for _, section := range all {
 		rows := section.rows
@@ -132,6 +132,6 @@ func (s *session) choose(all []section) ([]section, error) {
 	return chosen, nil
 }
 
-func (s *session) printf(format string, args ...any) {
+func (s *suite) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.out, format, args...) // a closed pipe ends the run by its signal
 }

@@ -30,7 +30,7 @@ func local(f func()) timer {
 
 // race checks that the peers compute what Adjoint does, and returns the seconds per call of
 // Adjoint and then of each peer. Under -alone, the peers' are NaN.
-func (s *session) race(r row, peers ...string) ([]float64, error) {
+func (s *suite) race(r row, peers ...string) ([]float64, error) {
 	runtime.GC()
 	run, inputs := prepare(r)
 	timers := []timer{local(func() { run() })}
@@ -51,7 +51,7 @@ func (s *session) race(r row, peers ...string) ([]float64, error) {
 }
 
 // brief gives the peers a row's job and compares their first results with Adjoint's.
-func (s *session) brief(peers []string, r row, run call, inputs map[string]*tensor.Tensor) ([]*worker, error) {
+func (s *suite) brief(peers []string, r row, run call, inputs map[string]*tensor.Tensor) ([]*worker, error) {
 	request := protocol.Request{
 		Job: &r.job, Rate: protocol.Rate, Calls: 1,
 		Inputs: filepath.Join(s.dir, "inputs.safetensors"), Results: filepath.Join(s.dir, "results.safetensors"),
@@ -101,7 +101,7 @@ func agree(ours, theirs *tensor.Tensor) error {
 
 // interleave gives the sides turns, and returns each side's median over its turns of the mean
 // seconds per call. The mean within a turn charges a side for its garbage collection.
-func (s *session) interleave(sides ...timer) ([]float64, error) {
+func (s *suite) interleave(sides ...timer) ([]float64, error) {
 	samples := make([][]float64, len(sides))
 	latest := make([]float64, len(sides))
 	for i := range latest {

@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// program returns the command that runs another program of this module on the session's threads.
-func (s *session) program(name string, args ...string) (*exec.Cmd, error) {
+// program returns the command that runs another program of this module on the suite's threads.
+func (s *suite) program(name string, args ...string) (*exec.Cmd, error) {
 	path := filepath.Join(s.dir, name)
 	if runtime.GOOS == "windows" {
 		path += ".exe"
@@ -30,7 +30,7 @@ func (s *session) program(name string, args ...string) (*exec.Cmd, error) {
 	return command, nil
 }
 
-func (s *session) reportScaling([]row) error {
+func (s *suite) reportScaling([]row) error {
 	if _, err := exec.LookPath("mpirun"); err != nil {
 		s.printf("Not measured: it needs Open MPI's mpirun.\n")
 		return nil
@@ -50,7 +50,7 @@ func (s *session) reportScaling([]row) error {
 
 const residentSteps = 200
 
-func (s *session) reportMemory(rows []row) error {
+func (s *suite) reportMemory(rows []row) error {
 	if runtime.GOOS != "linux" {
 		s.printf("Not measured: it needs Linux.\n")
 		return nil

@@ -16,7 +16,7 @@ const pyTorchName = "PyTorch"
 var pyTorchScript string
 
 // pyTorch returns the command that runs pytorch.py with Adjoint's threads and instructions.
-func (s *session) pyTorch(args ...string) (*exec.Cmd, error) {
+func (s *suite) pyTorch(args ...string) (*exec.Cmd, error) {
 	python, err := s.python()
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *session) pyTorch(args ...string) (*exec.Cmd, error) {
 }
 
 // python returns an interpreter that has PyTorch, and installs one if it must.
-func (s *session) python() (string, error) {
+func (s *suite) python() (string, error) {
 	if python := os.Getenv("ADJOINT_PYTHON"); python != "" {
 		return python, nil
 	}

@@ -19,7 +19,7 @@ type comparison struct {
 	cells      func(r row, seconds float64) []string
 }
 
-func (s *session) compare(rows []row, c comparison) error {
+func (s *suite) compare(rows []row, c comparison) error {
 	s.heading(append([]string{"Workload", "Adjoint", "PyTorch", "PyTorch ÷ Adjoint", "Target"}, c.headings...)...)
 	var ratios []float64
 	for _, r := range rows {
@@ -43,13 +43,13 @@ func (s *session) compare(rows []row, c comparison) error {
 	return nil
 }
 
-func (s *session) reportModels(rows []row) error { return s.compare(rows, comparison{}) }
+func (s *suite) reportModels(rows []row) error { return s.compare(rows, comparison{}) }
 
-func (s *session) reportGradients(rows []row) error {
+func (s *suite) reportGradients(rows []row) error {
 	return s.compare(rows, comparison{meanTarget: 3})
 }
 
-func (s *session) reportMatMul(rows []row) error {
+func (s *suite) reportMatMul(rows []row) error {
 	peak := fmaPeak(s.threads)
 	err := s.compare(rows, comparison{1, []string{"GFLOP/s", "Of FMA peak"}, func(r row, seconds float64) []string {
 		share := r.work / seconds / peak
@@ -65,7 +65,7 @@ func (s *session) reportMatMul(rows []row) error {
 	return nil
 }
 
-func (s *session) reportBandwidth(rows []row) error {
+func (s *suite) reportBandwidth(rows []row) error {
 	bandwidth := copyBandwidth(s.threads)
 	err := s.compare(rows, comparison{0, []string{"GB/s", "Of bandwidth"}, func(r row, seconds float64) []string {
 		return []string{number(r.work / seconds / 1e9), percentage(r.work / seconds / bandwidth)}
@@ -78,7 +78,7 @@ func (s *session) reportBandwidth(rows []row) error {
 	return nil
 }
 
-func (s *session) reportGoPeers(rows []row) error {
+func (s *suite) reportGoPeers(rows []row) error {
 	s.heading("Workload", "Adjoint", "GoMLX (pure Go) ÷ Adjoint", "gorgonia ÷ Adjoint", "gonum ÷ Adjoint")
 	for _, r := range rows {
 		peers := []string{"GoMLX", "gorgonia", "gonum"}
@@ -98,7 +98,7 @@ func (s *session) reportGoPeers(rows []row) error {
 	return nil
 }
 
-func (s *session) describeMethod() {
+func (s *suite) describeMethod() {
 	s.printf("Method: the libraries start from the same tensors, and their first results (a model's first %d losses) "+
 		"must agree within %g of their norm. They then take turns of about %v, at least %d each and for at least %v a row, "+
 		"with a peer's process paused outside its turns. A time is the median over turns of the mean per call. "+
@@ -106,12 +106,12 @@ func (s *session) describeMethod() {
 		protocol.CheckedCalls, tolerance, turnTime, minTurns, s.rowTime)
 }
 
-func (s *session) heading(cells ...string) {
+func (s *suite) heading(cells ...string) {
 	s.line(cells...)
 	s.printf("|---|%s\n", strings.Repeat("--:|", len(cells)-1))
 }
 
-func (s *session) line(cells ...string) { s.printf("| %s |\n", strings.Join(cells, " | ")) }
+func (s *suite) line(cells ...string) { s.printf("| %s |\n", strings.Join(cells, " | ")) }
 
 // number prints three significant digits or more, without an exponent.
 func number(v float64) string {

@@ -12,7 +12,7 @@ import (
 type section struct {
 	title  string
 	rows   []row
-	report func(s *session, rows []row) error
+	report func(s *suite, rows []row) error
 }
 
 // A row is one workload.
@@ -48,17 +48,17 @@ func (in input) draw() *tensor.Tensor {
 
 func allSections() []section {
 	return []section{
-		{"MatMul", matMulRows(), (*session).reportMatMul},
-		{"Models", modelRows(), (*session).reportModels},
-		{"Value and gradient over a million elements", gradientRows(), (*session).reportGradients},
-		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*session).reportBandwidth},
-		{"Other Go libraries", goPeerRows(), (*session).reportGoPeers},
-		{"Growth of time with size", growthRows(), (*session).reportGrowth},
+		{"MatMul", matMulRows(), (*suite).reportMatMul},
+		{"Models", modelRows(), (*suite).reportModels},
+		{"Value and gradient over a million elements", gradientRows(), (*suite).reportGradients},
+		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*suite).reportBandwidth},
+		{"Other Go libraries", goPeerRows(), (*suite).reportGoPeers},
+		{"Growth of time with size", growthRows(), (*suite).reportGrowth},
 		{"Peak resident memory", []row{{
 			name: "memory", target: 2,
 			title: fmt.Sprintf("CNN of examples/mnist, %d steps of 128 from 60,000 random images", residentSteps),
-		}}, (*session).reportMemory},
-		{"Data-parallel training", []row{{name: "scaling", title: "Two ranks of one thread beside one"}}, (*session).reportScaling},
+		}}, (*suite).reportMemory},
+		{"Data-parallel training", []row{{name: "scaling", title: "Two ranks of one thread beside one"}}, (*suite).reportScaling},
 	}
 }
 

@@ -22,7 +22,7 @@ type worker struct {
 }
 
 // worker returns the named peer, which starts when it is first needed.
-func (s *session) worker(name string) (*worker, error) {
+func (s *suite) worker(name string) (*worker, error) {
 	if w := s.workers[name]; w != nil {
 		return w, nil
 	}
@@ -38,13 +38,13 @@ func (s *session) worker(name string) (*worker, error) {
 	return w, nil
 }
 
-func (s *session) closeWorkers() {
+func (s *suite) closeWorkers() {
 	for _, w := range s.workers {
 		w.close()
 	}
 }
 
-func (s *session) workerCommand(name string) (*exec.Cmd, error) {
+func (s *suite) workerCommand(name string) (*exec.Cmd, error) {
 	if name == pyTorchName {
 		return s.pyTorch()
 	}

@@ -13,6 +13,12 @@ func compare(op string, relation kernel.Relation, a, b *Tensor) *Tensor {
 	return wrap(ops.Compare(op, relation, a.value(), b.value()))
 }
 
+// mirrored compares b with a, but names their shapes in the caller's order.
+func mirrored(op string, relation kernel.Relation, a, b *Tensor) *Tensor {
+	ops.BroadcastShape(op, make([]int, 0, 8), a.value(), b.value())
+	return compare(op, relation, b, a)
+}
+
 func (t *Tensor) comparand(v float64) *Tensor { return wrap(ops.Comparand(t.value(), v)) }
 
 // Eq returns t = y as Bool.
@@ -28,10 +34,10 @@ func (t *Tensor) Lt(y *Tensor) *Tensor { return compare("Lt", kernel.Less, t, y)
 func (t *Tensor) Le(y *Tensor) *Tensor { return compare("Le", kernel.LessOrEqual, t, y) }
 
 // Gt returns t > y as Bool.
-func (t *Tensor) Gt(y *Tensor) *Tensor { return compare("Gt", kernel.Less, y, t) }
+func (t *Tensor) Gt(y *Tensor) *Tensor { return mirrored("Gt", kernel.Less, t, y) }
 
 // Ge returns t ≥ y as Bool.
-func (t *Tensor) Ge(y *Tensor) *Tensor { return compare("Ge", kernel.LessOrEqual, y, t) }
+func (t *Tensor) Ge(y *Tensor) *Tensor { return mirrored("Ge", kernel.LessOrEqual, t, y) }
 
 // EqScalar returns t = v as Bool.
 func (t *Tensor) EqScalar(v float64) *Tensor { return t.Eq(t.comparand(v)) }

@@ -195,6 +195,7 @@ func TestMisuseNamesTheOperationTheShapesAndTheLine(t *testing.T) {
 		"Add: the shapes do not broadcast; shapes [2 3], [2]":    func() { x.Add(tensor.Ones(2)) },
 		"MatMul: the inner sizes 3 and 2 differ; shapes [2 3], ": func() { x.MatMul(x) },
 		"Var: dim 2 is out of range [-2, 1]; shape [2 3]":        func() { x.Var(2) },
+		"Gt: the shapes do not broadcast; shapes [2 3], [2]":     func() { x.Gt(index) },
 		"Sum: dim 1 is given twice":                              func() { x.Sum(1, -1) },
 		"Max: an empty dim":                                      func() { tensor.Ones(0).Max() },
 		"Reshape: 6 elements do not fill the shape [4 -1]":       func() { x.Reshape(4, -1) },

@@ -28,7 +28,7 @@ func Mpirun(tb testing.TB, ranks int, transport string, environment ...string) (
 	cmd := exec.CommandContext(ctx, mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
 		"--host", "localhost", "-np", strconv.Itoa(ranks), "--mca", "pml", "ob1", "--mca", "btl", transport,
 		"--mca", "btl_tcp_if_include", loopback, "--mca", "oob_tcp_if_include", loopback,
-		"--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0", os.Args[0])
+		"--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0", Self(tb))
 	cmd.Env = append(append(os.Environ(), "ADJOINT_THREADS=", "GORACE=atexit_sleep_ms=0"), environment...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // mpirun then ends its ranks
 	cmd.WaitDelay = 10 * time.Second

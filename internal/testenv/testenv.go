@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -61,6 +62,17 @@ func Program(tb testing.TB, name string) string {
 	}
 	return path
 }
+
+// Self returns the path of the test binary, for a test that starts it as another process.
+func Self(tb testing.TB) string {
+	tb.Helper()
+	if err := canStartSelf(); err != nil {
+		Missing(tb, "to start its own binary, which fails under an emulator: "+err.Error())
+	}
+	return os.Args[0]
+}
+
+var canStartSelf = sync.OnceValue(func() error { return exec.Command(os.Args[0], "-test.run=^$").Run() })
 
 // Missing ends a test that cannot run without the thing described.
 func Missing(tb testing.TB, what string) {

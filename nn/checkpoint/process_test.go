@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/adjoint-go/adjoint/internal/testenv"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -25,7 +26,7 @@ func child(t *testing.T, path string) *exec.Cmd {
 	if testing.Short() {
 		t.Skip("starts processes, which -short leaves out")
 	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd := exec.CommandContext(t.Context(), testenv.Self(t), "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), childPath+"="+path)
 	return cmd
 }
