@@ -95,9 +95,6 @@ func TestIntegersStayExact(t *testing.T) {
 }
 
 func TestLongFloat32ReductionsStayAccurate(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under emulation")
-	}
 	const n = 1 << 22
 	for _, x := range []T{tensor.Full(0.1, n, 2), tensor.Full(0.1, 2, n).T(), tensor.Full(0.1).Expand(n, 2)} {
 		assert.InEpsilonSlice(t, []float64{0.1, 0.1}, values(x.Mean(0)), 1e-6)

@@ -39,22 +39,23 @@ func tilePortable[T Float](sums *[2][4]T, upper, lower []T, cols []int, b []T, s
 	sums[1][0], sums[1][1], sums[1][2], sums[1][3] = l0, l1, l2, l3
 }
 
+// dotsPortable adds in float64: four float32 sums are too few to keep a long dot product accurate.
 func dotsPortable[T Float](out, a []T, stride int, x []T) {
 	for i := range out {
 		row := a[i*stride:][:len(x)]
-		var s0, s1, s2, s3 T
+		var s0, s1, s2, s3 float64
 		k := 0
 		for ; k+4 <= len(x); k += 4 {
 			r, v := row[k:k+4:k+4], x[k:k+4:k+4]
-			s0 += r[0] * v[0]
-			s1 += r[1] * v[1]
-			s2 += r[2] * v[2]
-			s3 += r[3] * v[3]
+			s0 += float64(r[0]) * float64(v[0])
+			s1 += float64(r[1]) * float64(v[1])
+			s2 += float64(r[2]) * float64(v[2])
+			s3 += float64(r[3]) * float64(v[3])
 		}
 		for ; k < len(x); k++ {
-			s0 += row[k] * x[k]
+			s0 += float64(row[k]) * float64(x[k])
 		}
-		out[i] = (s0 + s1) + (s2 + s3)
+		out[i] = T((s0 + s1) + (s2 + s3))
 	}
 }
 
