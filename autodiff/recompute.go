@@ -63,32 +63,9 @@ func (op recomputeOp) Forward(in []*engine.Value) []*engine.Value {
 }
 
 func (op recomputeOp) VJP(n *engine.Node, g []*engine.Value, needed []bool) []*engine.Value {
-	tape := engine.NewTape()
-	defer tape.Close()
-	in := slices.Clone(n.In)
-	var watched []*engine.Value
-	for i := range in {
-		if needed[i] {
-			in[i] = tape.Watch(op.Name(), in[i])
-			watched = append(watched, in[i])
-		}
-	}
-	results, gradients := tape.Backward([]*engine.Value{op.rerun(n, in)}, g, watched), make([]*engine.Value, len(in))
-	for i := range in {
-		if needed[i] {
-			gradients[i], results = results[0], results[1:]
-		}
-	}
-	return gradients
+	return engine.RerunVJP(n, g, needed, func(in []*engine.Value) []*engine.Value { return []*engine.Value{op.rerun(n, in)} })
 }
 
 func (op recomputeOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
-	tape := engine.NewForwardTape()
-	defer tape.Close()
-	in := make([]*engine.Value, len(t))
-	for i := range in {
-		in[i] = tape.Push(n.In[i], t[i])
-	}
-	_, tangent := tape.Peel(op.rerun(n, in))
-	return []*engine.Value{tangent}
+	return engine.RerunJVP(n, t, func(in []*engine.Value) []*engine.Value { return []*engine.Value{op.rerun(n, in)} })
 }

@@ -48,39 +48,10 @@ func (op fusionOp) VJP(n node, g []value, needed []bool) []value {
 			return gradients
 		}
 	}
-	tape := engine.NewTape()
-	defer tape.Close()
-	in := make([]value, len(n.In))
-	var wanted []value
-	for i, v := range n.In {
-		if in[i] = v; needed[i] {
-			in[i] = tape.Watch(op.Name(), v)
-			wanted = append(wanted, in[i])
-		}
-	}
-	found := tape.Backward(op.compose(in), g, wanted)
-	gradients := make([]value, len(in))
-	for i := range gradients {
-		if needed[i] {
-			gradients[i], found = found[0], found[1:]
-		}
-	}
-	return gradients
+	return engine.RerunVJP(n, g, needed, op.compose)
 }
 
-func (op fusionOp) JVP(n node, t []value) []value {
-	tape := engine.NewForwardTape()
-	defer tape.Close()
-	in := make([]value, len(n.In))
-	for i, v := range n.In {
-		in[i] = tape.Seed(op.Name(), v, t[i])
-	}
-	tangents := make([]value, len(n.Out))
-	for i, y := range op.compose(in) {
-		_, tangents[i] = tape.Peel(y)
-	}
-	return tangents
-}
+func (op fusionOp) JVP(n node, t []value) []value { return engine.RerunJVP(n, t, op.compose) }
 
 // runFused runs a kernel with several outputs, and returns those that are not nil. Nil inputs stay nil.
 func runFused[S kernel.Spec](f engine.Frame, spec S, out kernel.Out, in ...value) []value {
