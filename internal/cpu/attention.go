@@ -16,8 +16,8 @@ import (
 // computes them again, so the forward pass saves nothing.
 
 func init() {
-	registerChannelKernel(attentionForward[float32], attentionForward[float64])
-	registerChannelKernel(attentionGrad[float32], attentionGrad[float64])
+	registerFloatKernel(attentionForward[float32], attentionForward[float64])
+	registerFloatKernel(attentionGrad[float32], attentionGrad[float64])
 }
 
 const (

@@ -11,20 +11,9 @@ import (
 )
 
 func init() {
-	registerChannelKernel(channelMoments[float32], channelMoments[float64])
-	registerChannelKernel(batchNorm[float32], batchNorm[float64])
-	registerChannelKernel(batchNormGrad[float32], batchNormGrad[float64])
-}
-
-func registerChannelKernel[S kernel.Spec](single, double func(S, kernel.Args)) {
-	kernel.Register(Backend, func(k S, a kernel.Args) bool {
-		if a.In[0].DType() == raw.Float32 {
-			single(k, a)
-		} else {
-			double(k, a)
-		}
-		return true
-	})
+	registerFloatKernel(channelMoments[float32], channelMoments[float64])
+	registerFloatKernel(batchNorm[float32], batchNorm[float64])
+	registerFloatKernel(batchNormGrad[float32], batchNormGrad[float64])
 }
 
 // channelPlan cuts a tensor whose channels are last into blocks, one for each task, and those into

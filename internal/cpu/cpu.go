@@ -18,3 +18,15 @@ import (
 
 // Backend is the cpu backend.
 var Backend = kernel.NewBackend(raw.HostDriver("cpu"), reference.Backend)
+
+// registerFloatKernel registers a kernel that is only ever given float32 or float64.
+func registerFloatKernel[S kernel.Spec](single, double func(S, kernel.Args)) {
+	kernel.Register(Backend, func(k S, a kernel.Args) bool {
+		if a.In[0].DType() == raw.Float32 {
+			single(k, a)
+		} else {
+			double(k, a)
+		}
+		return true
+	})
+}

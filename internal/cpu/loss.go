@@ -9,30 +9,18 @@ import (
 )
 
 func init() {
-	kernel.Register(Backend, func(_ kernel.MeanSquaredError, a kernel.Args) bool {
-		if a.Out[0].DType() == raw.Float32 {
-			raw.Data[float32](a.Out[0])[0] = meanSquaredError(raw.Data[float32](a.In[0]), raw.Data[float32](a.In[1]))
-		} else {
-			raw.Data[float64](a.Out[0])[0] = meanSquaredError(raw.Data[float64](a.In[0]), raw.Data[float64](a.In[1]))
-		}
-		return true
-	})
-	kernel.Register(Backend, func(_ kernel.MeanSquaredErrorGrad, a kernel.Args) bool {
-		if a.Out[0].DType() == raw.Float32 {
-			meanSquaredErrorGrad[float32](&a)
-		} else {
-			meanSquaredErrorGrad[float64](&a)
-		}
-		return true
-	})
+	registerFloatKernel(meanSquaredError[float32], meanSquaredError[float64])
+	registerFloatKernel(meanSquaredErrorGrad[float32], meanSquaredErrorGrad[float64])
 }
 
 // gapBlock is how many differences are held at a time, so that they stay in the first cache.
 const gapBlock = 2048
 
-func meanSquaredError[F float32 | float64](x, y []F) F {
+func meanSquaredError[F float32 | float64](_ kernel.MeanSquaredError, a kernel.Args) {
+	out, x, y := raw.Data[F](a.Out[0]), raw.Data[F](a.In[0]), raw.Data[F](a.In[1])
 	if len(x) <= gapBlock {
-		return F(squaredGaps(x, y) / float64(len(x)))
+		out[0] = F(squaredGaps(x, y) / float64(len(x)))
+		return
 	}
 	sums := pool.Slice[float64]((len(x) + gapBlock - 1) / gapBlock)
 	defer pool.Release(sums)
@@ -41,7 +29,7 @@ func meanSquaredError[F float32 | float64](x, y []F) F {
 			sums[i] = squaredGaps(x[i*gapBlock:min((i+1)*gapBlock, len(x))], y[i*gapBlock:])
 		}
 	})
-	return F(vec.Sum(sums) / float64(len(x)))
+	out[0] = F(vec.Sum(sums) / float64(len(x)))
 }
 
 func squaredGaps[F float32 | float64](x, y []F) float64 {
@@ -51,7 +39,7 @@ func squaredGaps[F float32 | float64](x, y []F) float64 {
 	return vec.Dot(gaps, gaps)
 }
 
-func meanSquaredErrorGrad[F float32 | float64](a *kernel.Args) {
+func meanSquaredErrorGrad[F float32 | float64](_ kernel.MeanSquaredErrorGrad, a kernel.Args) {
 	out, x, y := raw.Data[F](a.Out[0]), raw.Data[F](a.In[0]), raw.Data[F](a.In[1])
 	factor := 2 * float64(raw.Data[F](a.In[2])[0]) / float64(len(out))
 	switch {

@@ -13,8 +13,8 @@ import (
 // Only where the weights are too large for that do the threads share each step.
 
 func init() {
-	registerChannelKernel(recurrenceForward[float32], recurrenceForward[float64])
-	registerChannelKernel(recurrenceGrad[float32], recurrenceGrad[float64])
+	registerFloatKernel(recurrenceForward[float32], recurrenceForward[float64])
+	registerFloatKernel(recurrenceGrad[float32], recurrenceGrad[float64])
 }
 
 const (

@@ -12,8 +12,8 @@ import (
 )
 
 func init() {
-	registerChannelKernel(rowNorm[float32], rowNorm[float64])
-	registerChannelKernel(rowNormGrad[float32], rowNormGrad[float64])
+	registerFloatKernel(rowNorm[float32], rowNorm[float64])
+	registerFloatKernel(rowNormGrad[float32], rowNormGrad[float64])
 }
 
 const (
