@@ -9,8 +9,8 @@ import (
 )
 
 func churnUntilDue() {
-	for range headroomSize / maxChurn {
-		Result(maxChurn)
+	for range resultsPerHeadroom {
+		Result(minHeadroom / resultsPerHeadroom)
 	}
 }
 
@@ -32,11 +32,27 @@ func TestNoHeadroomUnderATightMemoryLimit(t *testing.T) {
 	assert.True(t, headroom.block.Value() == nil)
 }
 
-func TestNoHeadroomWhileThePoolIsInUse(t *testing.T) {
+func TestNoHeadroomBetweenPasses(t *testing.T) {
 	runtime.GC()
-	for range headroomSize / maxChurn {
-		Put(Get(1))
-		Result(maxChurn)
+	for range resultsPerHeadroom {
+		NotePass()
+		Result(minHeadroom / resultsPerHeadroom)
 		assert.True(t, headroom.block.Value() == nil)
+	}
+}
+
+func TestHeadroomFollowsTheResultsWhateverScratchTheyUse(t *testing.T) {
+	if runtime.GOARCH == "wasm" {
+		t.Skip("untouched memory is not free there")
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC()
+	for _, c := range []struct{ result, block int }{{1 << 20, 32 << 20}, {3 << 20, 64 << 20}, {1 << 20, 64 << 20}, {20 << 20, 128 << 20}} {
+		for range c.block / c.result {
+			Put(Get(1))
+			Result(c.result)
+		}
+		assert.True(t, headroom.block.Value() != nil)
+		assert.Equal(t, c.block, headroom.size, "after results of %d bytes", c.result)
 	}
 }

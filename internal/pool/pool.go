@@ -30,7 +30,6 @@ var (
 	mu       sync.Mutex
 	classes  [4 * bits.UintSize]class
 	trimming bool
-	getCount uint64
 )
 
 // classOf returns the class that serves a size, and the capacity of its buffers.
@@ -46,7 +45,6 @@ func Get(size int) []byte {
 	index, capacity := classOf(size)
 	c := &classes[index]
 	mu.Lock()
-	getCount++
 	last := len(c.free) - 1
 	if last < 0 {
 		mu.Unlock()

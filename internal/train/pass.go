@@ -6,6 +6,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/fault"
 	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/pool"
 	"github.com/adjoint-go/adjoint/internal/random"
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/registry"
@@ -37,6 +38,7 @@ type loan struct {
 const evaluationLimit = 512 << 20
 
 func begin(arena *engine.Arena, training bool, variables int) *Pass {
+	pool.NotePass()
 	p := &Pass{arena: arena, training: training, loans: make([]loan, 0, variables)}
 	p.used.variables = make([]*Variable, 0, variables)
 	return p
