@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func siLUF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·siLUF32AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15,6 +15,18 @@ TEXT ·siLUF32AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -287,7 +299,7 @@ done:
 	RET
 
 // func siLUF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·siLUF32AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -297,6 +309,12 @@ TEXT ·siLUF32AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -480,7 +498,7 @@ done:
 	RET
 
 // func siLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·siLUGradF32AVX512(SB), $1216-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -492,6 +510,22 @@ TEXT ·siLUGradF32AVX512(SB), $1216-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -979,7 +1013,7 @@ done:
 	RET
 
 // func siLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·siLUGradF32AVX2(SB), $320-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -991,6 +1025,13 @@ TEXT ·siLUGradF32AVX2(SB), $320-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VCVTPS2PD    32(DX)(SI*4), Y3
@@ -1302,7 +1343,7 @@ done:
 	RET
 
 // func gELUTanhF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·gELUTanhF32AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1312,6 +1353,18 @@ TEXT ·gELUTanhF32AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -1618,7 +1671,7 @@ done:
 	RET
 
 // func gELUTanhF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·gELUTanhF32AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1628,6 +1681,12 @@ TEXT ·gELUTanhF32AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -1833,7 +1892,7 @@ done:
 	RET
 
 // func gELUTanhGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·gELUTanhGradF32AVX512(SB), $1728-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -1845,6 +1904,22 @@ TEXT ·gELUTanhGradF32AVX512(SB), $1728-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -2413,7 +2488,7 @@ done:
 	RET
 
 // func gELUTanhGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·gELUTanhGradF32AVX2(SB), $448-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -2425,6 +2500,13 @@ TEXT ·gELUTanhGradF32AVX2(SB), $448-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VCVTPS2PD    32(DX)(SI*4), Y3
@@ -2787,7 +2869,7 @@ done:
 	RET
 
 // func mishF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·mishF32AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2797,6 +2879,18 @@ TEXT ·mishF32AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -3111,7 +3205,7 @@ done:
 	RET
 
 // func mishF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·mishF32AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -3121,6 +3215,12 @@ TEXT ·mishF32AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -3330,7 +3430,7 @@ done:
 	RET
 
 // func mishGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mishGradF32AVX512(SB), $1344-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -3342,6 +3442,22 @@ TEXT ·mishGradF32AVX512(SB), $1344-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -3897,7 +4013,7 @@ done:
 	RET
 
 // func mishGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·mishGradF32AVX2(SB), $384-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -3909,6 +4025,13 @@ TEXT ·mishGradF32AVX2(SB), $384-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VCVTPS2PD    32(DX)(SI*4), Y3
@@ -4264,7 +4387,7 @@ done:
 	RET
 
 // func tanhSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tanhSlopeGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4275,6 +4398,16 @@ TEXT ·tanhSlopeGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -4760,7 +4893,7 @@ done:
 	RET
 
 // func tanhSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhSlopeGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4771,6 +4904,13 @@ TEXT ·tanhSlopeGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VADDPD       Y0, Y0, Y0
@@ -5130,7 +5270,7 @@ done:
 	RET
 
 // func tanhSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tanhSlopeGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -5141,6 +5281,22 @@ TEXT ·tanhSlopeGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -5555,7 +5711,7 @@ done:
 	RET
 
 // func tanhSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhSlopeGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -5566,6 +5722,13 @@ TEXT ·tanhSlopeGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VADDPD       Y0, Y0, Y0
@@ -5851,7 +6014,7 @@ done:
 	RET
 
 // func sigmoidSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sigmoidSlopeGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -5862,6 +6025,16 @@ TEXT ·sigmoidSlopeGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -6339,7 +6512,7 @@ done:
 	RET
 
 // func sigmoidSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidSlopeGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6350,6 +6523,13 @@ TEXT ·sigmoidSlopeGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VBROADCASTSD constants<>+136(SB), Y2
@@ -6703,7 +6883,7 @@ done:
 	RET
 
 // func sigmoidSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sigmoidSlopeGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6714,6 +6894,22 @@ TEXT ·sigmoidSlopeGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -7121,7 +7317,7 @@ done:
 	RET
 
 // func sigmoidSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidSlopeGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7132,6 +7328,13 @@ TEXT ·sigmoidSlopeGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VBROADCASTSD constants<>+136(SB), Y2
@@ -7412,7 +7615,7 @@ done:
 	RET
 
 // func logAddExpF32AVX512(dst *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logAddExpF32AVX512(SB), $64-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -7424,6 +7627,16 @@ TEXT ·logAddExpF32AVX512(SB), $64-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (CX)(SI*4), Z1
 	VCVTPS2PD    32(CX)(SI*4), Z2
 	VCVTPS2PD    64(CX)(SI*4), Z3
@@ -7790,7 +8003,7 @@ done:
 	RET
 
 // func logAddExpF32AVX2(dst *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logAddExpF32AVX2(SB), $512-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -7802,6 +8015,13 @@ TEXT ·logAddExpF32AVX2(SB), $512-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (CX)(SI*4), Y1
 	VCVTPS2PD    16(CX)(SI*4), Y2
 	VCVTPS2PD    32(CX)(SI*4), Y3
@@ -8193,7 +8413,7 @@ done:
 	RET
 
 // func logAddExpGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logAddExpGradF32AVX512(SB), NOSPLIT, $0-41
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8206,6 +8426,26 @@ TEXT ·logAddExpGradF32AVX512(SB), NOSPLIT, $0-41
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (BX)(DI*4), Z1
 	VCVTPS2PD    32(BX)(DI*4), Z2
 	VCVTPS2PD    64(BX)(DI*4), Z3
@@ -8523,7 +8763,7 @@ done:
 	RET
 
 // func logAddExpGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logAddExpGradF32AVX2(SB), NOSPLIT, $0-41
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8536,6 +8776,14 @@ TEXT ·logAddExpGradF32AVX2(SB), NOSPLIT, $0-41
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (BX)(DI*4), Y1
 	VCVTPS2PD    16(BX)(DI*4), Y2
 	VCVTPS2PD    32(BX)(DI*4), Y3
@@ -8743,7 +8991,7 @@ done:
 	RET
 
 // func softplusF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·softplusF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -8753,6 +9001,18 @@ TEXT ·softplusF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS       (CX)(BX*4), Z0
 	VMOVUPS       64(CX)(BX*4), Z1
 	VMOVUPS       128(CX)(BX*4), Z2
@@ -9124,7 +9384,7 @@ done:
 	RET
 
 // func softplusF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·softplusF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -9134,6 +9394,12 @@ TEXT ·softplusF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VBROADCASTSS constants<>+768(SB), Y2
@@ -9378,7 +9644,7 @@ done:
 	RET
 
 // func softplusF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·softplusF64AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -9388,6 +9654,18 @@ TEXT ·softplusF64AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -9743,7 +10021,7 @@ done:
 	RET
 
 // func softplusF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·softplusF64AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -9753,6 +10031,12 @@ TEXT ·softplusF64AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+136(SB), Y2
@@ -9999,7 +10283,7 @@ done:
 	RET
 
 // func softplusGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·softplusGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -10010,6 +10294,22 @@ TEXT ·softplusGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -10210,7 +10510,7 @@ done:
 	RET
 
 // func softplusGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·softplusGradF32AVX2(SB), $32-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -10221,6 +10521,16 @@ TEXT ·softplusGradF32AVX2(SB), $32-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -10423,7 +10733,7 @@ done:
 	RET
 
 // func softplusGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·softplusGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -10434,6 +10744,22 @@ TEXT ·softplusGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -10677,7 +11003,7 @@ done:
 	RET
 
 // func softplusGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·softplusGradF64AVX2(SB), $288-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -10688,6 +11014,16 @@ TEXT ·softplusGradF64AVX2(SB), $288-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -10950,7 +11286,7 @@ done:
 	RET
 
 // func logSigmoidF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logSigmoidF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -10960,6 +11296,18 @@ TEXT ·logSigmoidF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS       (CX)(BX*4), Z0
 	VMOVUPS       64(CX)(BX*4), Z1
 	VMOVUPS       128(CX)(BX*4), Z2
@@ -11348,7 +11696,7 @@ done:
 	RET
 
 // func logSigmoidF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSigmoidF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -11358,6 +11706,12 @@ TEXT ·logSigmoidF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VBROADCASTSS constants<>+768(SB), Y2
@@ -11613,7 +11967,7 @@ done:
 	RET
 
 // func logSigmoidF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logSigmoidF64AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -11623,6 +11977,18 @@ TEXT ·logSigmoidF64AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -11989,7 +12355,7 @@ done:
 	RET
 
 // func logSigmoidF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSigmoidF64AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -11999,6 +12365,12 @@ TEXT ·logSigmoidF64AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+136(SB), Y2
@@ -12252,7 +12624,7 @@ done:
 	RET
 
 // func logSigmoidGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logSigmoidGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -12263,6 +12635,22 @@ TEXT ·logSigmoidGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -12468,7 +12856,7 @@ done:
 	RET
 
 // func logSigmoidGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSigmoidGradF32AVX2(SB), $32-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -12479,6 +12867,16 @@ TEXT ·logSigmoidGradF32AVX2(SB), $32-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -12686,7 +13084,7 @@ done:
 	RET
 
 // func logSigmoidGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logSigmoidGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -12697,6 +13095,22 @@ TEXT ·logSigmoidGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -12945,7 +13359,7 @@ done:
 	RET
 
 // func logSigmoidGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSigmoidGradF64AVX2(SB), $288-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -12956,6 +13370,16 @@ TEXT ·logSigmoidGradF64AVX2(SB), $288-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -13223,7 +13647,7 @@ done:
 	RET
 
 // func logitF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logitF32AVX512(SB), $128-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -13234,6 +13658,18 @@ TEXT ·logitF32AVX512(SB), $128-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z1
 	VMOVUPS      64(CX)(BX*4), Z2
 	VMOVUPS      128(CX)(BX*4), Z3
@@ -13523,7 +13959,7 @@ done:
 	RET
 
 // func logitF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logitF32AVX2(SB), $64-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -13534,6 +13970,12 @@ TEXT ·logitF32AVX2(SB), $64-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y1
 	VMOVUPS      32(CX)(BX*4), Y2
 	VBROADCASTSS constants<>+992(SB), Y3
@@ -13729,7 +14171,7 @@ done:
 	RET
 
 // func logitF64AVX512(dst *float64, x *float64, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logitF64AVX512(SB), $128-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -13740,6 +14182,18 @@ TEXT ·logitF64AVX512(SB), $128-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z1
 	VMOVUPS      64(CX)(BX*8), Z2
 	VMOVUPS      128(CX)(BX*8), Z3
@@ -14057,7 +14511,7 @@ done:
 	RET
 
 // func logitF64AVX2(dst *float64, x *float64, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logitF64AVX2(SB), $64-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -14068,6 +14522,12 @@ TEXT ·logitF64AVX2(SB), $64-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y1
 	VMOVUPS      32(CX)(BX*8), Y2
 	VBROADCASTSD constants<>+224(SB), Y3
@@ -14283,7 +14743,7 @@ done:
 	RET
 
 // func logitGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logitGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -14294,6 +14754,22 @@ TEXT ·logitGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -14376,7 +14852,7 @@ done:
 	RET
 
 // func logitGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·logitGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -14387,6 +14863,16 @@ TEXT ·logitGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -14468,7 +14954,7 @@ done:
 	RET
 
 // func logitGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logitGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -14479,6 +14965,22 @@ TEXT ·logitGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -14561,7 +15063,7 @@ done:
 	RET
 
 // func logitGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·logitGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -14572,6 +15074,16 @@ TEXT ·logitGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -14653,7 +15165,7 @@ done:
 	RET
 
 // func leakyReLUF32AVX512(dst *float32, x *float32, n int, slope float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·leakyReLUF32AVX512(SB), NOSPLIT, $0-28
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -14663,6 +15175,18 @@ TEXT ·leakyReLUF32AVX512(SB), NOSPLIT, $0-28
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -14718,7 +15242,7 @@ done:
 	RET
 
 // func leakyReLUF32AVX2(dst *float32, x *float32, n int, slope float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·leakyReLUF32AVX2(SB), NOSPLIT, $0-28
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -14728,6 +15252,14 @@ TEXT ·leakyReLUF32AVX2(SB), NOSPLIT, $0-28
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -14782,7 +15314,7 @@ done:
 	RET
 
 // func leakyReLUF64AVX512(dst *float64, x *float64, n int, slope float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·leakyReLUF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -14792,6 +15324,18 @@ TEXT ·leakyReLUF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -14847,7 +15391,7 @@ done:
 	RET
 
 // func leakyReLUF64AVX2(dst *float64, x *float64, n int, slope float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·leakyReLUF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -14857,6 +15401,14 @@ TEXT ·leakyReLUF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -14911,7 +15463,7 @@ done:
 	RET
 
 // func leakyReLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int, slope float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·leakyReLUGradF32AVX512(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -14922,6 +15474,22 @@ TEXT ·leakyReLUGradF32AVX512(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -14982,7 +15550,7 @@ done:
 	RET
 
 // func leakyReLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int, slope float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·leakyReLUGradF32AVX2(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -14993,6 +15561,16 @@ TEXT ·leakyReLUGradF32AVX2(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -15052,7 +15630,7 @@ done:
 	RET
 
 // func leakyReLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int, slope float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·leakyReLUGradF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -15063,6 +15641,22 @@ TEXT ·leakyReLUGradF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -15123,7 +15717,7 @@ done:
 	RET
 
 // func leakyReLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int, slope float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·leakyReLUGradF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -15134,6 +15728,16 @@ TEXT ·leakyReLUGradF64AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -15193,7 +15797,7 @@ done:
 	RET
 
 // func eLUF32AVX512(dst *float32, x *float32, n int, alpha float64)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·eLUF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15203,6 +15807,14 @@ TEXT ·eLUF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -15467,7 +16079,7 @@ done:
 	RET
 
 // func eLUF32AVX2(dst *float32, x *float32, n int, alpha float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·eLUF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15477,6 +16089,12 @@ TEXT ·eLUF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VBROADCASTSD constants<>+376(SB), Y2
@@ -15673,7 +16291,7 @@ done:
 	RET
 
 // func eLUF64AVX512(dst *float64, x *float64, n int, alpha float64)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·eLUF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15683,6 +16301,18 @@ TEXT ·eLUF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -15910,7 +16540,7 @@ done:
 	RET
 
 // func eLUF64AVX2(dst *float64, x *float64, n int, alpha float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·eLUF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15920,6 +16550,12 @@ TEXT ·eLUF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+376(SB), Y2
@@ -16080,7 +16716,7 @@ done:
 	RET
 
 // func eLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int, alpha float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·eLUGradF32AVX512(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -16091,6 +16727,22 @@ TEXT ·eLUGradF32AVX512(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -16286,7 +16938,7 @@ done:
 	RET
 
 // func eLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int, alpha float32)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·eLUGradF32AVX2(SB), $128-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -16297,6 +16949,16 @@ TEXT ·eLUGradF32AVX2(SB), $128-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -16500,7 +17162,7 @@ done:
 	RET
 
 // func eLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int, alpha float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·eLUGradF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -16511,6 +17173,22 @@ TEXT ·eLUGradF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -16749,7 +17427,7 @@ done:
 	RET
 
 // func eLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int, alpha float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·eLUGradF64AVX2(SB), $288-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -16760,6 +17438,16 @@ TEXT ·eLUGradF64AVX2(SB), $288-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2

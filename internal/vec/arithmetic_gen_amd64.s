@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func addF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -16,6 +16,22 @@ TEXT ·addF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Z0
 	VMOVUPS 64(CX)(SI*4), Z1
 	VMOVUPS 128(CX)(SI*4), Z2
@@ -62,7 +78,7 @@ done:
 	RET
 
 // func addF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·addF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -73,6 +89,16 @@ TEXT ·addF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -118,7 +144,7 @@ done:
 	RET
 
 // func addF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -129,6 +155,22 @@ TEXT ·addF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS 64(CX)(SI*8), Z1
 	VMOVUPS 128(CX)(SI*8), Z2
@@ -175,7 +217,7 @@ done:
 	RET
 
 // func addF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·addF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -186,6 +228,16 @@ TEXT ·addF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -231,7 +283,7 @@ done:
 	RET
 
 // func subF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·subF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -242,6 +294,22 @@ TEXT ·subF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Z0
 	VMOVUPS 64(CX)(SI*4), Z1
 	VMOVUPS 128(CX)(SI*4), Z2
@@ -288,7 +356,7 @@ done:
 	RET
 
 // func subF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·subF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -299,6 +367,16 @@ TEXT ·subF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -344,7 +422,7 @@ done:
 	RET
 
 // func subF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·subF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -355,6 +433,22 @@ TEXT ·subF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS 64(CX)(SI*8), Z1
 	VMOVUPS 128(CX)(SI*8), Z2
@@ -401,7 +495,7 @@ done:
 	RET
 
 // func subF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·subF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -412,6 +506,16 @@ TEXT ·subF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -457,7 +561,7 @@ done:
 	RET
 
 // func mulF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·mulF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -468,6 +572,22 @@ TEXT ·mulF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Z0
 	VMOVUPS 64(CX)(SI*4), Z1
 	VMOVUPS 128(CX)(SI*4), Z2
@@ -514,7 +634,7 @@ done:
 	RET
 
 // func mulF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·mulF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -525,6 +645,16 @@ TEXT ·mulF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -570,7 +700,7 @@ done:
 	RET
 
 // func mulF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·mulF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -581,6 +711,22 @@ TEXT ·mulF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS 64(CX)(SI*8), Z1
 	VMOVUPS 128(CX)(SI*8), Z2
@@ -627,7 +773,7 @@ done:
 	RET
 
 // func mulF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·mulF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -638,6 +784,16 @@ TEXT ·mulF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -683,7 +839,7 @@ done:
 	RET
 
 // func divF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·divF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -694,6 +850,22 @@ TEXT ·divF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Z0
 	VMOVUPS 64(CX)(SI*4), Z1
 	VMOVUPS 128(CX)(SI*4), Z2
@@ -740,7 +912,7 @@ done:
 	RET
 
 // func divF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·divF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -751,6 +923,16 @@ TEXT ·divF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -796,7 +978,7 @@ done:
 	RET
 
 // func divF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·divF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -807,6 +989,22 @@ TEXT ·divF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS 64(CX)(SI*8), Z1
 	VMOVUPS 128(CX)(SI*8), Z2
@@ -853,7 +1051,7 @@ done:
 	RET
 
 // func divF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·divF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -864,6 +1062,16 @@ TEXT ·divF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -909,7 +1117,7 @@ done:
 	RET
 
 // func scaleF32AVX512(dst *float32, x *float32, n int, factor float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·scaleF32AVX512(SB), NOSPLIT, $0-28
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -919,6 +1127,18 @@ TEXT ·scaleF32AVX512(SB), NOSPLIT, $0-28
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -962,7 +1182,7 @@ done:
 	RET
 
 // func scaleF32AVX2(dst *float32, x *float32, n int, factor float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scaleF32AVX2(SB), NOSPLIT, $0-28
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -972,6 +1192,14 @@ TEXT ·scaleF32AVX2(SB), NOSPLIT, $0-28
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -1014,7 +1242,7 @@ done:
 	RET
 
 // func scaleF64AVX512(dst *float64, x *float64, n int, factor float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·scaleF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1024,6 +1252,18 @@ TEXT ·scaleF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -1067,7 +1307,7 @@ done:
 	RET
 
 // func scaleF64AVX2(dst *float64, x *float64, n int, factor float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scaleF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1077,6 +1317,14 @@ TEXT ·scaleF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -1119,7 +1367,7 @@ done:
 	RET
 
 // func mulGradF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·mulGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1130,6 +1378,22 @@ TEXT ·mulGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      64(CX)(SI*4), Z1
 	VMOVUPS      128(CX)(SI*4), Z2
@@ -1188,7 +1452,7 @@ done:
 	RET
 
 // func mulGradF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·mulGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1199,6 +1463,16 @@ TEXT ·mulGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Y0
 	VMOVUPS      32(CX)(SI*4), Y1
 	VMOVUPS      64(CX)(SI*4), Y2
@@ -1256,7 +1530,7 @@ done:
 	RET
 
 // func mulGradF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·mulGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1267,6 +1541,22 @@ TEXT ·mulGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      64(CX)(SI*8), Z1
 	VMOVUPS      128(CX)(SI*8), Z2
@@ -1325,7 +1615,7 @@ done:
 	RET
 
 // func mulGradF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·mulGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1336,6 +1626,16 @@ TEXT ·mulGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Y0
 	VMOVUPS      32(CX)(SI*8), Y1
 	VMOVUPS      64(CX)(SI*8), Y2
@@ -1393,7 +1693,7 @@ done:
 	RET
 
 // func divGradF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·divGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1404,6 +1704,22 @@ TEXT ·divGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      64(CX)(SI*4), Z1
 	VMOVUPS      128(CX)(SI*4), Z2
@@ -1462,7 +1778,7 @@ done:
 	RET
 
 // func divGradF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·divGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1473,6 +1789,16 @@ TEXT ·divGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Y0
 	VMOVUPS      32(CX)(SI*4), Y1
 	VMOVUPS      64(CX)(SI*4), Y2
@@ -1530,7 +1856,7 @@ done:
 	RET
 
 // func divGradF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·divGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1541,6 +1867,22 @@ TEXT ·divGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      64(CX)(SI*8), Z1
 	VMOVUPS      128(CX)(SI*8), Z2
@@ -1599,7 +1941,7 @@ done:
 	RET
 
 // func divGradF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·divGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1610,6 +1952,16 @@ TEXT ·divGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Y0
 	VMOVUPS      32(CX)(SI*8), Y1
 	VMOVUPS      64(CX)(SI*8), Y2
@@ -1667,7 +2019,7 @@ done:
 	RET
 
 // func divisorGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·divisorGradF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1679,6 +2031,26 @@ TEXT ·divisorGradF32AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VCVTPS2PD     (BX)(DI*4), Z0
 	VCVTPS2PD     32(BX)(DI*4), Z1
 	VCVTPS2PD     64(BX)(DI*4), Z2
@@ -1818,7 +2190,7 @@ done:
 	RET
 
 // func divisorGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·divisorGradF32AVX2(SB), $128-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1830,6 +2202,18 @@ TEXT ·divisorGradF32AVX2(SB), $128-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (BX)(DI*4), Y0
 	VCVTPS2PD    16(BX)(DI*4), Y1
 	VCVTPS2PD    32(BX)(DI*4), Y2
@@ -1976,7 +2360,7 @@ done:
 	RET
 
 // func divisorGradF64AVX512(dst *float64, grad *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·divisorGradF64AVX512(SB), $64-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1988,6 +2372,26 @@ TEXT ·divisorGradF64AVX512(SB), $64-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS      (DX)(DI*8), Z0
 	VMOVUPS      64(DX)(DI*8), Z1
 	VMOVUPS      128(DX)(DI*8), Z2
@@ -2109,7 +2513,7 @@ done:
 	RET
 
 // func divisorGradF64AVX2(dst *float64, grad *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·divisorGradF64AVX2(SB), $160-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2121,6 +2525,18 @@ TEXT ·divisorGradF64AVX2(SB), $160-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VMOVUPS      (DX)(DI*8), Y0
 	VMOVUPS      32(DX)(DI*8), Y1
 	VMOVUPS      64(DX)(DI*8), Y2
@@ -2250,7 +2666,7 @@ done:
 	RET
 
 // func negF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·negF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2260,6 +2676,18 @@ TEXT ·negF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -2303,7 +2731,7 @@ done:
 	RET
 
 // func negF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·negF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2313,6 +2741,14 @@ TEXT ·negF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -2355,7 +2791,7 @@ done:
 	RET
 
 // func negF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·negF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2365,6 +2801,18 @@ TEXT ·negF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -2408,7 +2856,7 @@ done:
 	RET
 
 // func negF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·negF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2418,6 +2866,14 @@ TEXT ·negF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -2460,7 +2916,7 @@ done:
 	RET
 
 // func widenF32AVX512(dst *float64, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·widenF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2470,6 +2926,22 @@ TEXT ·widenF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2304(AX)(BX*8)
+	PREFETCHT0 2368(AX)(BX*8)
+	PREFETCHT0 2432(AX)(BX*8)
+	PREFETCHT0 2496(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD (CX)(BX*4), Z0
 	VCVTPS2PD 32(CX)(BX*4), Z1
 	VCVTPS2PD 64(CX)(BX*4), Z2
@@ -2521,7 +2993,7 @@ done:
 	RET
 
 // func widenF32AVX2(dst *float64, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·widenF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2531,6 +3003,16 @@ TEXT ·widenF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VCVTPS2PD 16(CX)(BX*4), Y1
 	VCVTPS2PD 32(CX)(BX*4), Y2
@@ -2580,7 +3062,7 @@ done:
 	RET
 
 // func narrowF64AVX512(dst *float32, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·narrowF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2590,6 +3072,22 @@ TEXT ·narrowF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+	PREFETCHT0 2304(CX)(BX*8)
+	PREFETCHT0 2368(CX)(BX*8)
+	PREFETCHT0 2432(CX)(BX*8)
+	PREFETCHT0 2496(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -2649,7 +3147,7 @@ done:
 	RET
 
 // func narrowF64AVX2(dst *float32, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·narrowF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2659,6 +3157,16 @@ TEXT ·narrowF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -2716,7 +3224,7 @@ done:
 	RET
 
 // func fillF32AVX512(dst *float32, n int, value float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·fillF32AVX512(SB), NOSPLIT, $0-20
 	MOVQ dst+0(FP), AX
 	MOVQ n+8(FP), CX
@@ -2725,6 +3233,14 @@ TEXT ·fillF32AVX512(SB), NOSPLIT, $0-20
 	JL   rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VBROADCASTSS value+16(FP), Z0
 	VMOVUPS      Z0, (AX)(DX*4)
 	VMOVUPS      Z0, 64(AX)(DX*4)
@@ -2758,7 +3274,7 @@ done:
 	RET
 
 // func fillF32AVX2(dst *float32, n int, value float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·fillF32AVX2(SB), NOSPLIT, $0-20
 	MOVQ dst+0(FP), AX
 	MOVQ n+8(FP), CX
@@ -2767,6 +3283,12 @@ TEXT ·fillF32AVX2(SB), NOSPLIT, $0-20
 	JL   rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VBROADCASTSS value+16(FP), Y0
 	VMOVUPS      Y0, (AX)(DX*4)
 	VMOVUPS      Y0, 32(AX)(DX*4)
@@ -2799,7 +3321,7 @@ done:
 	RET
 
 // func fillF64AVX512(dst *float64, n int, value float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·fillF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ n+8(FP), CX
@@ -2808,6 +3330,14 @@ TEXT ·fillF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VBROADCASTSD value+16(FP), Z0
 	VMOVUPS      Z0, (AX)(DX*8)
 	VMOVUPS      Z0, 64(AX)(DX*8)
@@ -2841,7 +3371,7 @@ done:
 	RET
 
 // func fillF64AVX2(dst *float64, n int, value float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·fillF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ n+8(FP), CX
@@ -2850,6 +3380,12 @@ TEXT ·fillF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VBROADCASTSD value+16(FP), Y0
 	VMOVUPS      Y0, (AX)(DX*8)
 	VMOVUPS      Y0, 32(AX)(DX*8)

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func scaleScoresF32AVX512(scores *float32, n int, scale float32) (peak float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·scaleScoresF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -18,6 +18,14 @@ TEXT ·scaleScoresF32AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VMOVUPS      (AX)(DX*4), Z4
 	VMOVUPS      64(AX)(DX*4), Z5
 	VMOVUPS      128(AX)(DX*4), Z6
@@ -81,7 +89,7 @@ done:
 	RET
 
 // func scaleScoresF32AVX2(scores *float32, n int, scale float32) (peak float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scaleScoresF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -94,6 +102,12 @@ TEXT ·scaleScoresF32AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VMOVUPS      (AX)(DX*4), Y4
 	VMOVUPS      32(AX)(DX*4), Y5
 	VMOVUPS      64(AX)(DX*4), Y6
@@ -154,7 +168,7 @@ done:
 	RET
 
 // func scaleScoresF64AVX512(scores *float64, n int, scale float64) (peak float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·scaleScoresF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -167,6 +181,14 @@ TEXT ·scaleScoresF64AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Z4
 	VMOVUPS      64(AX)(DX*8), Z5
 	VMOVUPS      128(AX)(DX*8), Z6
@@ -227,7 +249,7 @@ done:
 	RET
 
 // func scaleScoresF64AVX2(scores *float64, n int, scale float64) (peak float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scaleScoresF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -240,6 +262,12 @@ TEXT ·scaleScoresF64AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Y4
 	VMOVUPS      32(AX)(DX*8), Y5
 	VMOVUPS      64(AX)(DX*8), Y6
@@ -297,7 +325,7 @@ done:
 	RET
 
 // func maskScoresF32AVX512(scores *float32, mask *float32, n int, scale float32) (peak float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·maskScoresF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         scores+0(FP), AX
 	MOVQ         mask+8(FP), CX
@@ -311,6 +339,18 @@ TEXT ·maskScoresF32AVX512(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (AX)(BX*4), Z4
 	VMOVUPS      64(AX)(BX*4), Z5
 	VMOVUPS      128(AX)(BX*4), Z6
@@ -384,7 +424,7 @@ done:
 	RET
 
 // func maskScoresF32AVX2(scores *float32, mask *float32, n int, scale float32) (peak float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·maskScoresF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         scores+0(FP), AX
 	MOVQ         mask+8(FP), CX
@@ -398,6 +438,14 @@ TEXT ·maskScoresF32AVX2(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (AX)(BX*4), Y4
 	VMOVUPS      32(AX)(BX*4), Y5
 	VMOVUPS      64(AX)(BX*4), Y6
@@ -468,7 +516,7 @@ done:
 	RET
 
 // func maskScoresF64AVX512(scores *float64, mask *float64, n int, scale float64) (peak float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·maskScoresF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         scores+0(FP), AX
 	MOVQ         mask+8(FP), CX
@@ -482,6 +530,18 @@ TEXT ·maskScoresF64AVX512(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*8), Z4
 	VMOVUPS      64(AX)(BX*8), Z5
 	VMOVUPS      128(AX)(BX*8), Z6
@@ -552,7 +612,7 @@ done:
 	RET
 
 // func maskScoresF64AVX2(scores *float64, mask *float64, n int, scale float64) (peak float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·maskScoresF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         scores+0(FP), AX
 	MOVQ         mask+8(FP), CX
@@ -566,6 +626,14 @@ TEXT ·maskScoresF64AVX2(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*8), Y4
 	VMOVUPS      32(AX)(BX*8), Y5
 	VMOVUPS      64(AX)(BX*8), Y6
@@ -633,7 +701,7 @@ done:
 	RET
 
 // func expScoresF32AVX512(scores *float32, n int, peak float32) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expScoresF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -650,6 +718,14 @@ TEXT ·expScoresF32AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VMOVUPS       (AX)(DX*4), Z8
 	VMOVUPS       64(AX)(DX*4), Z9
 	VMOVUPS       128(AX)(DX*4), Z10
@@ -841,7 +917,7 @@ done:
 	RET
 
 // func expScoresF32AVX2(scores *float32, n int, peak float32) (sum float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expScoresF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -854,6 +930,11 @@ TEXT ·expScoresF32AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+
+turn:
 	VMOVUPS      (AX)(DX*4), Y4
 	VMOVUPS      32(AX)(DX*4), Y5
 	VBROADCASTSS peak+16(FP), Y6
@@ -987,7 +1068,7 @@ done:
 	RET
 
 // func expScoresF64AVX512(scores *float64, n int, peak float64) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expScoresF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1000,6 +1081,14 @@ TEXT ·expScoresF64AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Z4
 	VMOVUPS      64(AX)(DX*8), Z5
 	VMOVUPS      128(AX)(DX*8), Z6
@@ -1206,7 +1295,7 @@ done:
 	RET
 
 // func expScoresF64AVX2(scores *float64, n int, peak float64) (sum float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expScoresF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         scores+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1217,6 +1306,11 @@ TEXT ·expScoresF64AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Y2
 	VMOVUPS      32(AX)(DX*8), Y3
 	VBROADCASTSD peak+16(FP), Y4
@@ -1363,7 +1457,7 @@ done:
 	RET
 
 // func scoreSlopeF32AVX512(weights *float32, grad *float32, n int, inverse float32, dot float32, scale float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·scoreSlopeF32AVX512(SB), NOSPLIT, $0-36
 	MOVQ weights+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1373,6 +1467,18 @@ TEXT ·scoreSlopeF32AVX512(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (AX)(BX*4), Z0
 	VMOVUPS      64(AX)(BX*4), Z1
 	VMOVUPS      128(AX)(BX*4), Z2
@@ -1445,7 +1551,7 @@ done:
 	RET
 
 // func scoreSlopeF32AVX2(weights *float32, grad *float32, n int, inverse float32, dot float32, scale float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scoreSlopeF32AVX2(SB), NOSPLIT, $0-36
 	MOVQ weights+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1455,6 +1561,14 @@ TEXT ·scoreSlopeF32AVX2(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (AX)(BX*4), Y0
 	VMOVUPS      32(AX)(BX*4), Y1
 	VMOVUPS      64(AX)(BX*4), Y2
@@ -1526,7 +1640,7 @@ done:
 	RET
 
 // func scoreSlopeF64AVX512(weights *float64, grad *float64, n int, inverse float64, dot float64, scale float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·scoreSlopeF64AVX512(SB), NOSPLIT, $0-48
 	MOVQ weights+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1536,6 +1650,18 @@ TEXT ·scoreSlopeF64AVX512(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*8), Z0
 	VMOVUPS      64(AX)(BX*8), Z1
 	VMOVUPS      128(AX)(BX*8), Z2
@@ -1608,7 +1734,7 @@ done:
 	RET
 
 // func scoreSlopeF64AVX2(weights *float64, grad *float64, n int, inverse float64, dot float64, scale float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scoreSlopeF64AVX2(SB), NOSPLIT, $0-48
 	MOVQ weights+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1618,6 +1744,14 @@ TEXT ·scoreSlopeF64AVX2(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*8), Y0
 	VMOVUPS      32(AX)(BX*8), Y1
 	VMOVUPS      64(AX)(BX*8), Y2

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func erfF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·erfF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15,6 +15,18 @@ TEXT ·erfF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -263,7 +275,7 @@ done:
 	RET
 
 // func erfF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfF32AVX2(SB), $160-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -273,6 +285,14 @@ TEXT ·erfF32AVX2(SB), $160-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -532,7 +552,7 @@ done:
 	RET
 
 // func erfGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·erfGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -543,6 +563,22 @@ TEXT ·erfGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -733,7 +769,7 @@ done:
 	RET
 
 // func erfGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfGradF32AVX2(SB), $160-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -744,6 +780,16 @@ TEXT ·erfGradF32AVX2(SB), $160-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -943,7 +989,7 @@ done:
 	RET
 
 // func erfcF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·erfcF32AVX512(SB), $1152-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -953,6 +999,18 @@ TEXT ·erfcF32AVX512(SB), $1152-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -1487,7 +1545,7 @@ done:
 	RET
 
 // func erfcF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfcF32AVX2(SB), $288-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1497,6 +1555,12 @@ TEXT ·erfcF32AVX2(SB), $288-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -1844,7 +1908,7 @@ done:
 	RET
 
 // func erfcGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·erfcGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1855,6 +1919,22 @@ TEXT ·erfcGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -2050,7 +2130,7 @@ done:
 	RET
 
 // func erfcGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfcGradF32AVX2(SB), $160-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2061,6 +2141,16 @@ TEXT ·erfcGradF32AVX2(SB), $160-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -2266,7 +2356,7 @@ done:
 	RET
 
 // func ndtrF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·ndtrF32AVX512(SB), $1152-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2276,6 +2366,18 @@ TEXT ·ndtrF32AVX512(SB), $1152-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -2786,7 +2888,7 @@ done:
 	RET
 
 // func ndtrF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·ndtrF32AVX2(SB), $288-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2796,6 +2898,12 @@ TEXT ·ndtrF32AVX2(SB), $288-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -3127,7 +3235,7 @@ done:
 	RET
 
 // func ndtrGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·ndtrGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3138,6 +3246,22 @@ TEXT ·ndtrGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -3426,7 +3550,7 @@ done:
 	RET
 
 // func ndtrGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·ndtrGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3437,6 +3561,13 @@ TEXT ·ndtrGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -3630,7 +3761,7 @@ done:
 	RET
 
 // func gELUF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·gELUF32AVX512(SB), $1152-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -3640,6 +3771,18 @@ TEXT ·gELUF32AVX512(SB), $1152-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -4172,7 +4315,7 @@ done:
 	RET
 
 // func gELUF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·gELUF32AVX2(SB), $288-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4182,6 +4325,12 @@ TEXT ·gELUF32AVX2(SB), $288-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -4527,7 +4676,7 @@ done:
 	RET
 
 // func gELUGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·gELUGradF32AVX512(SB), $1664-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4538,6 +4687,22 @@ TEXT ·gELUGradF32AVX512(SB), $1664-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -5122,7 +5287,7 @@ done:
 	RET
 
 // func gELUGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·gELUGradF32AVX2(SB), $416-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -5133,6 +5298,13 @@ TEXT ·gELUGradF32AVX2(SB), $416-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -5509,7 +5681,7 @@ done:
 	RET
 
 // func centralErfinvF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·centralErfinvF32AVX512(SB), NOSPLIT, $0-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -5520,6 +5692,18 @@ TEXT ·centralErfinvF32AVX512(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z1
 	VMOVUPS      64(CX)(BX*4), Z2
 	VMOVUPS      128(CX)(BX*4), Z3
@@ -5806,7 +5990,7 @@ done:
 	RET
 
 // func centralErfinvF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·centralErfinvF32AVX2(SB), $384-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -5817,6 +6001,14 @@ TEXT ·centralErfinvF32AVX2(SB), $384-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y1
 	VMOVUPS      32(CX)(BX*4), Y2
 	VMOVUPS      64(CX)(BX*4), Y3
@@ -6121,7 +6313,7 @@ done:
 	RET
 
 // func centralErfinvGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·centralErfinvGradF32AVX512(SB), NOSPLIT, $0-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -6133,6 +6325,22 @@ TEXT ·centralErfinvGradF32AVX512(SB), NOSPLIT, $0-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z1
 	VMOVUPS      64(DX)(SI*4), Z2
 	VMOVUPS      128(DX)(SI*4), Z3
@@ -6419,7 +6627,7 @@ done:
 	RET
 
 // func centralErfinvGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·centralErfinvGradF32AVX2(SB), $256-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -6431,6 +6639,16 @@ TEXT ·centralErfinvGradF32AVX2(SB), $256-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y1
 	VMOVUPS      32(DX)(SI*4), Y2
 	VMOVUPS      64(DX)(SI*4), Y3
@@ -6725,7 +6943,7 @@ done:
 	RET
 
 // func erfinvF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·erfinvF32AVX512(SB), $832-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -6736,6 +6954,18 @@ TEXT ·erfinvF32AVX512(SB), $832-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -7351,7 +7581,7 @@ done:
 	RET
 
 // func erfinvF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfinvF32AVX2(SB), $256-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -7362,6 +7592,12 @@ TEXT ·erfinvF32AVX2(SB), $256-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VCVTPS2PD    32(CX)(BX*4), Y3
@@ -7763,7 +7999,7 @@ done:
 	RET
 
 // func erfinvGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·erfinvGradF32AVX512(SB), $1344-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -7775,6 +8011,22 @@ TEXT ·erfinvGradF32AVX512(SB), $1344-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -8420,7 +8672,7 @@ done:
 	RET
 
 // func erfinvGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfinvGradF32AVX2(SB), $384-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8432,6 +8684,13 @@ TEXT ·erfinvGradF32AVX2(SB), $384-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VCVTPS2PD    32(DX)(SI*4), Y3

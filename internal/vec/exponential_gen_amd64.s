@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func expF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15,6 +15,18 @@ TEXT ·expF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -171,7 +183,7 @@ done:
 	RET
 
 // func expF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -181,6 +193,14 @@ TEXT ·expF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -336,7 +356,7 @@ done:
 	RET
 
 // func expF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -346,6 +366,18 @@ TEXT ·expF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -545,7 +577,7 @@ done:
 	RET
 
 // func expF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expF64AVX2(SB), $160-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -555,6 +587,14 @@ TEXT ·expF64AVX2(SB), $160-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -764,7 +804,7 @@ done:
 	RET
 
 // func expGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -775,6 +815,22 @@ TEXT ·expGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -953,7 +1009,7 @@ done:
 	RET
 
 // func expGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -964,6 +1020,16 @@ TEXT ·expGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -1141,7 +1207,7 @@ done:
 	RET
 
 // func expGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1152,6 +1218,22 @@ TEXT ·expGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -1373,7 +1455,7 @@ done:
 	RET
 
 // func expGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expGradF64AVX2(SB), $160-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1384,6 +1466,16 @@ TEXT ·expGradF64AVX2(SB), $160-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -1615,7 +1707,7 @@ done:
 	RET
 
 // func expm1F32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·expm1F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1625,6 +1717,18 @@ TEXT ·expm1F32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -1793,7 +1897,7 @@ done:
 	RET
 
 // func expm1F32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expm1F32AVX2(SB), $256-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1803,6 +1907,14 @@ TEXT ·expm1F32AVX2(SB), $256-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -1987,7 +2099,7 @@ done:
 	RET
 
 // func expm1F64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·expm1F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1997,6 +2109,18 @@ TEXT ·expm1F64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -2205,7 +2329,7 @@ done:
 	RET
 
 // func expm1F64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expm1F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2215,6 +2339,12 @@ TEXT ·expm1F64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+448(SB), Y2
@@ -2362,7 +2492,7 @@ done:
 	RET
 
 // func logF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logF32AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2372,6 +2502,18 @@ TEXT ·logF32AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -2607,7 +2749,7 @@ done:
 	RET
 
 // func logF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2617,6 +2759,12 @@ TEXT ·logF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VBROADCASTSS constants<>+576(SB), Y2
@@ -2779,7 +2927,7 @@ done:
 	RET
 
 // func logF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logF64AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2789,6 +2937,18 @@ TEXT ·logF64AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -3052,7 +3212,7 @@ done:
 	RET
 
 // func logF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -3062,6 +3222,12 @@ TEXT ·logF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+688(SB), Y2
@@ -3244,7 +3410,7 @@ done:
 	RET
 
 // func logGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3255,6 +3421,22 @@ TEXT ·logGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -3332,7 +3514,7 @@ done:
 	RET
 
 // func logGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·logGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3343,6 +3525,16 @@ TEXT ·logGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -3419,7 +3611,7 @@ done:
 	RET
 
 // func logGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3430,6 +3622,22 @@ TEXT ·logGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -3507,7 +3715,7 @@ done:
 	RET
 
 // func logGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·logGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -3518,6 +3726,16 @@ TEXT ·logGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -3594,7 +3812,7 @@ done:
 	RET
 
 // func log1pF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log1pF32AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -3604,6 +3822,18 @@ TEXT ·log1pF32AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -3835,7 +4065,7 @@ done:
 	RET
 
 // func log1pF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·log1pF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -3845,6 +4075,12 @@ TEXT ·log1pF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VBROADCASTSS constants<>+216(SB), Y2
@@ -4003,7 +4239,7 @@ done:
 	RET
 
 // func log1pF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log1pF64AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4013,6 +4249,18 @@ TEXT ·log1pF64AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -4272,7 +4520,7 @@ done:
 	RET
 
 // func log1pF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·log1pF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4282,6 +4530,12 @@ TEXT ·log1pF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+312(SB), Y2
@@ -4460,7 +4714,7 @@ done:
 	RET
 
 // func log1pGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log1pGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4471,6 +4725,22 @@ TEXT ·log1pGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -4555,7 +4825,7 @@ done:
 	RET
 
 // func log1pGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·log1pGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4566,6 +4836,16 @@ TEXT ·log1pGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -4649,7 +4929,7 @@ done:
 	RET
 
 // func log1pGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log1pGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4660,6 +4940,22 @@ TEXT ·log1pGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -4744,7 +5040,7 @@ done:
 	RET
 
 // func log1pGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·log1pGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4755,6 +5051,16 @@ TEXT ·log1pGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -4838,7 +5144,7 @@ done:
 	RET
 
 // func tanhF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tanhF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4848,6 +5154,18 @@ TEXT ·tanhF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -5080,7 +5398,7 @@ done:
 	RET
 
 // func tanhF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhF32AVX2(SB), $160-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5090,6 +5408,14 @@ TEXT ·tanhF32AVX2(SB), $160-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -5332,7 +5658,7 @@ done:
 	RET
 
 // func tanhF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tanhF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5342,6 +5668,18 @@ TEXT ·tanhF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -5667,7 +6005,7 @@ done:
 	RET
 
 // func tanhF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5677,6 +6015,12 @@ TEXT ·tanhF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VBROADCASTSD constants<>+560(SB), Y2
@@ -5903,7 +6247,7 @@ done:
 	RET
 
 // func tanhGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tanhGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -5914,6 +6258,22 @@ TEXT ·tanhGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -6103,7 +6463,7 @@ done:
 	RET
 
 // func tanhGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6114,6 +6474,16 @@ TEXT ·tanhGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -6302,7 +6672,7 @@ done:
 	RET
 
 // func tanhGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tanhGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6313,6 +6683,22 @@ TEXT ·tanhGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -6545,7 +6931,7 @@ done:
 	RET
 
 // func tanhGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhGradF64AVX2(SB), $160-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6556,6 +6942,16 @@ TEXT ·tanhGradF64AVX2(SB), $160-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -6798,7 +7194,7 @@ done:
 	RET
 
 // func sigmoidF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sigmoidF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -6808,6 +7204,18 @@ TEXT ·sigmoidF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -6988,7 +7396,7 @@ done:
 	RET
 
 // func sigmoidF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidF32AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -6998,6 +7406,14 @@ TEXT ·sigmoidF32AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -7179,7 +7595,7 @@ done:
 	RET
 
 // func sigmoidF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sigmoidF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -7189,6 +7605,18 @@ TEXT ·sigmoidF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -7412,7 +7840,7 @@ done:
 	RET
 
 // func sigmoidF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidF64AVX2(SB), $288-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -7422,6 +7850,14 @@ TEXT ·sigmoidF64AVX2(SB), $288-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -7663,7 +8099,7 @@ done:
 	RET
 
 // func sigmoidGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sigmoidGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7674,6 +8110,22 @@ TEXT ·sigmoidGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -7851,7 +8303,7 @@ done:
 	RET
 
 // func sigmoidGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7862,6 +8314,16 @@ TEXT ·sigmoidGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -8038,7 +8500,7 @@ done:
 	RET
 
 // func sigmoidGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sigmoidGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -8049,6 +8511,22 @@ TEXT ·sigmoidGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -8269,7 +8747,7 @@ done:
 	RET
 
 // func sigmoidGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidGradF64AVX2(SB), $160-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -8280,6 +8758,16 @@ TEXT ·sigmoidGradF64AVX2(SB), $160-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func lgammaF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·lgammaF32AVX512(SB), $2816-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -16,6 +16,18 @@ TEXT ·lgammaF32AVX512(SB), $2816-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -918,7 +930,7 @@ done:
 	RET
 
 // func lgammaF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·lgammaF32AVX2(SB), $608-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -929,6 +941,12 @@ TEXT ·lgammaF32AVX2(SB), $608-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VCVTPS2PD    32(CX)(BX*4), Y3
@@ -1501,7 +1519,7 @@ done:
 	RET
 
 // func reflectedLgammaF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reflectedLgammaF32AVX512(SB), $704-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -1512,6 +1530,14 @@ TEXT ·reflectedLgammaF32AVX512(SB), $704-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -2271,7 +2297,7 @@ done:
 	RET
 
 // func reflectedLgammaF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·reflectedLgammaF32AVX2(SB), $1120-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -2282,6 +2308,12 @@ TEXT ·reflectedLgammaF32AVX2(SB), $1120-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VCVTPS2PD    32(CX)(BX*4), Y3
@@ -3124,7 +3156,7 @@ done:
 	RET
 
 // func digammaF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·digammaF32AVX512(SB), $192-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3135,6 +3167,14 @@ TEXT ·digammaF32AVX512(SB), $192-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -3551,7 +3591,7 @@ done:
 	RET
 
 // func digammaF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·digammaF32AVX2(SB), $64-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3562,6 +3602,12 @@ TEXT ·digammaF32AVX2(SB), $64-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VBROADCASTSD constants<>+208(SB), Y3
@@ -3867,7 +3913,7 @@ done:
 	RET
 
 // func reflectedDigammaF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reflectedDigammaF32AVX512(SB), $704-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3878,6 +3924,14 @@ TEXT ·reflectedDigammaF32AVX512(SB), $704-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -4491,7 +4545,7 @@ done:
 	RET
 
 // func reflectedDigammaF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·reflectedDigammaF32AVX2(SB), $128-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -4502,6 +4556,12 @@ TEXT ·reflectedDigammaF32AVX2(SB), $128-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VBROADCASTSD constants<>+160(SB), Y3
@@ -4949,7 +5009,7 @@ done:
 	RET
 
 // func lgammaGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·lgammaGradF32AVX512(SB), $192-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -4961,6 +5021,16 @@ TEXT ·lgammaGradF32AVX512(SB), $192-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -5400,7 +5470,7 @@ done:
 	RET
 
 // func lgammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·lgammaGradF32AVX2(SB), $64-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -5412,6 +5482,13 @@ TEXT ·lgammaGradF32AVX2(SB), $64-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VBROADCASTSD constants<>+208(SB), Y3
@@ -5733,7 +5810,7 @@ done:
 	RET
 
 // func reflectedLgammaGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reflectedLgammaGradF32AVX512(SB), $704-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -5745,6 +5822,16 @@ TEXT ·reflectedLgammaGradF32AVX512(SB), $704-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -6381,7 +6468,7 @@ done:
 	RET
 
 // func reflectedLgammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·reflectedLgammaGradF32AVX2(SB), $128-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -6393,6 +6480,13 @@ TEXT ·reflectedLgammaGradF32AVX2(SB), $128-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VBROADCASTSD constants<>+160(SB), Y3
@@ -6856,7 +6950,7 @@ done:
 	RET
 
 // func trigammaF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·trigammaF32AVX512(SB), $64-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -6867,6 +6961,14 @@ TEXT ·trigammaF32AVX512(SB), $64-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -7083,7 +7185,7 @@ done:
 	RET
 
 // func trigammaF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·trigammaF32AVX2(SB), NOSPLIT, $0-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -7094,6 +7196,12 @@ TEXT ·trigammaF32AVX2(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VMOVAPS      Y1, Y3
@@ -7250,7 +7358,7 @@ done:
 	RET
 
 // func reflectedTrigammaF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reflectedTrigammaF32AVX512(SB), $64-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -7261,6 +7369,14 @@ TEXT ·reflectedTrigammaF32AVX512(SB), $64-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -7575,7 +7691,7 @@ done:
 	RET
 
 // func reflectedTrigammaF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·reflectedTrigammaF32AVX2(SB), NOSPLIT, $0-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -7586,6 +7702,12 @@ TEXT ·reflectedTrigammaF32AVX2(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VBROADCASTSD constants<>+160(SB), Y3
@@ -7810,7 +7932,7 @@ done:
 	RET
 
 // func digammaGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·digammaGradF32AVX512(SB), $64-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -7822,6 +7944,16 @@ TEXT ·digammaGradF32AVX512(SB), $64-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -8061,7 +8193,7 @@ done:
 	RET
 
 // func digammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·digammaGradF32AVX2(SB), NOSPLIT, $0-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8073,6 +8205,13 @@ TEXT ·digammaGradF32AVX2(SB), NOSPLIT, $0-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VMOVAPS      Y1, Y3
@@ -8245,7 +8384,7 @@ done:
 	RET
 
 // func reflectedDigammaGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reflectedDigammaGradF32AVX512(SB), $64-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8257,6 +8396,16 @@ TEXT ·reflectedDigammaGradF32AVX512(SB), $64-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -8594,7 +8743,7 @@ done:
 	RET
 
 // func reflectedDigammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·reflectedDigammaGradF32AVX2(SB), NOSPLIT, $0-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8606,6 +8755,13 @@ TEXT ·reflectedDigammaGradF32AVX2(SB), NOSPLIT, $0-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VBROADCASTSD constants<>+160(SB), Y3
@@ -8846,7 +9002,7 @@ done:
 	RET
 
 // func trigammaGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·trigammaGradF32AVX512(SB), $64-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -8858,6 +9014,16 @@ TEXT ·trigammaGradF32AVX512(SB), $64-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -9137,7 +9303,7 @@ done:
 	RET
 
 // func trigammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·trigammaGradF32AVX2(SB), NOSPLIT, $0-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -9149,6 +9315,13 @@ TEXT ·trigammaGradF32AVX2(SB), NOSPLIT, $0-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VMOVAPS      Y1, Y3
@@ -9349,7 +9522,7 @@ done:
 	RET
 
 // func reflectedTrigammaGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reflectedTrigammaGradF32AVX512(SB), $448-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -9361,6 +9534,16 @@ TEXT ·reflectedTrigammaGradF32AVX512(SB), $448-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z1
 	VCVTPS2PD    32(DX)(SI*4), Z2
 	VCVTPS2PD    64(DX)(SI*4), Z3
@@ -9897,7 +10080,7 @@ done:
 	RET
 
 // func reflectedTrigammaGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·reflectedTrigammaGradF32AVX2(SB), $64-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -9909,6 +10092,13 @@ TEXT ·reflectedTrigammaGradF32AVX2(SB), $64-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y1
 	VCVTPS2PD    16(DX)(SI*4), Y2
 	VBROADCASTSD constants<>+160(SB), Y3

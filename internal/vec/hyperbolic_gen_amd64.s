@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func sinhF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sinhF32AVX512(SB), $192-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15,6 +15,18 @@ TEXT ·sinhF32AVX512(SB), $192-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -368,7 +380,7 @@ done:
 	RET
 
 // func sinhF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sinhF32AVX2(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -378,6 +390,12 @@ TEXT ·sinhF32AVX2(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -612,7 +630,7 @@ done:
 	RET
 
 // func sinhGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sinhGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -623,6 +641,22 @@ TEXT ·sinhGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -909,7 +943,7 @@ done:
 	RET
 
 // func sinhGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sinhGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -920,6 +954,13 @@ TEXT ·sinhGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -1111,7 +1152,7 @@ done:
 	RET
 
 // func coshF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·coshF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1121,6 +1162,18 @@ TEXT ·coshF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -1369,7 +1422,7 @@ done:
 	RET
 
 // func coshF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·coshF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1379,6 +1432,12 @@ TEXT ·coshF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -1546,7 +1605,7 @@ done:
 	RET
 
 // func coshGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·coshGradF32AVX512(SB), $192-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1557,6 +1616,22 @@ TEXT ·coshGradF32AVX512(SB), $192-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -1948,7 +2023,7 @@ done:
 	RET
 
 // func coshGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·coshGradF32AVX2(SB), $64-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1959,6 +2034,13 @@ TEXT ·coshGradF32AVX2(SB), $64-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -2217,7 +2299,7 @@ done:
 	RET
 
 // func asinhF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·asinhF32AVX512(SB), $64-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2227,6 +2309,14 @@ TEXT ·asinhF32AVX512(SB), $64-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -2471,7 +2561,7 @@ done:
 	RET
 
 // func asinhF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·asinhF32AVX2(SB), $320-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -2481,6 +2571,12 @@ TEXT ·asinhF32AVX2(SB), $320-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -2743,7 +2839,7 @@ done:
 	RET
 
 // func asinhGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·asinhGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2754,6 +2850,22 @@ TEXT ·asinhGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -2872,7 +2984,7 @@ done:
 	RET
 
 // func asinhGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·asinhGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2883,6 +2995,16 @@ TEXT ·asinhGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -3000,7 +3122,7 @@ done:
 	RET
 
 // func acoshF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·acoshF32AVX512(SB), $64-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3011,6 +3133,14 @@ TEXT ·acoshF32AVX512(SB), $64-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -3249,7 +3379,7 @@ done:
 	RET
 
 // func acoshF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·acoshF32AVX2(SB), $192-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3260,6 +3390,12 @@ TEXT ·acoshF32AVX2(SB), $192-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VCVTPS2PD    32(CX)(BX*4), Y3
@@ -3503,7 +3639,7 @@ done:
 	RET
 
 // func atanhF32AVX512(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·atanhF32AVX512(SB), $768-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3514,6 +3650,18 @@ TEXT ·atanhF32AVX512(SB), $768-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z1
 	VCVTPS2PD    32(CX)(BX*4), Z2
 	VCVTPS2PD    64(CX)(BX*4), Z3
@@ -3907,7 +4055,7 @@ done:
 	RET
 
 // func atanhF32AVX2(dst *float32, x *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·atanhF32AVX2(SB), $192-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -3918,6 +4066,12 @@ TEXT ·atanhF32AVX2(SB), $192-25
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y1
 	VCVTPS2PD    16(CX)(BX*4), Y2
 	VCVTPS2PD    32(CX)(BX*4), Y3
@@ -4173,7 +4327,7 @@ done:
 	RET
 
 // func atanhGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·atanhGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4184,6 +4338,22 @@ TEXT ·atanhGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -4268,7 +4438,7 @@ done:
 	RET
 
 // func atanhGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·atanhGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4279,6 +4449,16 @@ TEXT ·atanhGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -4362,7 +4542,7 @@ done:
 	RET
 
 // func atanhGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·atanhGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4373,6 +4553,22 @@ TEXT ·atanhGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -4457,7 +4653,7 @@ done:
 	RET
 
 // func atanhGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·atanhGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -4468,6 +4664,16 @@ TEXT ·atanhGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2

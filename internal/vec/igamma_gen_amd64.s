@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func igammaStartF32AVX512(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·igammaStartF32AVX512(SB), $64-65
 	MOVQ         sum+0(FP), AX
 	MOVQ         term+8(FP), CX
@@ -20,6 +20,20 @@ TEXT ·igammaStartF32AVX512(SB), $64-65
 	JL           rest
 
 loop:
+	CMPQ       n+48(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R9*8)
+	PREFETCHT0 2112(AX)(R9*8)
+	PREFETCHT0 2048(CX)(R9*8)
+	PREFETCHT0 2112(CX)(R9*8)
+	PREFETCHT0 2048(DX)(R9*8)
+	PREFETCHT0 2112(DX)(R9*8)
+	PREFETCHT0 2048(BX)(R9*8)
+	PREFETCHT0 2112(BX)(R9*8)
+	PREFETCHT0 2048(SI)(R9*4)
+	PREFETCHT0 2048(DI)(R9*4)
+
+turn:
 	VCVTPS2PD    (SI)(R9*4), Z1
 	VCVTPS2PD    32(SI)(R9*4), Z2
 	VBROADCASTSD threshold+56(FP), Z3
@@ -178,7 +192,7 @@ done:
 	RET
 
 // func igammaStartF32AVX2(sum *float64, term *float64, above *float64, below *float64, a *float32, x *float32, n int, threshold float64) (anyFraction bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·igammaStartF32AVX2(SB), NOSPLIT, $0-65
 	MOVQ         sum+0(FP), AX
 	MOVQ         term+8(FP), CX
@@ -193,6 +207,16 @@ TEXT ·igammaStartF32AVX2(SB), NOSPLIT, $0-65
 	JL           rest
 
 loop:
+	CMPQ       n+48(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R9*8)
+	PREFETCHT0 2048(CX)(R9*8)
+	PREFETCHT0 2048(DX)(R9*8)
+	PREFETCHT0 2048(BX)(R9*8)
+	PREFETCHT0 2048(SI)(R9*4)
+	PREFETCHT0 2048(DI)(R9*4)
+
+turn:
 	VCVTPS2PD    (SI)(R9*4), Y1
 	VCVTPS2PD    16(SI)(R9*4), Y2
 	VBROADCASTSD threshold+56(FP), Y3
@@ -339,7 +363,7 @@ done:
 	RET
 
 // func igammaSeriesF32AVX512(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·igammaSeriesF32AVX512(SB), $896-57
 	MOVQ         sum+0(FP), AX
 	MOVQ         term+8(FP), CX
@@ -352,6 +376,22 @@ TEXT ·igammaSeriesF32AVX512(SB), $896-57
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Z1
 	VCVTPS2PD    32(DX)(DI*4), Z2
 	VCVTPS2PD    64(DX)(DI*4), Z3
@@ -724,7 +764,7 @@ done:
 	RET
 
 // func igammaSeriesF32AVX2(sum *float64, term *float64, a *float32, x *float32, n int, done float64, tolerance float64) (live bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·igammaSeriesF32AVX2(SB), $224-57
 	MOVQ         sum+0(FP), AX
 	MOVQ         term+8(FP), CX
@@ -737,6 +777,14 @@ TEXT ·igammaSeriesF32AVX2(SB), $224-57
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Y1
 	VCVTPS2PD    16(DX)(DI*4), Y2
 	VBROADCASTSD done+40(FP), Y3
@@ -1010,7 +1058,7 @@ done:
 	RET
 
 // func igammaFractionF32AVX512(sum *float64, above *float64, below *float64, a *float32, x *float32, n int, done float64) (live bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·igammaFractionF32AVX512(SB), $640-57
 	MOVQ         sum+0(FP), AX
 	MOVQ         above+8(FP), CX
@@ -1024,6 +1072,18 @@ TEXT ·igammaFractionF32AVX512(SB), $640-57
 	JL           rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+
+turn:
 	VCVTPS2PD    (SI)(R8*4), Z1
 	VCVTPS2PD    32(SI)(R8*4), Z2
 	VCVTPS2PD    (BX)(R8*4), Z3
@@ -1498,7 +1558,7 @@ done:
 	RET
 
 // func igammaFractionF32AVX2(sum *float64, above *float64, below *float64, a *float32, x *float32, n int, done float64) (live bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·igammaFractionF32AVX2(SB), $864-57
 	MOVQ         sum+0(FP), AX
 	MOVQ         above+8(FP), CX
@@ -1512,6 +1572,15 @@ TEXT ·igammaFractionF32AVX2(SB), $864-57
 	JL           rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+
+turn:
 	VCVTPS2PD    (SI)(R8*4), Y1
 	VCVTPS2PD    16(SI)(R8*4), Y2
 	VCVTPS2PD    (BX)(R8*4), Y3
@@ -2069,7 +2138,7 @@ done:
 	RET
 
 // func igammaFinishF32AVX512(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·igammaFinishF32AVX512(SB), $384-57
 	MOVQ         dst+0(FP), AX
 	MOVQ         sum+8(FP), CX
@@ -2082,6 +2151,20 @@ TEXT ·igammaFinishF32AVX512(SB), $384-57
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Z1
 	VCVTPS2PD    32(DX)(DI*4), Z2
 	VCVTPS2PD    64(DX)(DI*4), Z3
@@ -2950,7 +3033,7 @@ done:
 	RET
 
 // func igammaFinishF32AVX2(dst *float32, sum *float64, a *float32, x *float32, n int, threshold float64, upper float64) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·igammaFinishF32AVX2(SB), $1216-57
 	MOVQ         dst+0(FP), AX
 	MOVQ         sum+8(FP), CX
@@ -2963,6 +3046,15 @@ TEXT ·igammaFinishF32AVX2(SB), $1216-57
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Y1
 	VCVTPS2PD    16(DX)(DI*4), Y2
 	VCVTPS2PD    32(DX)(DI*4), Y3
@@ -3955,7 +4047,7 @@ done:
 	RET
 
 // func igammaGradF32AVX512(dst *float32, grad *float32, a *float32, x *float32, n int, sign float32) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·igammaGradF32AVX512(SB), $384-49
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -3968,6 +4060,18 @@ TEXT ·igammaGradF32AVX512(SB), $384-49
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VCVTPS2PD     (DX)(DI*4), Z1
 	VCVTPS2PD     32(DX)(DI*4), Z2
 	VCVTPS2PD     64(DX)(DI*4), Z3
@@ -4777,7 +4881,7 @@ done:
 	RET
 
 // func igammaGradF32AVX2(dst *float32, grad *float32, a *float32, x *float32, n int, sign float32) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·igammaGradF32AVX2(SB), $1024-49
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -4790,6 +4894,14 @@ TEXT ·igammaGradF32AVX2(SB), $1024-49
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Y1
 	VCVTPS2PD    16(DX)(DI*4), Y2
 	VCVTPS2PD    32(DX)(DI*4), Y3

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func squareF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·squareF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -15,6 +15,18 @@ TEXT ·squareF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS (CX)(BX*4), Z0
 	VMOVUPS 64(CX)(BX*4), Z1
 	VMOVUPS 128(CX)(BX*4), Z2
@@ -56,7 +68,7 @@ done:
 	RET
 
 // func squareF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·squareF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -66,6 +78,14 @@ TEXT ·squareF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VMOVUPS 64(CX)(BX*4), Y2
@@ -106,7 +126,7 @@ done:
 	RET
 
 // func squareF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·squareF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -116,6 +136,18 @@ TEXT ·squareF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS (CX)(BX*8), Z0
 	VMOVUPS 64(CX)(BX*8), Z1
 	VMOVUPS 128(CX)(BX*8), Z2
@@ -157,7 +189,7 @@ done:
 	RET
 
 // func squareF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·squareF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -167,6 +199,14 @@ TEXT ·squareF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -207,7 +247,7 @@ done:
 	RET
 
 // func squareGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·squareGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -218,6 +258,22 @@ TEXT ·squareGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -324,7 +380,7 @@ done:
 	RET
 
 // func squareGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·squareGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -335,6 +391,16 @@ TEXT ·squareGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -440,7 +506,7 @@ done:
 	RET
 
 // func squareGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·squareGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -451,6 +517,22 @@ TEXT ·squareGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -514,7 +596,7 @@ done:
 	RET
 
 // func squareGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·squareGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -525,6 +607,16 @@ TEXT ·squareGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -587,7 +679,7 @@ done:
 	RET
 
 // func sqrtF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -597,6 +689,18 @@ TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS (CX)(BX*4), Z0
 	VMOVUPS 64(CX)(BX*4), Z1
 	VMOVUPS 128(CX)(BX*4), Z2
@@ -638,7 +742,7 @@ done:
 	RET
 
 // func sqrtF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -648,6 +752,14 @@ TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VMOVUPS 64(CX)(BX*4), Y2
@@ -688,7 +800,7 @@ done:
 	RET
 
 // func sqrtF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -698,6 +810,18 @@ TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS (CX)(BX*8), Z0
 	VMOVUPS 64(CX)(BX*8), Z1
 	VMOVUPS 128(CX)(BX*8), Z2
@@ -739,7 +863,7 @@ done:
 	RET
 
 // func sqrtF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -749,6 +873,14 @@ TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -789,7 +921,7 @@ done:
 	RET
 
 // func sqrtGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sqrtGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -800,6 +932,22 @@ TEXT ·sqrtGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -875,7 +1023,7 @@ done:
 	RET
 
 // func sqrtGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sqrtGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -886,6 +1034,16 @@ TEXT ·sqrtGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -960,7 +1118,7 @@ done:
 	RET
 
 // func sqrtGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sqrtGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -971,6 +1129,22 @@ TEXT ·sqrtGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -1046,7 +1220,7 @@ done:
 	RET
 
 // func sqrtGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sqrtGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1057,6 +1231,16 @@ TEXT ·sqrtGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -1131,7 +1315,7 @@ done:
 	RET
 
 // func reciprocalF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·reciprocalF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1141,6 +1325,18 @@ TEXT ·reciprocalF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -1184,7 +1380,7 @@ done:
 	RET
 
 // func reciprocalF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·reciprocalF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1194,6 +1390,14 @@ TEXT ·reciprocalF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -1236,7 +1440,7 @@ done:
 	RET
 
 // func reciprocalF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·reciprocalF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1246,6 +1450,18 @@ TEXT ·reciprocalF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -1289,7 +1505,7 @@ done:
 	RET
 
 // func reciprocalF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·reciprocalF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1299,6 +1515,14 @@ TEXT ·reciprocalF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -1341,7 +1565,7 @@ done:
 	RET
 
 // func reciprocalGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reciprocalGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1352,6 +1576,22 @@ TEXT ·reciprocalGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      64(CX)(SI*4), Z1
 	VMOVUPS      128(CX)(SI*4), Z2
@@ -1422,7 +1662,7 @@ done:
 	RET
 
 // func reciprocalGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·reciprocalGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1433,6 +1673,16 @@ TEXT ·reciprocalGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Y0
 	VMOVUPS      32(CX)(SI*4), Y1
 	VMOVUPS      64(CX)(SI*4), Y2
@@ -1502,7 +1752,7 @@ done:
 	RET
 
 // func reciprocalGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·reciprocalGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1513,6 +1763,22 @@ TEXT ·reciprocalGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      64(CX)(SI*8), Z1
 	VMOVUPS      128(CX)(SI*8), Z2
@@ -1583,7 +1849,7 @@ done:
 	RET
 
 // func reciprocalGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·reciprocalGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1594,6 +1860,16 @@ TEXT ·reciprocalGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Y0
 	VMOVUPS      32(CX)(SI*8), Y1
 	VMOVUPS      64(CX)(SI*8), Y2
@@ -1663,7 +1939,7 @@ done:
 	RET
 
 // func rsqrtF32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rsqrtF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1673,6 +1949,18 @@ TEXT ·rsqrtF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -1721,7 +2009,7 @@ done:
 	RET
 
 // func rsqrtF32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·rsqrtF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1731,6 +2019,14 @@ TEXT ·rsqrtF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -1778,7 +2074,7 @@ done:
 	RET
 
 // func rsqrtF64AVX512(dst *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rsqrtF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1788,6 +2084,18 @@ TEXT ·rsqrtF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -1836,7 +2144,7 @@ done:
 	RET
 
 // func rsqrtF64AVX2(dst *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·rsqrtF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1846,6 +2154,14 @@ TEXT ·rsqrtF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -1893,7 +2209,7 @@ done:
 	RET
 
 // func rsqrtGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·rsqrtGradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1904,6 +2220,22 @@ TEXT ·rsqrtGradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -1991,7 +2323,7 @@ done:
 	RET
 
 // func rsqrtGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·rsqrtGradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2002,6 +2334,16 @@ TEXT ·rsqrtGradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -2088,7 +2430,7 @@ done:
 	RET
 
 // func rsqrtGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·rsqrtGradF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2099,6 +2441,22 @@ TEXT ·rsqrtGradF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -2186,7 +2544,7 @@ done:
 	RET
 
 // func rsqrtGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·rsqrtGradF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2197,6 +2555,16 @@ TEXT ·rsqrtGradF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -2283,7 +2651,7 @@ done:
 	RET
 
 // func powF32AVX512(dst *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·powF32AVX512(SB), $192-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -2295,6 +2663,16 @@ TEXT ·powF32AVX512(SB), $192-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (CX)(SI*4), Z1
 	VCVTPS2PD    32(CX)(SI*4), Z2
 	VCVTPS2PD    64(CX)(SI*4), Z3
@@ -2746,7 +3124,7 @@ done:
 	RET
 
 // func powF32AVX2(dst *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·powF32AVX2(SB), $416-33
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -2758,6 +3136,13 @@ TEXT ·powF32AVX2(SB), $416-33
 	JL           rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (CX)(SI*4), Y1
 	VCVTPS2PD    16(CX)(SI*4), Y2
 	VCVTPS2PD    32(CX)(SI*4), Y3
@@ -3236,7 +3621,7 @@ done:
 	RET
 
 // func powGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·powGradF32AVX512(SB), $192-41
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -3249,6 +3634,18 @@ TEXT ·powGradF32AVX512(SB), $192-41
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Z1
 	VCVTPS2PD    32(DX)(DI*4), Z2
 	VCVTPS2PD    64(DX)(DI*4), Z3
@@ -3738,7 +4135,7 @@ done:
 	RET
 
 // func powGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) (declined bool)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·powGradF32AVX2(SB), $448-41
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
@@ -3751,6 +4148,14 @@ TEXT ·powGradF32AVX2(SB), $448-41
 	JL           rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+
+turn:
 	VCVTPS2PD    (DX)(DI*4), Y1
 	VCVTPS2PD    16(DX)(DI*4), Y2
 	VCVTPS2PD    32(DX)(DI*4), Y3
@@ -4274,7 +4679,7 @@ done:
 	RET
 
 // func xlogyF32AVX512(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·xlogyF32AVX512(SB), $64-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4285,6 +4690,16 @@ TEXT ·xlogyF32AVX512(SB), $64-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -4543,7 +4958,7 @@ done:
 	RET
 
 // func xlogyF32AVX2(dst *float32, x *float32, y *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·xlogyF32AVX2(SB), $192-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4554,6 +4969,13 @@ TEXT ·xlogyF32AVX2(SB), $192-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -4822,7 +5244,7 @@ done:
 	RET
 
 // func xlogyF64AVX512(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·xlogyF64AVX512(SB), $128-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -4833,6 +5255,22 @@ TEXT ·xlogyF64AVX512(SB), $128-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -5128,7 +5566,7 @@ done:
 	RET
 
 // func xlogyF64AVX2(dst *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·xlogyF64AVX2(SB), $512-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5139,6 +5577,16 @@ TEXT ·xlogyF64AVX2(SB), $512-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -5466,7 +5914,7 @@ done:
 	RET
 
 // func exp2F32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·exp2F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5476,6 +5924,18 @@ TEXT ·exp2F32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -5712,7 +6172,7 @@ done:
 	RET
 
 // func exp2F32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·exp2F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5722,6 +6182,12 @@ TEXT ·exp2F32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -5881,7 +6347,7 @@ done:
 	RET
 
 // func exp2GradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·exp2GradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -5892,6 +6358,22 @@ TEXT ·exp2GradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Z0
 	VCVTPS2PD    32(DX)(SI*4), Z1
 	VCVTPS2PD    64(DX)(SI*4), Z2
@@ -6176,7 +6658,7 @@ done:
 	RET
 
 // func exp2GradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·exp2GradF32AVX2(SB), $480-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6187,6 +6669,16 @@ TEXT ·exp2GradF32AVX2(SB), $480-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VCVTPS2PD    (DX)(SI*4), Y0
 	VCVTPS2PD    16(DX)(SI*4), Y1
 	VCVTPS2PD    32(DX)(SI*4), Y2
@@ -6502,7 +6994,7 @@ done:
 	RET
 
 // func log2F32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log2F32AVX512(SB), $128-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -6512,6 +7004,18 @@ TEXT ·log2F32AVX512(SB), $128-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -6828,7 +7332,7 @@ done:
 	RET
 
 // func log2F32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·log2F32AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -6838,6 +7342,12 @@ TEXT ·log2F32AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -7049,7 +7559,7 @@ done:
 	RET
 
 // func log2GradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log2GradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7060,6 +7570,22 @@ TEXT ·log2GradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -7144,7 +7670,7 @@ done:
 	RET
 
 // func log2GradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·log2GradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7155,6 +7681,16 @@ TEXT ·log2GradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -7238,7 +7774,7 @@ done:
 	RET
 
 // func log10F32AVX512(dst *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log10F32AVX512(SB), $128-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -7248,6 +7784,18 @@ TEXT ·log10F32AVX512(SB), $128-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Z0
 	VCVTPS2PD    32(CX)(BX*4), Z1
 	VCVTPS2PD    64(CX)(BX*4), Z2
@@ -7564,7 +8112,7 @@ done:
 	RET
 
 // func log10F32AVX2(dst *float32, x *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·log10F32AVX2(SB), $32-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -7574,6 +8122,12 @@ TEXT ·log10F32AVX2(SB), $32-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD    (CX)(BX*4), Y0
 	VCVTPS2PD    16(CX)(BX*4), Y1
 	VCVTPS2PD    32(CX)(BX*4), Y2
@@ -7785,7 +8339,7 @@ done:
 	RET
 
 // func log10GradF32AVX512(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·log10GradF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7796,6 +8350,22 @@ TEXT ·log10GradF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -7880,7 +8450,7 @@ done:
 	RET
 
 // func log10GradF32AVX2(dst *float32, grad *float32, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·log10GradF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7891,6 +8461,16 @@ TEXT ·log10GradF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func sumF32AVX512(x *float32, n int) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sumF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -22,6 +22,14 @@ TEXT ·sumF32AVX512(SB), NOSPLIT, $0-24
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VCVTPS2PD (AX)(DX*4), Z8
 	VCVTPS2PD 32(AX)(DX*4), Z9
 	VCVTPS2PD 64(AX)(DX*4), Z10
@@ -90,7 +98,7 @@ done:
 	RET
 
 // func sumF32AVX2(x *float32, n int) (sum float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sumF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -107,6 +115,12 @@ TEXT ·sumF32AVX2(SB), NOSPLIT, $0-24
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VCVTPS2PD (AX)(DX*4), Y8
 	VCVTPS2PD 16(AX)(DX*4), Y9
 	VCVTPS2PD 32(AX)(DX*4), Y10
@@ -171,7 +185,7 @@ done:
 	RET
 
 // func sumF64AVX512(x *float64, n int) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sumF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -184,6 +198,14 @@ TEXT ·sumF64AVX512(SB), NOSPLIT, $0-24
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS (AX)(DX*8), Z4
 	VMOVUPS 64(AX)(DX*8), Z5
 	VMOVUPS 128(AX)(DX*8), Z6
@@ -232,7 +254,7 @@ done:
 	RET
 
 // func sumF64AVX2(x *float64, n int) (sum float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sumF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -245,6 +267,12 @@ TEXT ·sumF64AVX2(SB), NOSPLIT, $0-24
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VMOVUPS (AX)(DX*8), Y4
 	VMOVUPS 32(AX)(DX*8), Y5
 	VMOVUPS 64(AX)(DX*8), Y6
@@ -290,7 +318,7 @@ done:
 	RET
 
 // func dotF32AVX512(x *float32, y *float32, n int) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·dotF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         y+8(FP), CX
@@ -308,6 +336,18 @@ TEXT ·dotF32AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD (AX)(BX*4), Z8
 	VCVTPS2PD 32(AX)(BX*4), Z9
 	VCVTPS2PD 64(AX)(BX*4), Z10
@@ -398,7 +438,7 @@ done:
 	RET
 
 // func dotF32AVX2(x *float32, y *float32, n int) (sum float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·dotF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         y+8(FP), CX
@@ -412,6 +452,12 @@ TEXT ·dotF32AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD 16(AX)(BX*4), Y5
 	VCVTPS2PD 32(AX)(BX*4), Y6
@@ -478,7 +524,7 @@ done:
 	RET
 
 // func dotF64AVX512(x *float64, y *float64, n int) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·dotF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         y+8(FP), CX
@@ -492,6 +538,18 @@ TEXT ·dotF64AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS (AX)(BX*8), Z4
 	VMOVUPS 64(AX)(BX*8), Z5
 	VMOVUPS 128(AX)(BX*8), Z6
@@ -550,7 +608,7 @@ done:
 	RET
 
 // func dotF64AVX2(x *float64, y *float64, n int) (sum float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·dotF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         y+8(FP), CX
@@ -564,6 +622,14 @@ TEXT ·dotF64AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS (AX)(BX*8), Y4
 	VMOVUPS 32(AX)(BX*8), Y5
 	VMOVUPS 64(AX)(BX*8), Y6
@@ -619,7 +685,7 @@ done:
 	RET
 
 // func maxF32AVX512(x *float32, n int) (greatest float64, nan bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·maxF32AVX512(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -633,6 +699,14 @@ TEXT ·maxF32AVX512(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VMOVUPS  (AX)(DX*4), Z5
 	VMOVUPS  64(AX)(DX*4), Z6
 	VMOVUPS  128(AX)(DX*4), Z7
@@ -706,7 +780,7 @@ done:
 	RET
 
 // func maxF32AVX2(x *float32, n int) (greatest float64, nan bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·maxF32AVX2(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -720,6 +794,12 @@ TEXT ·maxF32AVX2(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VMOVUPS (AX)(DX*4), Y5
 	VMOVUPS 32(AX)(DX*4), Y6
 	VMOVUPS 64(AX)(DX*4), Y7
@@ -783,7 +863,7 @@ done:
 	RET
 
 // func maxF64AVX512(x *float64, n int) (greatest float64, nan bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·maxF64AVX512(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -797,6 +877,14 @@ TEXT ·maxF64AVX512(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS  (AX)(DX*8), Z5
 	VMOVUPS  64(AX)(DX*8), Z6
 	VMOVUPS  128(AX)(DX*8), Z7
@@ -867,7 +955,7 @@ done:
 	RET
 
 // func maxF64AVX2(x *float64, n int) (greatest float64, nan bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·maxF64AVX2(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -881,6 +969,12 @@ TEXT ·maxF64AVX2(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VMOVUPS (AX)(DX*8), Y5
 	VMOVUPS 32(AX)(DX*8), Y6
 	VMOVUPS 64(AX)(DX*8), Y7
@@ -941,7 +1035,7 @@ done:
 	RET
 
 // func minF32AVX512(x *float32, n int) (least float64, nan bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·minF32AVX512(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -955,6 +1049,14 @@ TEXT ·minF32AVX512(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VMOVUPS  (AX)(DX*4), Z5
 	VMOVUPS  64(AX)(DX*4), Z6
 	VMOVUPS  128(AX)(DX*4), Z7
@@ -1028,7 +1130,7 @@ done:
 	RET
 
 // func minF32AVX2(x *float32, n int) (least float64, nan bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·minF32AVX2(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1042,6 +1144,12 @@ TEXT ·minF32AVX2(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VMOVUPS (AX)(DX*4), Y5
 	VMOVUPS 32(AX)(DX*4), Y6
 	VMOVUPS 64(AX)(DX*4), Y7
@@ -1105,7 +1213,7 @@ done:
 	RET
 
 // func minF64AVX512(x *float64, n int) (least float64, nan bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·minF64AVX512(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1119,6 +1227,14 @@ TEXT ·minF64AVX512(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS  (AX)(DX*8), Z5
 	VMOVUPS  64(AX)(DX*8), Z6
 	VMOVUPS  128(AX)(DX*8), Z7
@@ -1189,7 +1305,7 @@ done:
 	RET
 
 // func minF64AVX2(x *float64, n int) (least float64, nan bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·minF64AVX2(SB), NOSPLIT, $0-25
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1203,6 +1319,12 @@ TEXT ·minF64AVX2(SB), NOSPLIT, $0-25
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VMOVUPS (AX)(DX*8), Y5
 	VMOVUPS 32(AX)(DX*8), Y6
 	VMOVUPS 64(AX)(DX*8), Y7
@@ -1263,7 +1385,7 @@ done:
 	RET
 
 // func anyNonFiniteF32AVX512(x *float32, n int) (found bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·anyNonFiniteF32AVX512(SB), NOSPLIT, $0-17
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1273,6 +1395,14 @@ TEXT ·anyNonFiniteF32AVX512(SB), NOSPLIT, $0-17
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VMOVUPS      (AX)(DX*4), Z1
 	VMOVUPS      64(AX)(DX*4), Z2
 	VMOVUPS      128(AX)(DX*4), Z3
@@ -1335,7 +1465,7 @@ done:
 	RET
 
 // func anyNonFiniteF32AVX2(x *float32, n int) (found bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·anyNonFiniteF32AVX2(SB), NOSPLIT, $0-17
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1345,6 +1475,12 @@ TEXT ·anyNonFiniteF32AVX2(SB), NOSPLIT, $0-17
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VMOVUPS      (AX)(DX*4), Y1
 	VMOVUPS      32(AX)(DX*4), Y2
 	VMOVUPS      64(AX)(DX*4), Y3
@@ -1399,7 +1535,7 @@ done:
 	RET
 
 // func anyNonFiniteF64AVX512(x *float64, n int) (found bool)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·anyNonFiniteF64AVX512(SB), NOSPLIT, $0-17
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1409,6 +1545,14 @@ TEXT ·anyNonFiniteF64AVX512(SB), NOSPLIT, $0-17
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Z1
 	VMOVUPS      64(AX)(DX*8), Z2
 	VMOVUPS      128(AX)(DX*8), Z3
@@ -1471,7 +1615,7 @@ done:
 	RET
 
 // func anyNonFiniteF64AVX2(x *float64, n int) (found bool)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·anyNonFiniteF64AVX2(SB), NOSPLIT, $0-17
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1481,6 +1625,12 @@ TEXT ·anyNonFiniteF64AVX2(SB), NOSPLIT, $0-17
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Y1
 	VMOVUPS      32(AX)(DX*8), Y2
 	VMOVUPS      64(AX)(DX*8), Y3
@@ -1535,7 +1685,7 @@ done:
 	RET
 
 // func addRowF32AVX512(sums *float64, x *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addRowF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1545,6 +1695,22 @@ TEXT ·addRowF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2304(AX)(BX*8)
+	PREFETCHT0 2368(AX)(BX*8)
+	PREFETCHT0 2432(AX)(BX*8)
+	PREFETCHT0 2496(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VCVTPS2PD (CX)(BX*4), Z0
 	VCVTPS2PD 32(CX)(BX*4), Z1
 	VCVTPS2PD 64(CX)(BX*4), Z2
@@ -1616,7 +1782,7 @@ done:
 	RET
 
 // func addRowF32AVX2(sums *float64, x *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·addRowF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1626,6 +1792,16 @@ TEXT ·addRowF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VCVTPS2PD 16(CX)(BX*4), Y1
 	VCVTPS2PD 32(CX)(BX*4), Y2
@@ -1695,7 +1871,7 @@ done:
 	RET
 
 // func addRowF64AVX512(sums *float64, x *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addRowF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1705,6 +1881,18 @@ TEXT ·addRowF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS (AX)(BX*8), Z0
 	VMOVUPS 64(AX)(BX*8), Z1
 	VMOVUPS 128(AX)(BX*8), Z2
@@ -1751,7 +1939,7 @@ done:
 	RET
 
 // func addRowF64AVX2(sums *float64, x *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·addRowF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1761,6 +1949,14 @@ TEXT ·addRowF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS (AX)(BX*8), Y0
 	VMOVUPS 32(AX)(BX*8), Y1
 	VMOVUPS 64(AX)(BX*8), Y2
@@ -1806,7 +2002,7 @@ done:
 	RET
 
 // func addFourRowsF32AVX512(sums *float64, a *float32, b *float32, c *float32, d *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addFourRowsF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ sums+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1819,6 +2015,34 @@ TEXT ·addFourRowsF32AVX512(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2176(AX)(R8*8)
+	PREFETCHT0 2240(AX)(R8*8)
+	PREFETCHT0 2304(AX)(R8*8)
+	PREFETCHT0 2368(AX)(R8*8)
+	PREFETCHT0 2432(AX)(R8*8)
+	PREFETCHT0 2496(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*4)
+	PREFETCHT0 2112(CX)(R8*4)
+	PREFETCHT0 2176(CX)(R8*4)
+	PREFETCHT0 2240(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2112(DX)(R8*4)
+	PREFETCHT0 2176(DX)(R8*4)
+	PREFETCHT0 2240(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2112(BX)(R8*4)
+	PREFETCHT0 2176(BX)(R8*4)
+	PREFETCHT0 2240(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2112(SI)(R8*4)
+	PREFETCHT0 2176(SI)(R8*4)
+	PREFETCHT0 2240(SI)(R8*4)
+
+turn:
 	VCVTPS2PD (CX)(R8*4), Z0
 	VCVTPS2PD 32(CX)(R8*4), Z1
 	VCVTPS2PD 64(CX)(R8*4), Z2
@@ -1956,7 +2180,7 @@ done:
 	RET
 
 // func addFourRowsF32AVX2(sums *float64, a *float32, b *float32, c *float32, d *float32, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·addFourRowsF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ sums+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1969,6 +2193,16 @@ TEXT ·addFourRowsF32AVX2(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+
+turn:
 	VCVTPS2PD (CX)(R8*4), Y0
 	VCVTPS2PD 16(CX)(R8*4), Y1
 	VCVTPS2PD 32(CX)(R8*4), Y2
@@ -2064,7 +2298,7 @@ done:
 	RET
 
 // func addFourRowsF64AVX512(sums *float64, a *float64, b *float64, c *float64, d *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addFourRowsF64AVX512(SB), NOSPLIT, $0-48
 	MOVQ sums+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -2077,6 +2311,30 @@ TEXT ·addFourRowsF64AVX512(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2176(AX)(R8*8)
+	PREFETCHT0 2240(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2176(CX)(R8*8)
+	PREFETCHT0 2240(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2176(DX)(R8*8)
+	PREFETCHT0 2240(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2176(BX)(R8*8)
+	PREFETCHT0 2240(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+	PREFETCHT0 2176(SI)(R8*8)
+	PREFETCHT0 2240(SI)(R8*8)
+
+turn:
 	VMOVUPS (CX)(R8*8), Z0
 	VMOVUPS 64(CX)(R8*8), Z1
 	VMOVUPS 128(CX)(R8*8), Z2
@@ -2153,7 +2411,7 @@ done:
 	RET
 
 // func addFourRowsF64AVX2(sums *float64, a *float64, b *float64, c *float64, d *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·addFourRowsF64AVX2(SB), NOSPLIT, $0-48
 	MOVQ sums+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -2166,6 +2424,20 @@ TEXT ·addFourRowsF64AVX2(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+
+turn:
 	VMOVUPS (CX)(R8*8), Y0
 	VMOVUPS 32(CX)(R8*8), Y1
 	VMOVUPS 64(CX)(R8*8), Y2

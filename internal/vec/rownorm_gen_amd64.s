@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func rowSpreadF32AVX512(x *float32, n int, mean float64) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowSpreadF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -22,6 +22,14 @@ TEXT ·rowSpreadF32AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+	PREFETCHT0 2176(AX)(DX*4)
+	PREFETCHT0 2240(AX)(DX*4)
+
+turn:
 	VCVTPS2PD    (AX)(DX*4), Z8
 	VCVTPS2PD    32(AX)(DX*4), Z9
 	VCVTPS2PD    64(AX)(DX*4), Z10
@@ -112,7 +120,7 @@ done:
 	RET
 
 // func rowSpreadF32AVX2(x *float32, n int, mean float64) (sum float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·rowSpreadF32AVX2(SB), $64-32
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -129,6 +137,12 @@ TEXT ·rowSpreadF32AVX2(SB), $64-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VCVTPS2PD    (AX)(DX*4), Y8
 	VCVTPS2PD    16(AX)(DX*4), Y9
 	VCVTPS2PD    32(AX)(DX*4), Y10
@@ -219,7 +233,7 @@ done:
 	RET
 
 // func rowSpreadF64AVX512(x *float64, n int, mean float64) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowSpreadF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -232,6 +246,14 @@ TEXT ·rowSpreadF64AVX512(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Z4
 	VMOVUPS      64(AX)(DX*8), Z5
 	VMOVUPS      128(AX)(DX*8), Z6
@@ -292,7 +314,7 @@ done:
 	RET
 
 // func rowSpreadF64AVX2(x *float64, n int, mean float64) (sum float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·rowSpreadF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -305,6 +327,12 @@ TEXT ·rowSpreadF64AVX2(SB), NOSPLIT, $0-32
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Y4
 	VMOVUPS      32(AX)(DX*8), Y5
 	VMOVUPS      64(AX)(DX*8), Y6
@@ -362,7 +390,7 @@ done:
 	RET
 
 // func rowNormF32AVX512(dst *float32, x *float32, weight *float32, bias *float32, n int, mean float32, meanRest float32, scale float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowNormF32AVX512(SB), NOSPLIT, $0-52
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -374,6 +402,26 @@ TEXT ·rowNormF32AVX512(SB), NOSPLIT, $0-52
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VMOVUPS      (CX)(DI*4), Z0
 	VMOVUPS      64(CX)(DI*4), Z1
 	VMOVUPS      128(CX)(DI*4), Z2
@@ -446,7 +494,7 @@ done:
 	RET
 
 // func rowNormF32AVX2(dst *float32, x *float32, weight *float32, bias *float32, n int, mean float32, meanRest float32, scale float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rowNormF32AVX2(SB), NOSPLIT, $0-52
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -458,6 +506,18 @@ TEXT ·rowNormF32AVX2(SB), NOSPLIT, $0-52
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VMOVUPS      (CX)(DI*4), Y0
 	VMOVUPS      32(CX)(DI*4), Y1
 	VMOVUPS      64(CX)(DI*4), Y2
@@ -529,7 +589,7 @@ done:
 	RET
 
 // func rowNormF64AVX512(dst *float64, x *float64, weight *float64, bias *float64, n int, mean float64, meanRest float64, scale float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowNormF64AVX512(SB), NOSPLIT, $0-64
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -541,6 +601,26 @@ TEXT ·rowNormF64AVX512(SB), NOSPLIT, $0-64
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS      (CX)(DI*8), Z0
 	VMOVUPS      64(CX)(DI*8), Z1
 	VMOVUPS      128(CX)(DI*8), Z2
@@ -613,7 +693,7 @@ done:
 	RET
 
 // func rowNormF64AVX2(dst *float64, x *float64, weight *float64, bias *float64, n int, mean float64, meanRest float64, scale float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rowNormF64AVX2(SB), NOSPLIT, $0-64
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -625,6 +705,18 @@ TEXT ·rowNormF64AVX2(SB), NOSPLIT, $0-64
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VMOVUPS      (CX)(DI*8), Y0
 	VMOVUPS      32(CX)(DI*8), Y1
 	VMOVUPS      64(CX)(DI*8), Y2
@@ -696,7 +788,7 @@ done:
 	RET
 
 // func rowNormSumsF32AVX512(ofWeight *float32, ofBias *float32, x *float32, grad *float32, weight *float32, n int, mean float32, meanRest float32, scale float32) (sum float64, dot float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowNormSumsF32AVX512(SB), NOSPLIT, $0-80
 	MOVQ         ofWeight+0(FP), AX
 	MOVQ         ofBias+8(FP), CX
@@ -717,6 +809,20 @@ TEXT ·rowNormSumsF32AVX512(SB), NOSPLIT, $0-80
 	JL           rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2112(AX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*4)
+	PREFETCHT0 2112(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2112(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2112(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2112(SI)(R8*4)
+
+turn:
 	VMOVUPS       (DX)(R8*4), Z8
 	VMOVUPS       64(DX)(R8*4), Z9
 	VBROADCASTSS  mean+48(FP), Z10
@@ -849,7 +955,7 @@ done:
 	RET
 
 // func rowNormSumsF32AVX2(ofWeight *float32, ofBias *float32, x *float32, grad *float32, weight *float32, n int, mean float32, meanRest float32, scale float32) (sum float64, dot float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rowNormSumsF32AVX2(SB), NOSPLIT, $0-80
 	MOVQ         ofWeight+0(FP), AX
 	MOVQ         ofBias+8(FP), CX
@@ -866,6 +972,15 @@ TEXT ·rowNormSumsF32AVX2(SB), NOSPLIT, $0-80
 	JL           rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+
+turn:
 	VMOVUPS      (DX)(R8*4), Y4
 	VBROADCASTSS mean+48(FP), Y5
 	VSUBPS       Y5, Y4, Y4
@@ -964,7 +1079,7 @@ done:
 	RET
 
 // func rowNormSumsF64AVX512(ofWeight *float64, ofBias *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64) (sum float64, dot float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowNormSumsF64AVX512(SB), NOSPLIT, $0-88
 	MOVQ         ofWeight+0(FP), AX
 	MOVQ         ofBias+8(FP), CX
@@ -985,6 +1100,30 @@ TEXT ·rowNormSumsF64AVX512(SB), NOSPLIT, $0-88
 	JL           rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2176(AX)(R8*8)
+	PREFETCHT0 2240(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2176(CX)(R8*8)
+	PREFETCHT0 2240(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2176(DX)(R8*8)
+	PREFETCHT0 2240(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2176(BX)(R8*8)
+	PREFETCHT0 2240(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+	PREFETCHT0 2176(SI)(R8*8)
+	PREFETCHT0 2240(SI)(R8*8)
+
+turn:
 	VMOVUPS      (DX)(R8*8), Z8
 	VMOVUPS      64(DX)(R8*8), Z9
 	VMOVUPS      128(DX)(R8*8), Z10
@@ -1120,7 +1259,7 @@ done:
 	RET
 
 // func rowNormSumsF64AVX2(ofWeight *float64, ofBias *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64) (sum float64, dot float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rowNormSumsF64AVX2(SB), NOSPLIT, $0-88
 	MOVQ         ofWeight+0(FP), AX
 	MOVQ         ofBias+8(FP), CX
@@ -1137,6 +1276,15 @@ TEXT ·rowNormSumsF64AVX2(SB), NOSPLIT, $0-88
 	JL           rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+
+turn:
 	VMOVUPS      (DX)(R8*8), Y4
 	VMOVUPS      32(DX)(R8*8), Y5
 	VBROADCASTSD mean+48(FP), Y6
@@ -1231,7 +1379,7 @@ done:
 	RET
 
 // func rowNormSlopeF32AVX512(dst *float32, x *float32, grad *float32, weight *float32, n int, mean float32, meanRest float32, scale float32, offset float32, tilt float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowNormSlopeF32AVX512(SB), NOSPLIT, $0-60
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1243,6 +1391,26 @@ TEXT ·rowNormSlopeF32AVX512(SB), NOSPLIT, $0-60
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VMOVUPS      (CX)(DI*4), Z0
 	VMOVUPS      64(CX)(DI*4), Z1
 	VMOVUPS      128(CX)(DI*4), Z2
@@ -1334,7 +1502,7 @@ done:
 	RET
 
 // func rowNormSlopeF32AVX2(dst *float32, x *float32, grad *float32, weight *float32, n int, mean float32, meanRest float32, scale float32, offset float32, tilt float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rowNormSlopeF32AVX2(SB), NOSPLIT, $0-60
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1346,6 +1514,18 @@ TEXT ·rowNormSlopeF32AVX2(SB), NOSPLIT, $0-60
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VMOVUPS      (CX)(DI*4), Y0
 	VMOVUPS      32(CX)(DI*4), Y1
 	VMOVUPS      64(CX)(DI*4), Y2
@@ -1436,7 +1616,7 @@ done:
 	RET
 
 // func rowNormSlopeF64AVX512(dst *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64, offset float64, tilt float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·rowNormSlopeF64AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1448,6 +1628,26 @@ TEXT ·rowNormSlopeF64AVX512(SB), NOSPLIT, $0-80
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS      (CX)(DI*8), Z0
 	VMOVUPS      64(CX)(DI*8), Z1
 	VMOVUPS      128(CX)(DI*8), Z2
@@ -1539,7 +1739,7 @@ done:
 	RET
 
 // func rowNormSlopeF64AVX2(dst *float64, x *float64, grad *float64, weight *float64, n int, mean float64, meanRest float64, scale float64, offset float64, tilt float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rowNormSlopeF64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1551,6 +1751,18 @@ TEXT ·rowNormSlopeF64AVX2(SB), NOSPLIT, $0-80
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VMOVUPS      (CX)(DI*8), Y0
 	VMOVUPS      32(CX)(DI*8), Y1
 	VMOVUPS      64(CX)(DI*8), Y2

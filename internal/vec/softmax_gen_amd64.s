@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func expBelowF32AVX512(dst *float32, x *float32, n int, peak float32) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expBelowF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -23,6 +23,18 @@ TEXT ·expBelowF32AVX512(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS       (CX)(BX*4), Z8
 	VMOVUPS       64(CX)(BX*4), Z9
 	VMOVUPS       128(CX)(BX*4), Z10
@@ -204,7 +216,7 @@ done:
 	RET
 
 // func expBelowF32AVX2(dst *float32, x *float32, n int, peak float32) (sum float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expBelowF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -218,6 +230,12 @@ TEXT ·expBelowF32AVX2(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y4
 	VMOVUPS      32(CX)(BX*4), Y5
 	VBROADCASTSS peak+24(FP), Y6
@@ -345,7 +363,7 @@ done:
 	RET
 
 // func expBelowF64AVX512(dst *float64, x *float64, n int, peak float64) (sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expBelowF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -359,6 +377,18 @@ TEXT ·expBelowF64AVX512(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z4
 	VMOVUPS      64(CX)(BX*8), Z5
 	VMOVUPS      128(CX)(BX*8), Z6
@@ -555,7 +585,7 @@ done:
 	RET
 
 // func expBelowF64AVX2(dst *float64, x *float64, n int, peak float64) (sum float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expBelowF64AVX2(SB), $288-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -569,6 +599,14 @@ TEXT ·expBelowF64AVX2(SB), $288-40
 	JL           rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y4
 	VMOVUPS      32(CX)(BX*8), Y5
 	VMOVUPS      64(CX)(BX*8), Y6
@@ -781,7 +819,7 @@ done:
 	RET
 
 // func sumExpBelowF32AVX512(x *float32, n int, peak float32) (sum float64, ties float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sumExpBelowF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -796,6 +834,12 @@ TEXT ·sumExpBelowF32AVX512(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+	PREFETCHT0 2112(AX)(DX*4)
+
+turn:
 	VMOVUPS       (AX)(DX*4), Z6
 	VMOVUPS       64(AX)(DX*4), Z7
 	VBROADCASTSS  peak+16(FP), Z8
@@ -955,7 +999,7 @@ done:
 	RET
 
 // func sumExpBelowF32AVX2(x *float32, n int, peak float32) (sum float64, ties float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumExpBelowF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -970,6 +1014,11 @@ TEXT ·sumExpBelowF32AVX2(SB), NOSPLIT, $0-40
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*4)
+
+turn:
 	VMOVUPS      (AX)(DX*4), Y6
 	VMOVUPS      32(AX)(DX*4), Y7
 	VBROADCASTSS peak+16(FP), Y8
@@ -1123,7 +1172,7 @@ done:
 	RET
 
 // func sumExpBelowF64AVX512(x *float64, n int, peak float64) (sum float64, ties float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sumExpBelowF64AVX512(SB), $64-40
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1140,6 +1189,14 @@ TEXT ·sumExpBelowF64AVX512(SB), $64-40
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+	PREFETCHT0 2112(AX)(DX*8)
+	PREFETCHT0 2176(AX)(DX*8)
+	PREFETCHT0 2240(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Z8
 	VMOVUPS      64(AX)(DX*8), Z9
 	VMOVUPS      128(AX)(DX*8), Z10
@@ -1373,7 +1430,7 @@ done:
 	RET
 
 // func sumExpBelowF64AVX2(x *float64, n int, peak float64) (sum float64, ties float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumExpBelowF64AVX2(SB), $32-40
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -1386,6 +1443,11 @@ TEXT ·sumExpBelowF64AVX2(SB), $32-40
 	JL           rest
 
 loop:
+	CMPQ       n+8(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DX*8)
+
+turn:
 	VMOVUPS      (AX)(DX*8), Y4
 	VMOVUPS      32(AX)(DX*8), Y5
 	VBROADCASTSD peak+16(FP), Y6
@@ -1550,7 +1612,7 @@ done:
 	RET
 
 // func subTwiceF32AVX512(dst *float32, x *float32, n int, large float32, small float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·subTwiceF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1560,6 +1622,18 @@ TEXT ·subTwiceF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
 	VMOVUPS      128(CX)(BX*4), Z2
@@ -1610,7 +1684,7 @@ done:
 	RET
 
 // func subTwiceF32AVX2(dst *float32, x *float32, n int, large float32, small float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·subTwiceF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1620,6 +1694,14 @@ TEXT ·subTwiceF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
 	VMOVUPS      (CX)(BX*4), Y0
 	VMOVUPS      32(CX)(BX*4), Y1
 	VMOVUPS      64(CX)(BX*4), Y2
@@ -1669,7 +1751,7 @@ done:
 	RET
 
 // func subTwiceF64AVX512(dst *float64, x *float64, n int, large float64, small float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·subTwiceF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1679,6 +1761,18 @@ TEXT ·subTwiceF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -1729,7 +1823,7 @@ done:
 	RET
 
 // func subTwiceF64AVX2(dst *float64, x *float64, n int, large float64, small float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·subTwiceF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -1739,6 +1833,14 @@ TEXT ·subTwiceF64AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -1788,7 +1890,7 @@ done:
 	RET
 
 // func softmaxSlopeF32AVX512(dst *float32, grad *float32, y *float32, n int, dot float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·softmaxSlopeF32AVX512(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1799,6 +1901,22 @@ TEXT ·softmaxSlopeF32AVX512(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      64(CX)(SI*4), Z1
 	VMOVUPS      128(CX)(SI*4), Z2
@@ -1852,7 +1970,7 @@ done:
 	RET
 
 // func softmaxSlopeF32AVX2(dst *float32, grad *float32, y *float32, n int, dot float32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·softmaxSlopeF32AVX2(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1863,6 +1981,16 @@ TEXT ·softmaxSlopeF32AVX2(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (CX)(SI*4), Y0
 	VMOVUPS      32(CX)(SI*4), Y1
 	VMOVUPS      64(CX)(SI*4), Y2
@@ -1915,7 +2043,7 @@ done:
 	RET
 
 // func softmaxSlopeF64AVX512(dst *float64, grad *float64, y *float64, n int, dot float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·softmaxSlopeF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1926,6 +2054,22 @@ TEXT ·softmaxSlopeF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      64(CX)(SI*8), Z1
 	VMOVUPS      128(CX)(SI*8), Z2
@@ -1979,7 +2123,7 @@ done:
 	RET
 
 // func softmaxSlopeF64AVX2(dst *float64, grad *float64, y *float64, n int, dot float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·softmaxSlopeF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -1990,6 +2134,16 @@ TEXT ·softmaxSlopeF64AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (CX)(SI*8), Y0
 	VMOVUPS      32(CX)(SI*8), Y1
 	VMOVUPS      64(CX)(SI*8), Y2
@@ -2042,7 +2196,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeF32AVX512(dst *float32, grad *float32, y *float32, n int, sum float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·logSoftmaxSlopeF32AVX512(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2053,6 +2207,22 @@ TEXT ·logSoftmaxSlopeF32AVX512(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      64(DX)(SI*4), Z1
 	VMOVUPS      128(DX)(SI*4), Z2
@@ -2221,7 +2391,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeF32AVX2(dst *float32, grad *float32, y *float32, n int, sum float32)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSoftmaxSlopeF32AVX2(SB), NOSPLIT, $0-36
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2232,6 +2402,16 @@ TEXT ·logSoftmaxSlopeF32AVX2(SB), NOSPLIT, $0-36
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VMOVUPS      (DX)(SI*4), Y0
 	VMOVUPS      32(DX)(SI*4), Y1
 	VMOVUPS      64(DX)(SI*4), Y2
@@ -2399,7 +2579,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeF64AVX512(dst *float64, grad *float64, y *float64, n int, sum float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·logSoftmaxSlopeF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2410,6 +2590,22 @@ TEXT ·logSoftmaxSlopeF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Z0
 	VMOVUPS      64(DX)(SI*8), Z1
 	VMOVUPS      128(DX)(SI*8), Z2
@@ -2621,7 +2817,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeF64AVX2(dst *float64, grad *float64, y *float64, n int, sum float64)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSoftmaxSlopeF64AVX2(SB), $160-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -2632,6 +2828,16 @@ TEXT ·logSoftmaxSlopeF64AVX2(SB), $160-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS      (DX)(SI*8), Y0
 	VMOVUPS      32(DX)(SI*8), Y1
 	VMOVUPS      64(DX)(SI*8), Y2
@@ -2853,7 +3059,7 @@ done:
 	RET
 
 // func expBelowEachF32AVX512(dst *float32, sums *float64, x *float32, peak *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expBelowEachF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -2865,6 +3071,30 @@ TEXT ·expBelowEachF32AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2304(CX)(DI*8)
+	PREFETCHT0 2368(CX)(DI*8)
+	PREFETCHT0 2432(CX)(DI*8)
+	PREFETCHT0 2496(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VMOVUPS       (BX)(DI*4), Z0
 	VMOVUPS       64(BX)(DI*4), Z1
 	VMOVUPS       128(BX)(DI*4), Z2
@@ -3064,7 +3294,7 @@ done:
 	RET
 
 // func expBelowEachF32AVX2(dst *float32, sums *float64, x *float32, peak *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expBelowEachF32AVX2(SB), $128-40
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3076,6 +3306,20 @@ TEXT ·expBelowEachF32AVX2(SB), $128-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VMOVUPS      (BX)(DI*4), Y0
 	VMOVUPS      32(BX)(DI*4), Y1
 	VMOVUPS      64(BX)(DI*4), Y2
@@ -3281,7 +3525,7 @@ done:
 	RET
 
 // func expBelowEachF64AVX512(dst *float64, sums *float64, x *float64, peak *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·expBelowEachF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3293,6 +3537,26 @@ TEXT ·expBelowEachF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS      (BX)(DI*8), Z0
 	VMOVUPS      64(BX)(DI*8), Z1
 	VMOVUPS      128(BX)(DI*8), Z2
@@ -3502,7 +3766,7 @@ done:
 	RET
 
 // func expBelowEachF64AVX2(dst *float64, sums *float64, x *float64, peak *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expBelowEachF64AVX2(SB), $160-40
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3514,6 +3778,18 @@ TEXT ·expBelowEachF64AVX2(SB), $160-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VMOVUPS      (BX)(DI*8), Y0
 	VMOVUPS      32(BX)(DI*8), Y1
 	VMOVUPS      64(BX)(DI*8), Y2
@@ -3733,7 +4009,7 @@ done:
 	RET
 
 // func normaliseEachF32AVX512(dst *float32, sums *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·normaliseEachF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3743,6 +4019,22 @@ TEXT ·normaliseEachF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+	PREFETCHT0 2304(CX)(BX*8)
+	PREFETCHT0 2368(CX)(BX*8)
+	PREFETCHT0 2432(CX)(BX*8)
+	PREFETCHT0 2496(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -3819,7 +4111,7 @@ done:
 	RET
 
 // func normaliseEachF32AVX2(dst *float32, sums *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·normaliseEachF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3829,6 +4121,16 @@ TEXT ·normaliseEachF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -3903,7 +4205,7 @@ done:
 	RET
 
 // func normaliseEachF64AVX512(dst *float64, sums *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·normaliseEachF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3913,6 +4215,18 @@ TEXT ·normaliseEachF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
 	VMOVUPS      128(CX)(BX*8), Z2
@@ -3966,7 +4280,7 @@ done:
 	RET
 
 // func normaliseEachF64AVX2(dst *float64, sums *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·normaliseEachF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -3976,6 +4290,14 @@ TEXT ·normaliseEachF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (CX)(BX*8), Y0
 	VMOVUPS      32(CX)(BX*8), Y1
 	VMOVUPS      64(CX)(BX*8), Y2
@@ -4028,7 +4350,7 @@ done:
 	RET
 
 // func sumExpBelowEachF32AVX512(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sumExpBelowEachF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -4041,6 +4363,34 @@ TEXT ·sumExpBelowEachF32AVX512(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2112(AX)(R8*4)
+	PREFETCHT0 2176(AX)(R8*4)
+	PREFETCHT0 2240(AX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2176(CX)(R8*8)
+	PREFETCHT0 2240(CX)(R8*8)
+	PREFETCHT0 2304(CX)(R8*8)
+	PREFETCHT0 2368(CX)(R8*8)
+	PREFETCHT0 2432(CX)(R8*8)
+	PREFETCHT0 2496(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2112(DX)(R8*4)
+	PREFETCHT0 2176(DX)(R8*4)
+	PREFETCHT0 2240(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2112(BX)(R8*4)
+	PREFETCHT0 2176(BX)(R8*4)
+	PREFETCHT0 2240(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2112(SI)(R8*4)
+	PREFETCHT0 2176(SI)(R8*4)
+	PREFETCHT0 2240(SI)(R8*4)
+
+turn:
 	VMOVUPS       (SI)(R8*4), Z0
 	VMOVUPS       64(SI)(R8*4), Z1
 	VMOVUPS       128(SI)(R8*4), Z2
@@ -4279,7 +4629,7 @@ done:
 	RET
 
 // func sumExpBelowEachF32AVX2(dst *float32, sums *float64, ties *float32, x *float32, peak *float32, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumExpBelowEachF32AVX2(SB), $256-48
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -4292,6 +4642,22 @@ TEXT ·sumExpBelowEachF32AVX2(SB), $256-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2112(AX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2176(CX)(R8*8)
+	PREFETCHT0 2240(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2112(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2112(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2112(SI)(R8*4)
+
+turn:
 	VMOVUPS      (SI)(R8*4), Y0
 	VMOVUPS      32(SI)(R8*4), Y1
 	VMOVUPS      64(SI)(R8*4), Y2
@@ -4546,7 +4912,7 @@ done:
 	RET
 
 // func sumExpBelowEachF64AVX512(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sumExpBelowEachF64AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -4559,6 +4925,30 @@ TEXT ·sumExpBelowEachF64AVX512(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2176(AX)(R8*8)
+	PREFETCHT0 2240(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2176(CX)(R8*8)
+	PREFETCHT0 2240(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2176(DX)(R8*8)
+	PREFETCHT0 2240(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2176(BX)(R8*8)
+	PREFETCHT0 2240(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+	PREFETCHT0 2176(SI)(R8*8)
+	PREFETCHT0 2240(SI)(R8*8)
+
+turn:
 	VMOVUPS      (SI)(R8*8), Z0
 	VMOVUPS      64(SI)(R8*8), Z1
 	VMOVUPS      128(SI)(R8*8), Z2
@@ -4807,7 +5197,7 @@ done:
 	RET
 
 // func sumExpBelowEachF64AVX2(dst *float64, sums *float64, ties *float64, x *float64, peak *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumExpBelowEachF64AVX2(SB), $288-48
 	MOVQ dst+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -4820,6 +5210,20 @@ TEXT ·sumExpBelowEachF64AVX2(SB), $288-48
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+
+turn:
 	VMOVUPS      (SI)(R8*8), Y0
 	VMOVUPS      32(SI)(R8*8), Y1
 	VMOVUPS      64(SI)(R8*8), Y2
@@ -5086,7 +5490,7 @@ done:
 	RET
 
 // func logOfSumEachF32AVX512(ties *float32, sums *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logOfSumEachF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ ties+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -5096,6 +5500,22 @@ TEXT ·logOfSumEachF32AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+	PREFETCHT0 2304(CX)(BX*8)
+	PREFETCHT0 2368(CX)(BX*8)
+	PREFETCHT0 2432(CX)(BX*8)
+	PREFETCHT0 2496(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*4), Z0
 	VMOVUPS      64(AX)(BX*4), Z1
 	VMOVUPS      128(AX)(BX*4), Z2
@@ -5312,7 +5732,7 @@ done:
 	RET
 
 // func logOfSumEachF32AVX2(ties *float32, sums *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logOfSumEachF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ ties+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -5322,6 +5742,13 @@ TEXT ·logOfSumEachF32AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*4), Y0
 	VMOVUPS      32(AX)(BX*4), Y1
 	VBROADCASTSS constants<>+352(SB), Y2
@@ -5470,7 +5897,7 @@ done:
 	RET
 
 // func logOfSumEachF64AVX512(ties *float64, sums *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·logOfSumEachF64AVX512(SB), NOSPLIT, $0-24
 	MOVQ ties+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -5480,6 +5907,18 @@ TEXT ·logOfSumEachF64AVX512(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*8), Z0
 	VMOVUPS      64(AX)(BX*8), Z1
 	VMOVUPS      128(AX)(BX*8), Z2
@@ -5701,7 +6140,7 @@ done:
 	RET
 
 // func logOfSumEachF64AVX2(ties *float64, sums *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logOfSumEachF64AVX2(SB), NOSPLIT, $0-24
 	MOVQ ties+0(FP), AX
 	MOVQ sums+8(FP), CX
@@ -5711,6 +6150,12 @@ TEXT ·logOfSumEachF64AVX2(SB), NOSPLIT, $0-24
 	JL   rest
 
 loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+
+turn:
 	VMOVUPS      (AX)(BX*8), Y0
 	VMOVUPS      32(AX)(BX*8), Y1
 	VBROADCASTSD constants<>+360(SB), Y2
@@ -5865,7 +6310,7 @@ done:
 	RET
 
 // func addProductEachF32AVX512(sums *float64, x *float32, y *float32, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addProductEachF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5876,6 +6321,26 @@ TEXT ·addProductEachF32AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2304(AX)(SI*8)
+	PREFETCHT0 2368(AX)(SI*8)
+	PREFETCHT0 2432(AX)(SI*8)
+	PREFETCHT0 2496(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VCVTPS2PD   (CX)(SI*4), Z0
 	VCVTPS2PD   32(CX)(SI*4), Z1
 	VCVTPS2PD   64(CX)(SI*4), Z2
@@ -5959,7 +6424,7 @@ done:
 	RET
 
 // func addProductEachF32AVX2(sums *float64, x *float32, y *float32, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·addProductEachF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -5970,6 +6435,14 @@ TEXT ·addProductEachF32AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+
+turn:
 	VCVTPS2PD   (CX)(SI*4), Y0
 	VCVTPS2PD   16(CX)(SI*4), Y1
 	VCVTPS2PD   32(CX)(SI*4), Y2
@@ -6031,7 +6504,7 @@ done:
 	RET
 
 // func addProductEachF64AVX512(sums *float64, x *float64, y *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·addProductEachF64AVX512(SB), NOSPLIT, $0-32
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -6042,6 +6515,22 @@ TEXT ·addProductEachF64AVX512(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VMOVUPS     (CX)(SI*8), Z0
 	VMOVUPS     64(CX)(SI*8), Z1
 	VMOVUPS     128(CX)(SI*8), Z2
@@ -6093,7 +6582,7 @@ done:
 	RET
 
 // func addProductEachF64AVX2(sums *float64, x *float64, y *float64, n int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·addProductEachF64AVX2(SB), NOSPLIT, $0-32
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
@@ -6104,6 +6593,16 @@ TEXT ·addProductEachF64AVX2(SB), NOSPLIT, $0-32
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VMOVUPS     (CX)(SI*8), Y0
 	VMOVUPS     32(CX)(SI*8), Y1
 	VMOVUPS     64(CX)(SI*8), Y2
@@ -6154,7 +6653,7 @@ done:
 	RET
 
 // func softmaxSlopeEachF32AVX512(dst *float32, grad *float32, y *float32, dots *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·softmaxSlopeEachF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6166,6 +6665,30 @@ TEXT ·softmaxSlopeEachF32AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+	PREFETCHT0 2304(BX)(DI*8)
+	PREFETCHT0 2368(BX)(DI*8)
+	PREFETCHT0 2432(BX)(DI*8)
+	PREFETCHT0 2496(BX)(DI*8)
+
+turn:
 	VMOVUPS      (BX)(DI*8), Z0
 	VMOVUPS      64(BX)(DI*8), Z1
 	VMOVUPS      128(BX)(DI*8), Z2
@@ -6245,7 +6768,7 @@ done:
 	RET
 
 // func softmaxSlopeEachF32AVX2(dst *float32, grad *float32, y *float32, dots *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·softmaxSlopeEachF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6257,6 +6780,20 @@ TEXT ·softmaxSlopeEachF32AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS     (BX)(DI*8), Y0
 	VMOVUPS     32(BX)(DI*8), Y1
 	VMOVUPS     64(BX)(DI*8), Y2
@@ -6334,7 +6871,7 @@ done:
 	RET
 
 // func softmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, dots *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·softmaxSlopeEachF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6346,6 +6883,26 @@ TEXT ·softmaxSlopeEachF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS (CX)(DI*8), Z0
 	VMOVUPS 64(CX)(DI*8), Z1
 	VMOVUPS 128(CX)(DI*8), Z2
@@ -6402,7 +6959,7 @@ done:
 	RET
 
 // func softmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, dots *float64, n int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·softmaxSlopeEachF64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6414,6 +6971,18 @@ TEXT ·softmaxSlopeEachF64AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VMOVUPS (CX)(DI*8), Y0
 	VMOVUPS 32(CX)(DI*8), Y1
 	VMOVUPS 64(CX)(DI*8), Y2
@@ -6469,7 +7038,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeEachF32AVX512(dst *float32, grad *float32, y *float32, sums *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·logSoftmaxSlopeEachF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6481,6 +7050,30 @@ TEXT ·logSoftmaxSlopeEachF32AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+	PREFETCHT0 2304(BX)(DI*8)
+	PREFETCHT0 2368(BX)(DI*8)
+	PREFETCHT0 2432(BX)(DI*8)
+	PREFETCHT0 2496(BX)(DI*8)
+
+turn:
 	VMOVUPS      (DX)(DI*4), Z0
 	VMOVUPS      64(DX)(DI*4), Z1
 	VMOVUPS      128(DX)(DI*4), Z2
@@ -6675,7 +7268,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeEachF32AVX2(dst *float32, grad *float32, y *float32, sums *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSoftmaxSlopeEachF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6687,6 +7280,20 @@ TEXT ·logSoftmaxSlopeEachF32AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS      (DX)(DI*4), Y0
 	VMOVUPS      32(DX)(DI*4), Y1
 	VMOVUPS      64(DX)(DI*4), Y2
@@ -6879,7 +7486,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeEachF64AVX512(dst *float64, grad *float64, y *float64, sums *float64, n int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·logSoftmaxSlopeEachF64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -6891,6 +7498,26 @@ TEXT ·logSoftmaxSlopeEachF64AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VMOVUPS      (DX)(DI*8), Z0
 	VMOVUPS      64(DX)(DI*8), Z1
 	VMOVUPS      128(DX)(DI*8), Z2
@@ -7105,7 +7732,7 @@ done:
 	RET
 
 // func logSoftmaxSlopeEachF64AVX2(dst *float64, grad *float64, y *float64, sums *float64, n int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logSoftmaxSlopeEachF64AVX2(SB), $160-40
 	MOVQ dst+0(FP), AX
 	MOVQ grad+8(FP), CX
@@ -7117,6 +7744,18 @@ TEXT ·logSoftmaxSlopeEachF64AVX2(SB), $160-40
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VMOVUPS      (DX)(DI*8), Y0
 	VMOVUPS      32(DX)(DI*8), Y1
 	VMOVUPS      64(DX)(DI*8), Y2

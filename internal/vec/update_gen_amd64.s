@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func sGDF32AVX512(dst *float32, w *float32, grad *float32, n int, decay float32, rate float32)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sGDF32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ w+8(FP), CX
@@ -16,6 +16,22 @@ TEXT ·sGDF32AVX512(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
 	VBROADCASTSS decay+32(FP), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K1
@@ -83,7 +99,7 @@ done:
 	RET
 
 // func sGDF32AVX2(dst *float32, w *float32, grad *float32, n int, decay float32, rate float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·sGDF32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ w+8(FP), CX
@@ -94,6 +110,16 @@ TEXT ·sGDF32AVX2(SB), NOSPLIT, $0-40
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
 	VBROADCASTSS decay+32(FP), Y0
 	VBROADCASTSS constants<>+128(SB), Y1
 	VCMPPS       $0x04, Y1, Y0, Y2
@@ -160,7 +186,7 @@ done:
 	RET
 
 // func sGDF64AVX512(dst *float64, w *float64, grad *float64, n int, decay float64, rate float64)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·sGDF64AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ w+8(FP), CX
@@ -171,6 +197,22 @@ TEXT ·sGDF64AVX512(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
 	VBROADCASTSD decay+32(FP), Z0
 	VBROADCASTSD constants<>+128(SB), Z1
 	VCMPPD       $0x04, Z1, Z0, K1
@@ -238,7 +280,7 @@ done:
 	RET
 
 // func sGDF64AVX2(dst *float64, w *float64, grad *float64, n int, decay float64, rate float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·sGDF64AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ w+8(FP), CX
@@ -249,6 +291,16 @@ TEXT ·sGDF64AVX2(SB), NOSPLIT, $0-48
 	JL   rest
 
 loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
 	VBROADCASTSD decay+32(FP), Y0
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x04, Y1, Y0, Y2
@@ -315,7 +367,7 @@ done:
 	RET
 
 // func momentumF32AVX512(dst *float32, velocity *float32, w *float32, grad *float32, n int, decay float32, momentum float32, take float32, rate float32)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·momentumF32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -327,6 +379,26 @@ TEXT ·momentumF32AVX512(SB), NOSPLIT, $0-56
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VBROADCASTSS decay+40(FP), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K1
@@ -437,7 +509,7 @@ done:
 	RET
 
 // func momentumF32AVX2(dst *float32, velocity *float32, w *float32, grad *float32, n int, decay float32, momentum float32, take float32, rate float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·momentumF32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -449,6 +521,18 @@ TEXT ·momentumF32AVX2(SB), NOSPLIT, $0-56
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VBROADCASTSS decay+40(FP), Y0
 	VBROADCASTSS constants<>+128(SB), Y1
 	VCMPPS       $0x04, Y1, Y0, Y2
@@ -558,7 +642,7 @@ done:
 	RET
 
 // func momentumF64AVX512(dst *float64, velocity *float64, w *float64, grad *float64, n int, decay float64, momentum float64, take float64, rate float64)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·momentumF64AVX512(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -570,6 +654,26 @@ TEXT ·momentumF64AVX512(SB), NOSPLIT, $0-72
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VBROADCASTSD decay+40(FP), Z0
 	VBROADCASTSD constants<>+128(SB), Z1
 	VCMPPD       $0x04, Z1, Z0, K1
@@ -680,7 +784,7 @@ done:
 	RET
 
 // func momentumF64AVX2(dst *float64, velocity *float64, w *float64, grad *float64, n int, decay float64, momentum float64, take float64, rate float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·momentumF64AVX2(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -692,6 +796,18 @@ TEXT ·momentumF64AVX2(SB), NOSPLIT, $0-72
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VBROADCASTSD decay+40(FP), Y0
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x04, Y1, Y0, Y2
@@ -801,7 +917,7 @@ done:
 	RET
 
 // func nesterovF32AVX512(dst *float32, velocity *float32, w *float32, grad *float32, n int, decay float32, momentum float32, take float32, rate float32)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·nesterovF32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -813,6 +929,26 @@ TEXT ·nesterovF32AVX512(SB), NOSPLIT, $0-56
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
 	VBROADCASTSS decay+40(FP), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K1
@@ -928,7 +1064,7 @@ done:
 	RET
 
 // func nesterovF32AVX2(dst *float32, velocity *float32, w *float32, grad *float32, n int, decay float32, momentum float32, take float32, rate float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·nesterovF32AVX2(SB), $32-56
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -940,6 +1076,18 @@ TEXT ·nesterovF32AVX2(SB), $32-56
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
 	VBROADCASTSS decay+40(FP), Y0
 	VBROADCASTSS constants<>+128(SB), Y1
 	VCMPPS       $0x04, Y1, Y0, Y2
@@ -1057,7 +1205,7 @@ done:
 	RET
 
 // func nesterovF64AVX512(dst *float64, velocity *float64, w *float64, grad *float64, n int, decay float64, momentum float64, take float64, rate float64)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·nesterovF64AVX512(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -1069,6 +1217,26 @@ TEXT ·nesterovF64AVX512(SB), NOSPLIT, $0-72
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
 	VBROADCASTSD decay+40(FP), Z0
 	VBROADCASTSD constants<>+128(SB), Z1
 	VCMPPD       $0x04, Z1, Z0, K1
@@ -1184,7 +1352,7 @@ done:
 	RET
 
 // func nesterovF64AVX2(dst *float64, velocity *float64, w *float64, grad *float64, n int, decay float64, momentum float64, take float64, rate float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·nesterovF64AVX2(SB), $32-72
 	MOVQ dst+0(FP), AX
 	MOVQ velocity+8(FP), CX
@@ -1196,6 +1364,18 @@ TEXT ·nesterovF64AVX2(SB), $32-72
 	JL   rest
 
 loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
 	VBROADCASTSD decay+40(FP), Y0
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x04, Y1, Y0, Y2
@@ -1313,7 +1493,7 @@ done:
 	RET
 
 // func adamF32AVX512(dst *float32, mean *float32, square *float32, w *float32, grad *float32, n int, decay float32, keep1 float32, take1 float32, keep2 float32, take2 float32, correction float32, epsilon float32, rate float32, shrink float32)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·adamF32AVX512(SB), NOSPLIT, $0-84
 	MOVQ dst+0(FP), AX
 	MOVQ mean+8(FP), CX
@@ -1326,6 +1506,30 @@ TEXT ·adamF32AVX512(SB), NOSPLIT, $0-84
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2112(AX)(R8*4)
+	PREFETCHT0 2176(AX)(R8*4)
+	PREFETCHT0 2240(AX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*4)
+	PREFETCHT0 2112(CX)(R8*4)
+	PREFETCHT0 2176(CX)(R8*4)
+	PREFETCHT0 2240(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2112(DX)(R8*4)
+	PREFETCHT0 2176(DX)(R8*4)
+	PREFETCHT0 2240(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2112(BX)(R8*4)
+	PREFETCHT0 2176(BX)(R8*4)
+	PREFETCHT0 2240(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2112(SI)(R8*4)
+	PREFETCHT0 2176(SI)(R8*4)
+	PREFETCHT0 2240(SI)(R8*4)
+
+turn:
 	VBROADCASTSS decay+48(FP), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K1
@@ -1506,7 +1710,7 @@ done:
 	RET
 
 // func adamF32AVX2(dst *float32, mean *float32, square *float32, w *float32, grad *float32, n int, decay float32, keep1 float32, take1 float32, keep2 float32, take2 float32, correction float32, epsilon float32, rate float32, shrink float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·adamF32AVX2(SB), $160-84
 	MOVQ dst+0(FP), AX
 	MOVQ mean+8(FP), CX
@@ -1519,6 +1723,20 @@ TEXT ·adamF32AVX2(SB), $160-84
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2112(AX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*4)
+	PREFETCHT0 2112(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	PREFETCHT0 2112(DX)(R8*4)
+	PREFETCHT0 2048(BX)(R8*4)
+	PREFETCHT0 2112(BX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2112(SI)(R8*4)
+
+turn:
 	VBROADCASTSS decay+48(FP), Y0
 	VBROADCASTSS constants<>+128(SB), Y1
 	VCMPPS       $0x04, Y1, Y0, Y2
@@ -1710,7 +1928,7 @@ done:
 	RET
 
 // func adamF64AVX512(dst *float64, mean *float64, square *float64, w *float64, grad *float64, n int, decay float64, keep1 float64, take1 float64, keep2 float64, take2 float64, correction float64, epsilon float64, rate float64, shrink float64)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·adamF64AVX512(SB), NOSPLIT, $0-120
 	MOVQ dst+0(FP), AX
 	MOVQ mean+8(FP), CX
@@ -1723,6 +1941,30 @@ TEXT ·adamF64AVX512(SB), NOSPLIT, $0-120
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2176(AX)(R8*8)
+	PREFETCHT0 2240(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2176(CX)(R8*8)
+	PREFETCHT0 2240(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2176(DX)(R8*8)
+	PREFETCHT0 2240(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2176(BX)(R8*8)
+	PREFETCHT0 2240(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+	PREFETCHT0 2176(SI)(R8*8)
+	PREFETCHT0 2240(SI)(R8*8)
+
+turn:
 	VBROADCASTSD decay+48(FP), Z0
 	VBROADCASTSD constants<>+128(SB), Z1
 	VCMPPD       $0x04, Z1, Z0, K1
@@ -1903,7 +2145,7 @@ done:
 	RET
 
 // func adamF64AVX2(dst *float64, mean *float64, square *float64, w *float64, grad *float64, n int, decay float64, keep1 float64, take1 float64, keep2 float64, take2 float64, correction float64, epsilon float64, rate float64, shrink float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·adamF64AVX2(SB), $160-120
 	MOVQ dst+0(FP), AX
 	MOVQ mean+8(FP), CX
@@ -1916,6 +2158,20 @@ TEXT ·adamF64AVX2(SB), $160-120
 	JL   rest
 
 loop:
+	CMPQ       n+40(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
+	PREFETCHT0 2112(CX)(R8*8)
+	PREFETCHT0 2048(DX)(R8*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	PREFETCHT0 2048(BX)(R8*8)
+	PREFETCHT0 2112(BX)(R8*8)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2112(SI)(R8*8)
+
+turn:
 	VBROADCASTSD decay+48(FP), Y0
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x04, Y1, Y0, Y2
@@ -2107,7 +2363,7 @@ done:
 	RET
 
 // func rMSPropF32AVX512(dst *float32, square *float32, velocity *float32, mean *float32, w *float32, grad *float32, n int, decay float32, keep float32, take float32, takeMean float32, epsilon float32, momentum float32, rate float32)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·rMSPropF32AVX512(SB), NOSPLIT, $0-84
 	MOVQ dst+0(FP), AX
 	MOVQ square+8(FP), CX
@@ -2121,6 +2377,34 @@ TEXT ·rMSPropF32AVX512(SB), NOSPLIT, $0-84
 	JL   rest
 
 loop:
+	CMPQ       n+48(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R9*4)
+	PREFETCHT0 2112(AX)(R9*4)
+	PREFETCHT0 2176(AX)(R9*4)
+	PREFETCHT0 2240(AX)(R9*4)
+	PREFETCHT0 2048(CX)(R9*4)
+	PREFETCHT0 2112(CX)(R9*4)
+	PREFETCHT0 2176(CX)(R9*4)
+	PREFETCHT0 2240(CX)(R9*4)
+	PREFETCHT0 2048(DX)(R9*4)
+	PREFETCHT0 2112(DX)(R9*4)
+	PREFETCHT0 2176(DX)(R9*4)
+	PREFETCHT0 2240(DX)(R9*4)
+	PREFETCHT0 2048(BX)(R9*4)
+	PREFETCHT0 2112(BX)(R9*4)
+	PREFETCHT0 2176(BX)(R9*4)
+	PREFETCHT0 2240(BX)(R9*4)
+	PREFETCHT0 2048(SI)(R9*4)
+	PREFETCHT0 2112(SI)(R9*4)
+	PREFETCHT0 2176(SI)(R9*4)
+	PREFETCHT0 2240(SI)(R9*4)
+	PREFETCHT0 2048(DI)(R9*4)
+	PREFETCHT0 2112(DI)(R9*4)
+	PREFETCHT0 2176(DI)(R9*4)
+	PREFETCHT0 2240(DI)(R9*4)
+
+turn:
 	VBROADCASTSS decay+56(FP), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K1
@@ -2337,7 +2621,7 @@ done:
 	RET
 
 // func rMSPropF32AVX2(dst *float32, square *float32, velocity *float32, mean *float32, w *float32, grad *float32, n int, decay float32, keep float32, take float32, takeMean float32, epsilon float32, momentum float32, rate float32)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rMSPropF32AVX2(SB), $192-84
 	MOVQ dst+0(FP), AX
 	MOVQ square+8(FP), CX
@@ -2351,6 +2635,22 @@ TEXT ·rMSPropF32AVX2(SB), $192-84
 	JL   rest
 
 loop:
+	CMPQ       n+48(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R9*4)
+	PREFETCHT0 2112(AX)(R9*4)
+	PREFETCHT0 2048(CX)(R9*4)
+	PREFETCHT0 2112(CX)(R9*4)
+	PREFETCHT0 2048(DX)(R9*4)
+	PREFETCHT0 2112(DX)(R9*4)
+	PREFETCHT0 2048(BX)(R9*4)
+	PREFETCHT0 2112(BX)(R9*4)
+	PREFETCHT0 2048(SI)(R9*4)
+	PREFETCHT0 2112(SI)(R9*4)
+	PREFETCHT0 2048(DI)(R9*4)
+	PREFETCHT0 2112(DI)(R9*4)
+
+turn:
 	VBROADCASTSS decay+56(FP), Y0
 	VBROADCASTSS constants<>+128(SB), Y1
 	VCMPPS       $0x04, Y1, Y0, Y2
@@ -2584,7 +2884,7 @@ done:
 	RET
 
 // func rMSPropF64AVX512(dst *float64, square *float64, velocity *float64, mean *float64, w *float64, grad *float64, n int, decay float64, keep float64, take float64, takeMean float64, epsilon float64, momentum float64, rate float64)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·rMSPropF64AVX512(SB), NOSPLIT, $0-112
 	MOVQ dst+0(FP), AX
 	MOVQ square+8(FP), CX
@@ -2598,6 +2898,34 @@ TEXT ·rMSPropF64AVX512(SB), NOSPLIT, $0-112
 	JL   rest
 
 loop:
+	CMPQ       n+48(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R9*8)
+	PREFETCHT0 2112(AX)(R9*8)
+	PREFETCHT0 2176(AX)(R9*8)
+	PREFETCHT0 2240(AX)(R9*8)
+	PREFETCHT0 2048(CX)(R9*8)
+	PREFETCHT0 2112(CX)(R9*8)
+	PREFETCHT0 2176(CX)(R9*8)
+	PREFETCHT0 2240(CX)(R9*8)
+	PREFETCHT0 2048(DX)(R9*8)
+	PREFETCHT0 2112(DX)(R9*8)
+	PREFETCHT0 2176(DX)(R9*8)
+	PREFETCHT0 2240(DX)(R9*8)
+	PREFETCHT0 2048(BX)(R9*8)
+	PREFETCHT0 2112(BX)(R9*8)
+	PREFETCHT0 2176(BX)(R9*8)
+	PREFETCHT0 2240(BX)(R9*8)
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2176(SI)(R9*8)
+	PREFETCHT0 2240(SI)(R9*8)
+	PREFETCHT0 2048(DI)(R9*8)
+	PREFETCHT0 2112(DI)(R9*8)
+	PREFETCHT0 2176(DI)(R9*8)
+	PREFETCHT0 2240(DI)(R9*8)
+
+turn:
 	VBROADCASTSD decay+56(FP), Z0
 	VBROADCASTSD constants<>+128(SB), Z1
 	VCMPPD       $0x04, Z1, Z0, K1
@@ -2814,7 +3142,7 @@ done:
 	RET
 
 // func rMSPropF64AVX2(dst *float64, square *float64, velocity *float64, mean *float64, w *float64, grad *float64, n int, decay float64, keep float64, take float64, takeMean float64, epsilon float64, momentum float64, rate float64)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·rMSPropF64AVX2(SB), $192-112
 	MOVQ dst+0(FP), AX
 	MOVQ square+8(FP), CX
@@ -2828,6 +3156,22 @@ TEXT ·rMSPropF64AVX2(SB), $192-112
 	JL   rest
 
 loop:
+	CMPQ       n+48(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(R9*8)
+	PREFETCHT0 2112(AX)(R9*8)
+	PREFETCHT0 2048(CX)(R9*8)
+	PREFETCHT0 2112(CX)(R9*8)
+	PREFETCHT0 2048(DX)(R9*8)
+	PREFETCHT0 2112(DX)(R9*8)
+	PREFETCHT0 2048(BX)(R9*8)
+	PREFETCHT0 2112(BX)(R9*8)
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2048(DI)(R9*8)
+	PREFETCHT0 2112(DI)(R9*8)
+
+turn:
 	VBROADCASTSD decay+56(FP), Y0
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x04, Y1, Y0, Y2

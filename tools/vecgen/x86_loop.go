@@ -125,6 +125,7 @@ func (f *function) write() {
 	f.CMPQ(left, turn)
 	f.JL(op.LabelRef("rest"))
 	f.Label("loop")
+	f.prefetch(lanes * f.interleave)
 	f.encodeAll(f.main)
 	f.ADDQ(turn, f.index)
 	f.SUBQ(turn, left)
@@ -147,6 +148,20 @@ func (f *function) write() {
 	}
 	f.VZEROUPPER()
 	f.RET()
+}
+
+// prefetch asks for the lines of a later turn. The processor's own prefetcher stops at each page, and
+// a long formula leaves it no room to run ahead. An address beyond a slice does no harm.
+func (f *function) prefetch(elements int) {
+	const cacheLine, ahead, shortest = 64, 2048, 2048
+	f.CMPQ(address(f.Param("n")), op.U32(shortest)) // a short slice is mostly in the cache, and what follows it is of no use
+	f.JL(op.LabelRef("turn"))
+	for _, p := range f.kernel.slices() {
+		for line := 0; line < elements*int(p.t); line += cacheLine {
+			f.PREFETCHT0(op.Mem{Base: f.pointers[p.name], Index: f.index, Scale: uint8(p.t), Disp: ahead + line})
+		}
+	}
+	f.Label("turn")
 }
 
 // describeTail prepares the masks of a step that has min(left, lanes) elements.
