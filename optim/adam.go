@@ -35,12 +35,17 @@ var adamMoments = [3]string{"exp_avg", "exp_avg_sq"}
 func (adamRule) moments(*settings) (*[3]string, [3]bool) { return &adamMoments, [3]bool{true, true} }
 
 func (r adamRule) update(s *settings, step int, args kernel.Args) {
-	if s.correctedFor != step { // a group's parameters are mostly at one step, and Pow is slow
+	if s.correctedFor != step { // a group's parameters are mostly at one step, and these are slow
 		s.correctedFor = step
-		s.correction1, s.correction2 = 1-math.Pow(s.momentum, float64(step)), 1-math.Pow(s.smoothing, float64(step))
+		s.correction1, s.correction2 = biasCorrection(s.momentum, step), biasCorrection(s.smoothing, step)
 	}
 	kernel.Run(kernel.Adam{
 		Rate: s.rate, WeightDecay: s.weightDecay, Beta1: s.momentum, Beta2: s.smoothing, Epsilon: s.epsilon,
 		Correction1: s.correction1, Correction2: s.correction2, Decoupled: r.decoupled,
 	}, args)
+}
+
+// biasCorrection returns 1 - beta^step, without the cancellation of that form.
+func biasCorrection(beta float64, step int) float64 {
+	return -math.Expm1(float64(step) * math.Log(beta))
 }

@@ -3,12 +3,10 @@ package cpu
 import (
 	"math"
 	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/adjoint-go/adjoint/internal/isa"
 	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/parallel"
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/vec"
 )
@@ -173,39 +171,4 @@ func productFolder[E, T element]() *folder[E, T] {
 			totals[i] *= T(v)
 		}
 	})}
-}
-
-func init() { kernel.Register(Backend, checkFinite) }
-
-func checkFinite(_ kernel.Finite, a kernel.Args) bool {
-	in := a.In[0]
-	if !in.DType().IsFloat() || in.Size() == 0 {
-		return true
-	}
-	if raw.IsHalf(in.DType()) {
-		return false
-	}
-	if !in.Dense() {
-		in = kernel.Scratch(in.Place(), in.DType(), in.Shape()...)
-		defer in.Storage().Release()
-		copyTensor(in, a.In[0])
-	}
-	if in.DType() == raw.Float32 && anyNonFinite(view[float32](in.Bytes())) ||
-		in.DType() == raw.Float64 && anyNonFinite(view[float64](in.Bytes())) {
-		a.Out[0].Bytes()[0] = 0
-	}
-	return true
-}
-
-func anyNonFinite[F vec.Float](x []F) bool {
-	if len(x) <= memoryGrain {
-		return vec.AnyNonFinite(x)
-	}
-	var found atomic.Bool
-	parallel.For(len(x), memoryGrain, func(lo, hi int) {
-		if vec.AnyNonFinite(x[lo:hi]) {
-			found.Store(true)
-		}
-	})
-	return found.Load()
 }

@@ -57,6 +57,10 @@ func (l linearTrial) blank(dtype raw.DType, shape ...int) *raw.Tensor {
 		strides[axis], span = step, span+max(shape[axis]-1, 0)*step
 		step = step*max(shape[axis], 1) + gap
 	}
+	return l.guarded(dtype, shape, strides, span)
+}
+
+func (l linearTrial) guarded(dtype raw.DType, shape, strides []int, span int) *raw.Tensor {
 	memory := guard.Copy(l.T, guard.Side(l.IntN(4) > 0), bytes.Repeat([]byte{0xff}, span*dtype.Size()))
 	return raw.Wrap(Backend.Host(), raw.Buffer{Host: memory}, dtype, shape, strides)
 }
@@ -138,6 +142,23 @@ func TestMatMulMatchesReference(t *testing.T) {
 			}
 			out := l.blank(l.dtype, slices.Concat(lead, []int{m, n})...)
 			l.check(kernel.MatMul{ReLU: l.IntN(2) == 0}, kernel.In{operand(m, k), operand(k, n), l.maybeBias(n)}, kernel.Out{out}, 0)
+		}
+	})
+}
+
+func TestLinearGradMatchesReference(t *testing.T) {
+	linearTrials(t, func(l linearTrial) {
+		matrix := func(rows, cols int) *raw.Tensor { return l.guarded(l.dtype, []int{rows, cols}, nil, rows*cols) }
+		operand := func(rows, cols int) *raw.Tensor {
+			t := matrix(rows, cols)
+			copyTensor(t, l.whole(rows, cols))
+			return t
+		}
+		for range 100 {
+			m, n, k := l.upTo(l.upTo(2*rowPiece)), l.upTo(l.upTo(2*narrowRow)), l.upTo(l.upTo(20))
+			out := kernel.Out{matrix(n, k), matrix(1, n).Reshape(n), matrix(m, k)}
+			out[1+l.IntN(3)] = nil
+			l.check(kernel.LinearGrad{}, kernel.In{operand(m, n), operand(m, k), operand(n, k)}, out, 0)
 		}
 	})
 }

@@ -53,9 +53,11 @@ func TestFiniteMatchesReference(t *testing.T) {
 	stridedTrials(t, func(r stridedTrial, shape []int) {
 		in := r.fill(r.anyLayout(r.oneOf(usualDTypes), shape), r.number)
 		out := kernel.Out{r.fill(r.rowMajor(raw.Bool, nil), func() float64 { return 1 })}
-		r.compare(kernel.Finite{}, kernel.In{in}, out, 0, 0)
+		all := kernel.In{r.fill(r.rowMajor(raw.Float64, []int{3}), func() float64 { return 2 })}
+		all[r.IntN(len(all))] = in
+		r.compare(kernel.Finite{}, all, out, 0, 0)
 		raw.Write(in.View(nil, nil, in.Span()-1), []float64{math.Inf(-1)})
-		r.compare(kernel.Finite{}, kernel.In{in}, out, 0, 0)
+		r.compare(kernel.Finite{}, all, out, 0, 0)
 	})
 }
 

@@ -24,6 +24,14 @@ type PartialOp interface {
 	AddVJP(n *Node, g *Value, sum *raw.Tensor)
 }
 
+// JointOp is an Op of up to three inputs whose cotangents cost less in one call than one by one.
+type JointOp interface {
+	Op
+	// JointVJP sets the cotangents that are needed, given the output's. It may return false instead,
+	// which leaves them to VJP. No tape tracks g or an input.
+	JointVJP(n *Node, g *Value, needed [3]bool) (cotangents [3]*Value, ok bool)
+}
+
 // MultiOp is a primitive with several outputs, or whose derivatives share work. In the slices of
 // its rules, nil stands for zero.
 type MultiOp interface {
@@ -70,7 +78,12 @@ func Apply(op Op, in ...*Value) *Value {
 	}
 	n := peel(tape, in)
 	n.op = op
-	out := Apply(op, n.In...)
+	var out *Value
+	if Tracked(n.In...) {
+		out = Apply(op, n.In...)
+	} else {
+		out = new(Room).compute(op, n.In)
+	}
 	if !out.DType().IsFloat() {
 		return out
 	}
@@ -94,16 +107,22 @@ func Apply(op Op, in ...*Value) *Value {
 // that the caller's stays on its stack.
 func compute(op Op, in []*Value) *Value {
 	block := new(struct {
-		result   Value
-		header   raw.Header
+		Room
 		operands [4]*Value
 	})
-	operands := append(block.operands[:0], in...)
-	f := Enter(op.Name(), operands...)
-	f.room = &block.header
-	t := op.Forward(f, operands)
+	operands := block.operands[:0]
+	for _, v := range in { //nolint:staticcheck // one append of them all calls the runtime
+		operands = append(operands, v)
+	}
+	result := block.compute(op, operands)
 	block.operands = [4]*Value{} // the result must not keep its operands alive
-	return f.resultIn(&block.result, t)
+	return result
+}
+
+func (r *Room) compute(op Op, in []*Value) *Value {
+	f := Enter(op.Name(), in...)
+	f.room = &r.header
+	return f.resultIn(&r.value, op.Forward(f, in))
 }
 
 // ApplyMulti applies an operation that may have several outputs.

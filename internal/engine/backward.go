@@ -84,20 +84,37 @@ func (b *backward) visit(n *Node) {
 	if n.site != nil {
 		defer n.blameBackward()
 	}
-	if n.op != nil {
+	switch {
+	case n.op == nil:
+		b.visitMulti(n, outputs)
+	case !b.visitJoint(n, outputs[0].cotangent):
 		for i, slot := range n.slots {
 			if b.needs(slot) && !b.addInPlace(n, &b.slots[slot], outputs[0].cotangent) {
 				b.add(slot, n.op.VJP(n, i, outputs[0].cotangent))
 			}
 		}
-	} else {
-		b.visitMulti(n, outputs)
 	}
 	for i := range outputs {
 		if !outputs[i].wanted {
 			b.set(&outputs[i], nil)
 		}
 	}
+}
+
+func (b *backward) visitJoint(n *Node, g *Value) bool {
+	op, ok := n.op.(JointOp)
+	if !ok || Tracked(g) || Tracked(n.In...) {
+		return false
+	}
+	var needed [3]bool
+	for i, slot := range n.slots {
+		needed[i] = b.needs(slot)
+	}
+	cotangents, ok := op.JointVJP(n, g, needed)
+	for i, slot := range n.slots {
+		b.add(slot, cotangents[i])
+	}
+	return ok
 }
 
 func (b *backward) visitMulti(n *Node, outputs []slotState) {

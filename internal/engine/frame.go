@@ -19,6 +19,12 @@ type Frame struct {
 	worst   severity // among the inputs, when checked
 }
 
+// Room holds a constant and its tensor's header, so that they take one allocation. It serves once.
+type Room struct {
+	value  Value
+	header raw.Header
+}
+
 // Enter checks that the inputs are alive and in one place. Apply does this for every Op; call it
 // directly for a result that has no derivative, or for a fused kernel on values that are not Tracked.
 // Inputs after the first may be nil.
@@ -28,7 +34,10 @@ func Enter(op string, in ...*Value) Frame {
 		if v == nil {
 			continue
 		}
-		if place := v.Live(op).Place(); place != f.Place {
+		if v.raw == nil || v.raw.Storage().Released() {
+			v.Live(op)
+		}
+		if place := v.raw.Place(); place != f.Place {
 			panic(Refuse(op, in, "one operand is in %s and another in %s; move one with To", f.Place, place))
 		}
 		f.arena = younger(f.arena, v.arena)
@@ -71,6 +80,20 @@ func (f Frame) NewLike(dtype raw.DType, shape []int, models ...*Value) *raw.Tens
 		}
 	}
 	return f.NewStrided(dtype, shape, nil)
+}
+
+// NewIn is New for a tensor that ResultIn will make a constant in the same room.
+func (f Frame) NewIn(r *Room, dtype raw.DType, shape ...int) *raw.Tensor {
+	f.room = &r.header
+	return f.NewStrided(dtype, shape, nil)
+}
+
+// ResultIn is Result without an allocation. Nil stays nil.
+func (f Frame) ResultIn(r *Room, t *raw.Tensor) *Value {
+	if t == nil {
+		return nil
+	}
+	return f.resultIn(&r.value, t)
 }
 
 // Result returns a tensor that the frame computed as a constant.

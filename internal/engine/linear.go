@@ -34,10 +34,10 @@ func Filled(like *Value, value float64, shape ...int) *Value {
 
 // FilledAs is Filled with another dtype.
 func FilledAs(like *Value, dtype raw.DType, value float64, shape ...int) *Value {
-	leaf := new(Leaf)
-	one := Frame{Op: "Full", Place: like.Place(), room: &leaf.header}.New(dtype)
-	leaf.constant.raw, leaf.constant.arena = Compute(kernel.Fill{Value: value}, one).Expand(shape), like.arena
-	return &leaf.constant
+	r := new(Room)
+	one := Frame{Op: "Full", Place: like.Place()}.NewIn(r, dtype)
+	r.value.raw, r.value.arena = Compute(kernel.Fill{Value: value}, one).Expand(shape), like.arena
+	return &r.value
 }
 
 // OrZeros returns a derivative of like, with nil spelled out.

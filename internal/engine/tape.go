@@ -60,17 +60,17 @@ func (t *Tape) watchIn(layer, x *Value) *Value {
 
 // Leaf is room for a value that borrows its storage. A pass allocates those of all its parameters at once.
 type Leaf struct {
-	header            raw.Header
-	constant, watched Value
+	Room
+	watched Value
 }
 
 // Borrow returns t, on loan, as a member of an arena and as an input of a tape, if that is not nil.
 func (l *Leaf) Borrow(t *raw.Tensor, arena *Arena, tape *Tape) *Value {
-	l.constant.raw, l.constant.arena = l.header.Borrow(t), arena
+	l.value.raw, l.value.arena = l.header.Borrow(t), arena
 	if tape == nil {
-		return &l.constant
+		return &l.value
 	}
-	return tape.watchIn(&l.watched, &l.constant)
+	return tape.watchIn(&l.watched, &l.value)
 }
 
 // Seed returns x as an input of the forward tape.

@@ -100,10 +100,15 @@ func (b *block[T]) multiplyRagged() {
 
 // nextRows picks the height and number of the next tiles. A tile of one or two rows has too few
 // sums to keep the FMA units busy, so such a remainder shares the rows of the last full tile.
+// A few rows go in lower tiles if those divide them, which saves a band.
 func nextRows(left int) (rows, down int) {
 	switch rest := left % tileRows; {
 	case left <= tileRows:
 		return left, 1
+	case rest != 0 && left <= 8*5 && left%5 == 0:
+		return 5, left / 5
+	case rest != 0 && left <= 4*4 && left%4 == 0:
+		return 4, left / 4
 	case rest == 0 || rest > 2:
 		return tileRows, left / tileRows
 	case left > 2*tileRows:

@@ -11,16 +11,12 @@ func (p *Product[T]) small() bool {
 }
 
 func (p *Product[T]) runSmall() {
-	var b block[T]
-	b.bias, b.accumulate, b.relu = p.Bias, p.Accumulate, p.ReLU
-	if p.N == 1 && p.A.ColStride == 1 && p.B.RowStride == 1 && p.CStride == 1 && !p.Accumulate {
-		c := p.C[:p.M]
-		dots(c, p.A.Data, p.A.RowStride, p.B.Data[:p.K])
-		for i, sum := range c {
-			b.store(&c[i], sum, 0)
-		}
+	if p.N <= dotRows && p.A.ColStride == 1 && p.B.RowStride == 1 {
+		p.runSmallDots()
 		return
 	}
+	var b block[T]
+	b.bias, b.accumulate, b.relu = p.Bias, p.Accumulate, p.ReLU
 	b.n, b.c, b.cStride = p.N, p.C, p.CStride
 	b.a.data, b.a.rows, b.a.cols = p.A.Data, sharedProgression(p.M, p.A.RowStride), sharedProgression(p.K, p.A.ColStride)
 	if shape := shapeFor[T](); p.B.ColStride == 1 && p.N&(shape.lanes-1) == 0 {
@@ -33,4 +29,16 @@ func (p *Product[T]) runSmall() {
 	pack(&b.b, &p.B, p.K, p.N)
 	b.multiply()
 	w.release()
+}
+
+// runSmallDots serves columns too few to fill a vector.
+func (p *Product[T]) runSmallDots() {
+	var room [maxHeight]T
+	e, sums := epilogue[T]{p.Bias, p.Accumulate, p.ReLU}, room[:p.M]
+	for j := range p.N {
+		dots(sums, p.A.Data, p.A.RowStride, p.B.Data[j*p.B.ColStride:][:p.K])
+		for i, sum := range sums {
+			e.store(&p.C[i*p.CStride+j], sum, j)
+		}
+	}
 }

@@ -28,8 +28,9 @@ type Backend struct {
 // NewBackend returns a backend without kernels. What it lacks runs on host, a backend in Go's memory.
 func NewBackend(driver raw.Driver, host *Backend) *Backend {
 	b := &Backend{Driver: driver, host: host, fallbacks: map[string]int{}}
+	_, pooled := driver.(raw.HostDriver)
 	for _, device := range driver.Devices() {
-		b.places = append(b.places, &raw.Place{Driver: b, Device: device})
+		b.places = append(b.places, &raw.Place{Driver: b, Device: device, Pooled: pooled})
 	}
 	return b
 }
@@ -50,10 +51,12 @@ func (b *Backend) Place(device raw.Device) (*raw.Place, error) {
 // Host returns the CPU of a backend that computes in Go's memory.
 func (b *Backend) Host() *raw.Place { return b.places[0] }
 
-// Has reports whether the backend has a kernel of its own for a spec. A fused operation asks first,
-// and where the answer is no it runs its decomposition, so a no counts as a fallback.
+// Offers reports whether the backend has a kernel of its own for a spec.
+func (b *Backend) Offers(name string) bool { return b.kernels.find(name) != nil }
+
+// Has is Offers for a fused operation, which otherwise runs its decomposition: a no counts as a fallback.
 func (b *Backend) Has(name string) bool {
-	if b.kernels.find(name) == nil {
+	if !b.Offers(name) {
 		b.countFallback(name)
 		return false
 	}

@@ -59,8 +59,10 @@ func Run[S Spec](spec S, args Args) {
 		return
 	}
 	b := Of(args.Out[0].Place())
-	if k, ok := b.kernels.find(spec.Name()).(typedKernel[S]); ok && k(spec, args) {
-		return
+	for _, e := range *b.kernels.bucket(spec.Name()) {
+		if k, ok := e.kernel.(typedKernel[S]); ok && k(spec, args) { // a type compares faster than a name
+			return
+		}
 	}
 	b.fallBack(spec, args)
 }

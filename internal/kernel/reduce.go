@@ -42,8 +42,8 @@ type Softmax struct {
 // y = In[1]: y·(g - Σ g·y), or with Log, g - exp(y)·Σ g.
 type SoftmaxGrad Softmax
 
-// Finite sets the Bool Out[0], of rank 0, to false if In[0] holds a NaN or an infinity, and
-// otherwise leaves it as it is. In[0] may be empty.
+// Finite sets the Bool Out[0], of rank 0, to false if any input holds a NaN or an infinity, and
+// otherwise leaves it as it is. The inputs may be empty, and differ in shape and dtype.
 type Finite struct{}
 
 // Name implements Spec.

@@ -36,30 +36,12 @@ func MatMul(a, b value) value {
 	return product(stacked(a), stacked(b), false, false)
 }
 
-// Linear returns x·weightᵀ + bias over the last axis of x. The bias may be nil.
-func Linear(x, weight, bias value) value {
-	switch {
-	case weight.Rank() != 2 || bias != nil && !slices.Equal(bias.Shape(), weight.Shape()[:1]):
-		panic(engine.Refuse("Linear", []value{x, weight, bias}, "the weight must be [out, in] and the bias [out]"))
-	case x.Rank() == 0 || x.Shape()[x.Rank()-1] != weight.Shape()[1]:
-		panic(engine.Refuse("Linear", []value{x, weight}, "the input's last dim must have the %d features that the weight takes", weight.Shape()[1]))
-	}
-	in := promoted(foldRows(x), weight, bias)
-	return unfoldRows(engine.Apply(productOp{transposeB: true}, in...), x)
-}
-
-// promoted casts an input, a weight and an optional bias to one dtype.
-func promoted(x, weight, bias value) []value {
-	in := []value{x, weight, bias}
-	if bias == nil {
-		in = in[:2]
-	}
-	return CastAll(ResultType(in...), in)
-}
-
 // foldRows makes a matrix of x, so that one large product serves a whole batch.
 func foldRows(x value) value {
 	last := x.Rank() - 1
+	if last == 1 {
+		return x
+	}
 	rows, _ := raw.Count(x.Shape()[:last])
 	return Reshape(x, rows, x.Shape()[last])
 }

@@ -46,6 +46,19 @@ func FloatType(d raw.DType) raw.DType {
 // ComputeType returns the float type that a computation of several steps on d should run in.
 func ComputeType(d raw.DType) raw.DType { return max(d, raw.Float32) }
 
+// promoted casts operands to their ResultType. The last is left out if it is nil, as a bias may be.
+func promoted(in ...value) []value {
+	if last := len(in) - 1; in[last] == nil {
+		in = in[:last]
+	}
+	for _, v := range in[1:] {
+		if v.Raw().DType() != in[0].Raw().DType() {
+			return CastAll(ResultType(in...), in)
+		}
+	}
+	return in
+}
+
 // CastAll converts operands to one dtype. It returns the slice itself if they all have it.
 func CastAll(dtype raw.DType, in []value) []value {
 	for _, v := range in {

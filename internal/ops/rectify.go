@@ -20,21 +20,6 @@ type rectifiedOp struct{ mapOp }
 
 func (rectifiedOp) Forward(_ engine.Frame, in []value) *raw.Tensor { return in[0].Raw() }
 
-// LinearReLU is Linear followed by ReLU, in one kernel.
-func LinearReLU(x, weight, bias value) value {
-	if !x.DType().IsFloat() || x.Rank() == 0 || weight.Rank() != 2 || x.Shape()[x.Rank()-1] != weight.Shape()[1] ||
-		bias != nil && (bias.Rank() != 1 || bias.Size() != weight.Shape()[0]) {
-		return Map(scalar.ReLU, Linear(x, weight, bias))
-	}
-	return unfoldRows(rectified(engine.Apply(linearReLUOp{productOp{transposeB: true}}, promoted(foldRows(x), weight, bias)...)), x)
-}
-
-type linearReLUOp struct{ productOp }
-
-func (op linearReLUOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return op.run(kernel.MatMul{ReLU: true}, f, in)
-}
-
 // ConvReLU is Conv followed by ReLU, in one kernel.
 func ConvReLU(op string, x, weight, bias value, g kernel.Geometry) value {
 	if x.Size() == 0 || weight.Size() == 0 {

@@ -65,6 +65,8 @@ type Driver interface {
 type Place struct {
 	Driver Driver
 	Device Device
+	// Pooled says that the driver is a HostDriver, so that recycled storage can skip it and use the pool.
+	Pooled bool
 }
 
 // String names the backend and the device.
@@ -79,10 +81,13 @@ func (d HostDriver) Name() string { return string(d) }
 // Devices returns the CPU.
 func (HostDriver) Devices() []Device { return []Device{{}} }
 
+// surelyFits is a size that needs no comparing with the machine's memory.
+const surelyFits = 1 << 28
+
 // Allocate draws on the buffer pool or the heap.
 func (HostDriver) Allocate(_ Device, size int, recycle bool) (Buffer, error) {
 	// Go cannot recover from a failed allocation, so refuse those that are sure to fail.
-	if size > 1<<28 && uint64(size) > hostMemory() {
+	if size > surelyFits && uint64(size) > hostMemory() {
 		return Buffer{}, fmt.Errorf("%d bytes are more than this machine's memory", size)
 	}
 	if recycle {

@@ -1,6 +1,10 @@
 package raw
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/adjoint-go/adjoint/internal/pool"
+)
 
 // Storage is the memory behind a tensor and all its views. Its header is never reused, so a tensor
 // can always tell that its memory has gone.
@@ -21,6 +25,18 @@ const (
 	released
 )
 
+func (s *Storage) allocate(place *Place, size int, recycle bool) (err error) {
+	if s.place = place; recycle {
+		s.state = recyclable
+	}
+	if recycle && place.Pooled && size <= surelyFits {
+		s.Host = pool.Get(size)
+		return nil
+	}
+	s.Buffer, err = place.Driver.Allocate(place.Device, size, recycle)
+	return err
+}
+
 // Released reports whether the memory has gone.
 func (s *Storage) Released() bool { return atomic.LoadUint32(&s.state) == released }
 
@@ -36,7 +52,11 @@ func (s *Storage) Keep() bool {
 func (s *Storage) Release() {
 	switch state := atomic.LoadUint32(&s.state); {
 	case state == recyclable && atomic.CompareAndSwapUint32(&s.state, recyclable, released):
-		s.place.Driver.Free(s.Buffer)
+		if s.place.Pooled {
+			pool.Put(s.Host)
+		} else {
+			s.place.Driver.Free(s.Buffer)
+		}
 		s.Buffer = Buffer{}
 	case state == borrowed && atomic.CompareAndSwapUint32(&s.state, borrowed, released):
 		s.Buffer = Buffer{}

@@ -128,22 +128,17 @@ func (h *Header) New(place *Place, dtype DType, shape, strides []int, recycle bo
 	if err != nil {
 		return nil, err
 	}
-	buffer, err := place.Driver.Allocate(place.Device, size*dtype.Size(), recycle)
-	if err != nil {
+	if err := h.own.allocate(place, size*dtype.Size(), recycle); err != nil {
 		return nil, err
 	}
-	if recycle {
-		h.own.state = recyclable
-	}
-	return h.wrap(place, buffer, dtype, shape, strides), nil
+	h.tensor.storage, h.tensor.dtype = &h.own, dtype
+	h.tensor.setLayout(h.inline[:0], shape, strides)
+	return &h.tensor, nil
 }
 
 // Wrap returns a tensor on memory that the caller provides. Nil strides mean row-major.
 func Wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tensor {
-	return new(Header).wrap(place, buffer, dtype, shape, strides)
-}
-
-func (h *Header) wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tensor {
+	h := new(Header)
 	h.own.Buffer, h.own.place = buffer, place
 	h.tensor.storage, h.tensor.dtype = &h.own, dtype
 	h.tensor.setLayout(h.inline[:0], shape, strides)
@@ -152,8 +147,10 @@ func (h *Header) wrap(place *Place, buffer Buffer, dtype DType, shape, strides [
 
 // Borrow returns t under h's storage header, whose Release leaves the memory alone.
 func (h *Header) Borrow(t *Tensor) *Tensor {
-	h.own.state, h.tensor.offset = borrowed, t.offset
-	return h.wrap(t.Place(), t.storage.Buffer, t.dtype, t.Shape(), t.Strides())
+	h.own.Buffer, h.own.place, h.own.state = t.storage.Buffer, t.storage.place, borrowed
+	h.tensor = *t
+	h.tensor.storage = &h.own
+	return &h.tensor
 }
 
 // View returns another layout of t's storage. The offset counts from t's first element.

@@ -131,7 +131,9 @@ func softmaxGrad(k kernel.SoftmaxGrad, a kernel.Args) {
 }
 
 func finite(_ kernel.Finite, a kernel.Args) {
-	if slices.ContainsFunc(raw.Read[float64](a.In[0]), func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }) {
-		raw.Write(a.Out[0], []int64{0})
+	for _, in := range a.In {
+		if in != nil && slices.ContainsFunc(raw.Read[float64](in), func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }) {
+			raw.Write(a.Out[0], []int64{0})
+		}
 	}
 }

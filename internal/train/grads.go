@@ -40,16 +40,15 @@ func (g *Grads) Of(v *Variable) (gradient *engine.Value, asked bool) {
 
 // CheckFinite returns an error that names the first NaN or infinity among the loss and the gradients.
 func (g *Grads) CheckFinite(op string) error {
-	lossIsFinite := allFinite(g.loss)
-	if lossIsFinite && allFinite(g.values...) {
+	if allFinite(g.loss, g.values...) {
 		return nil
 	}
 	problem := ""
-	if !lossIsFinite {
+	if !allFinite(g.loss) {
 		problem = fmt.Sprintf("the loss is %v, and ", raw.Read[float64](kernel.OnHost(g.loss.Raw()))[0])
 	}
 	for i, gradient := range g.values {
-		if !allFinite(gradient) {
+		if gradient != nil && !allFinite(gradient) {
 			return fault.With(fault.New(op, "%sthe gradient of %s is not finite", problem, Describe(g.asked.variables[i], i)), gradient.Shape())
 		}
 	}
@@ -64,22 +63,21 @@ func Describe(v *Variable, position int) string {
 	return fmt.Sprintf("parameter %d", position)
 }
 
-// allFinite skips nil values, and waits for the device once for each run of values in one place.
-func allFinite(values ...*engine.Value) bool {
-	var flag *raw.Tensor
-	for i, v := range values {
-		if v == nil {
+// allFinite skips nil values after the first, and waits for the device once for each run of values in one place.
+func allFinite(first *engine.Value, rest ...*engine.Value) bool {
+	flag := engine.Compute(kernel.Fill{Value: 1}, engine.Frame{Op: "Step", Place: first.Place()}.New(raw.Bool))
+	args, count := kernel.Args{In: kernel.In{first.Raw()}, Out: kernel.Out{flag}}, 1
+	for ; len(rest) > 0 && (rest[0] == nil || rest[0].Raw().Place() == flag.Place()); rest = rest[1:] {
+		if rest[0] == nil {
 			continue
 		}
-		if flag == nil {
-			flag = engine.Compute(kernel.Fill{Value: 1}, engine.Frame{Op: "Step", Place: v.Place()}.New(raw.Bool))
+		if count == len(args.In) {
+			kernel.Run(kernel.Finite{}, args)
+			args.In, count = kernel.In{}, 0
 		}
-		if v.Place() != flag.Place() {
-			return isSet(flag) && allFinite(values[i:]...)
-		}
-		engine.Compute(kernel.Finite{}, flag, v)
+		args.In[count] = rest[0].Raw()
+		count++
 	}
-	return flag == nil || isSet(flag)
+	kernel.Run(kernel.Finite{}, args)
+	return raw.Data[bool](kernel.OnHost(flag))[0] && (len(rest) == 0 || allFinite(rest[0], rest[1:]...))
 }
-
-func isSet(flag *raw.Tensor) bool { return raw.Data[bool](kernel.OnHost(flag))[0] }
