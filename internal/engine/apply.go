@@ -62,10 +62,9 @@ type Node struct {
 	mark  int32       // how much the tape's arena held when the node was recorded
 	site  *fault.Site // where the user applied it, for checked values
 
-	// Room for the usual case, so that recording takes one allocation.
+	// Room for the usual case, so that the slices take no allocation.
 	operands     [4]*Value
 	operandSlots [3]int32
-	result       Value
 }
 
 const untracked = -1
@@ -76,23 +75,24 @@ func Apply(op Op, in ...*Value) *Value {
 	if tape == nil {
 		return compute(op, in)
 	}
-	n := peel(tape, in)
+	n := tape.ledger.newNode().peel(tape, in)
 	n.op = op
-	var out *Value
+	var out, layer *Value
 	if Tracked(n.In...) {
-		out = Apply(op, n.In...)
+		out, layer = Apply(op, n.In...), new(Value)
 	} else {
-		out = new(Room).compute(op, n.In)
+		leaf := new(Leaf)
+		out, layer = leaf.compute(op, n.In), &leaf.watched
 	}
 	if !out.DType().IsFloat() {
 		return out
 	}
 	n.Out = n.operands[3:]
 	n.Out[0] = out
-	n.result = out.layer(tape)
 	if !tape.forward {
-		n.result.slot = tape.record(n)
-		return &n.result
+		*layer = out.layer(tape)
+		layer.slot = tape.record(n)
+		return layer
 	}
 	var tangent *Value
 	for i, v := range in {
@@ -131,7 +131,7 @@ func ApplyMulti(op MultiOp, in ...*Value) []*Value {
 	if tape == nil {
 		return op.Forward(in)
 	}
-	n := peel(tape, in)
+	n := new(Node).peel(tape, in)
 	n.multi = op
 	n.Out = ApplyMulti(op, n.In...)
 	out := make([]*Value, len(n.Out))
@@ -169,8 +169,7 @@ func youngestTape(in []*Value) (youngest *Tape) {
 }
 
 // peel starts a node with the inputs as they are beneath a tape.
-func peel(tape *Tape, in []*Value) *Node {
-	n := new(Node)
+func (n *Node) peel(tape *Tape, in []*Value) *Node {
 	n.In, n.slots = n.operands[:0:3], n.operandSlots[:0]
 	for _, v := range in {
 		slot := int32(untracked)

@@ -12,7 +12,7 @@ import (
 func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 	t.mu.Lock()
 	nodes := t.nodes
-	b := backward{arena: t.arena, slots: make([]slotState, t.slots)}
+	b := backward{arena: t.arena, slots: t.ledger.newSlots(int(t.slots))}
 	t.mu.Unlock()
 
 	for _, x := range xs {

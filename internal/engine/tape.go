@@ -14,7 +14,8 @@ type Tape struct {
 	level   uint64
 	forward bool
 	closed  atomic.Bool
-	arena   *Arena // set on a pass's own tape, whose backward pass recycles as it goes
+	arena   *Arena  // set on a pass's own tape, whose backward pass recycles as it goes
+	ledger  *ledger // likewise
 
 	mu    sync.Mutex
 	nodes []*Node
@@ -30,14 +31,17 @@ func NewForwardTape() *Tape { return &Tape{level: clock.Add(1), forward: true} }
 // NewTape opens the reverse tape of the arena's pass. It serves one Backward, which ends the life
 // of every value in the arena but the gradients.
 func (a *Arena) NewTape() *Tape {
-	return &Tape{level: clock.Add(1), arena: a, nodes: make([]*Node, 0, 16)}
+	l := ledgers.Get().(*ledger)
+	return &Tape{level: clock.Add(1), arena: a, ledger: l, nodes: l.nodes}
 }
 
 // Close ends the tape: the values that it tracked become constants to it.
 func (t *Tape) Close() {
-	t.closed.Store(true)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if !t.closed.Swap(true) && t.ledger != nil {
+		t.ledger.close(t.nodes)
+	}
 	t.nodes = nil
 }
 
@@ -58,7 +62,7 @@ func (t *Tape) watchIn(layer, x *Value) *Value {
 	return layer
 }
 
-// Leaf is room for a value that borrows its storage. A pass allocates those of all its parameters at once.
+// Leaf is room for a constant and a tape's layer of it. A pass allocates those of all its parameters at once.
 type Leaf struct {
 	Room
 	watched Value
