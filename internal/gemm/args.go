@@ -16,6 +16,7 @@ type tilesArgs struct {
 
 	a            unsafe.Pointer // A[i, k] is element aRows[i]+aCols[k]
 	aRows, aCols *int
+	adjacent     int            // aCols comes in runs of four consecutive offsets
 	b            unsafe.Pointer // whole vectors are read, even at a partial edge
 	bStride      int            // from one k to the next
 	bStep        int            // from one tile to the next

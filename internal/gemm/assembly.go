@@ -30,6 +30,7 @@ func (b *block[T]) multiply() {
 	var args tilesArgs
 	args.depth = b.a.depth()
 	args.a, args.aCols = unsafe.Pointer(&b.a.data[0]), &b.a.cols.offsets[0]
+	args.adjacent = flag(b.a.cols.adjacent)
 	args.bStride, args.cStride = b.b.stride*size, b.cStride*size
 	args.accumulate, args.relu = flag(b.accumulate), flag(b.relu)
 	for i := 0; i < b.a.height(); {

@@ -95,11 +95,109 @@ across2:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
+	CMPQ       R12, $0x04
+	JLT        rest3
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered4
 	SHRQ       $0x02, R12
-	CMPQ       R12, $0x00
-	JEQ        rest3
 
-steps4:
+steps5:
+	MOVQ         (R10), R13
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSS (BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS (SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS (DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS (R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS (R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS (CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSS 4(BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS 4(SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS 4(DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS 4(R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS 4(R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS 4(CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSS 8(BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS 8(SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS 8(DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS 8(R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS 8(R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS 8(CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSS 12(BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS 12(SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS 12(DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS 12(R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS 12(R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS 12(CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         R11, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps5
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest3
+
+scattered4:
+	SHRQ $0x02, R12
+
+steps6:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -190,15 +288,15 @@ steps4:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps4
+	JNZ          steps6
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
 
 rest3:
-	MOVQ tilesArgs_depth+0(AX), R12
-	ANDQ $0x03, R12
 	CMPQ R12, $0x00
-	JEQ  summed5
+	JEQ  summed7
 
-step6:
+step8:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -223,13 +321,13 @@ step6:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step6
+	JNZ          step8
 
-summed5:
+summed7:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added7
+	JEQ        added9
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y12
@@ -255,9 +353,9 @@ summed5:
 	VMASKMOVPS 32(DX), Y15, Y12
 	VADDPS     Y12, Y11, Y11
 
-added7:
+added9:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased8
+	JEQ        biased10
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -273,9 +371,9 @@ added7:
 	VADDPS     Y12, Y9, Y9
 	VADDPS     Y12, Y11, Y11
 
-biased8:
+biased10:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified9
+	JEQ    rectified11
 	VXORPS Y12, Y12, Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -290,9 +388,9 @@ biased8:
 	VMAXPS Y10, Y12, Y10
 	VMAXPS Y11, Y12, Y11
 
-rectified9:
+rectified11:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole11
+	JEQ        whole13
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -311,9 +409,9 @@ rectified9:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y10, (DX)
 	VMASKMOVPS Y11, Y15, 32(DX)
-	JMP        stored10
+	JMP        stored12
 
-whole11:
+whole13:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -333,7 +431,7 @@ whole11:
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
 
-stored10:
+stored12:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -341,19 +439,19 @@ stored10:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last12
+	JEQ    last14
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last12:
+last14:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down13:
+down15:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -377,7 +475,7 @@ down13:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across14:
+across16:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -400,8 +498,83 @@ across14:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
+	CMPQ       R12, $0x04
+	JLT        rest17
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered18
+	SHRQ       $0x02, R12
 
-step15:
+steps19:
+	MOVQ         (R10), R13
+	VMOVUPS      (DX), Y8
+	VBROADCASTSS (BX)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS (SI)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y2
+	VBROADCASTSS (R8)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (R9)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS (CX)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSS 4(BX)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS 4(SI)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(DI)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y2
+	VBROADCASTSS 4(R8)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(R9)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS 4(CX)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSS 8(BX)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS 8(SI)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(DI)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y2
+	VBROADCASTSS 8(R8)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(R9)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS 8(CX)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSS 12(BX)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS 12(SI)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(DI)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y2
+	VBROADCASTSS 12(R8)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(R9)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS 12(CX)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         R11, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps19
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest17
+
+scattered18:
+rest17:
+	CMPQ R12, $0x00
+	JEQ  summed20
+
+step21:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -419,33 +592,35 @@ step15:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step15
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added16
-	MOVQ         16(SP), DX
-	VMASKMOVPS   (DX), Y15, Y6
-	VADDPS       Y6, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y6
-	VADDPS       Y6, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y6
-	VADDPS       Y6, Y2, Y2
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y6
-	VADDPS       Y6, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y6
-	VADDPS       Y6, Y4, Y4
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y6
-	VADDPS       Y6, Y5, Y5
+	JNZ          step21
 
-added16:
+summed20:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added22
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y2, Y2
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y4, Y4
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y5, Y5
+
+added22:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased17
+	JEQ        biased23
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -455,9 +630,9 @@ added16:
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-biased17:
+biased23:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified18
+	JEQ    rectified24
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -466,9 +641,9 @@ biased17:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified18:
+rectified24:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole20
+	JEQ        whole26
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -481,9 +656,9 @@ rectified18:
 	VMASKMOVPS Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y5, Y15, (DX)
-	JMP        stored19
+	JMP        stored25
 
-whole20:
+whole26:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -497,27 +672,27 @@ whole20:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored19:
+stored25:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across14
+	JNZ    across16
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last21
+	JEQ    last27
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last21:
+last27:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down13
+	JNZ  down15
 	VZEROUPPER
 	RET
 
 tile5x2:
-down22:
+down28:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -539,7 +714,7 @@ down22:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across23:
+across29:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -564,8 +739,99 @@ across23:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
+	CMPQ       R11, $0x04
+	JLT        rest30
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered31
+	SHRQ       $0x02, R11
 
-step24:
+steps32:
+	MOVQ         (R9), R12
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS (BX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y13, Y10, Y1
+	VBROADCASTSS (SI)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y13, Y11, Y3
+	VBROADCASTSS (DI)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y13, Y10, Y5
+	VBROADCASTSS (R8)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y6
+	VFMADD231PS  Y13, Y11, Y7
+	VBROADCASTSS (CX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y13, Y10, Y9
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS 4(BX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y13, Y10, Y1
+	VBROADCASTSS 4(SI)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y13, Y11, Y3
+	VBROADCASTSS 4(DI)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y13, Y10, Y5
+	VBROADCASTSS 4(R8)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y6
+	VFMADD231PS  Y13, Y11, Y7
+	VBROADCASTSS 4(CX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y13, Y10, Y9
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS 8(BX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y13, Y10, Y1
+	VBROADCASTSS 8(SI)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y13, Y11, Y3
+	VBROADCASTSS 8(DI)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y13, Y10, Y5
+	VBROADCASTSS 8(R8)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y6
+	VFMADD231PS  Y13, Y11, Y7
+	VBROADCASTSS 8(CX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y13, Y10, Y9
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS 12(BX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y13, Y10, Y1
+	VBROADCASTSS 12(SI)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y13, Y11, Y3
+	VBROADCASTSS 12(DI)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y13, Y10, Y5
+	VBROADCASTSS 12(R8)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y6
+	VFMADD231PS  Y13, Y11, Y7
+	VBROADCASTSS 12(CX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y13, Y10, Y9
+	ADDQ         R10, DX
+	ADDQ         $0x00000020, R9
+	DECQ         R11
+	JNZ          steps32
+	MOVQ         tilesArgs_depth+0(AX), R11
+	ANDQ         $0x03, R11
+	JMP          rest30
+
+scattered31:
+rest30:
+	CMPQ R11, $0x00
+	JEQ  summed33
+
+step34:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -587,35 +853,37 @@ step24:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step24
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added25
-	MOVQ         16(SP), DX
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y15, Y10
-	VADDPS       Y10, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y15, Y10
-	VADDPS       Y10, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y15, Y10
-	VADDPS       Y10, Y5, Y5
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y6, Y6
-	VMASKMOVPS   32(DX), Y15, Y10
-	VADDPS       Y10, Y7, Y7
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y8, Y8
-	VMASKMOVPS   32(DX), Y15, Y10
-	VADDPS       Y10, Y9, Y9
+	JNZ          step34
 
-added25:
+summed33:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added35
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y5, Y5
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y7, Y7
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y8, Y8
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y9, Y9
+
+added35:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased26
+	JEQ        biased36
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -629,9 +897,9 @@ added25:
 	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-biased26:
+biased36:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified27
+	JEQ    rectified37
 	VXORPS Y10, Y10, Y10
 	VMAXPS Y0, Y10, Y0
 	VMAXPS Y1, Y10, Y1
@@ -644,9 +912,9 @@ biased26:
 	VMAXPS Y8, Y10, Y8
 	VMAXPS Y9, Y10, Y9
 
-rectified27:
+rectified37:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole29
+	JEQ        whole39
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -662,9 +930,9 @@ rectified27:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPS Y9, Y15, 32(DX)
-	JMP        stored28
+	JMP        stored38
 
-whole29:
+whole39:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -681,27 +949,27 @@ whole29:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored28:
+stored38:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across23
+	JNZ    across29
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last30
+	JEQ    last40
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last30:
+last40:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down22
+	JNZ  down28
 	VZEROUPPER
 	RET
 
 tile5x1:
-down31:
+down41:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -723,7 +991,7 @@ down31:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across32:
+across42:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -743,8 +1011,75 @@ across32:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
+	CMPQ       R11, $0x04
+	JLT        rest43
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered44
+	SHRQ       $0x02, R11
 
-step33:
+steps45:
+	MOVQ         (R9), R12
+	VMOVUPS      (DX), Y7
+	VBROADCASTSS (BX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y0
+	VBROADCASTSS (SI)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y2
+	VBROADCASTSS (R8)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (CX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y7
+	VBROADCASTSS 4(BX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y0
+	VBROADCASTSS 4(SI)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 4(DI)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y2
+	VBROADCASTSS 4(R8)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 4(CX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y7
+	VBROADCASTSS 8(BX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y0
+	VBROADCASTSS 8(SI)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 8(DI)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y2
+	VBROADCASTSS 8(R8)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 8(CX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y7
+	VBROADCASTSS 12(BX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y0
+	VBROADCASTSS 12(SI)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 12(DI)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y2
+	VBROADCASTSS 12(R8)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 12(CX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	ADDQ         R10, DX
+	ADDQ         $0x00000020, R9
+	DECQ         R11
+	JNZ          steps45
+	MOVQ         tilesArgs_depth+0(AX), R11
+	ANDQ         $0x03, R11
+	JMP          rest43
+
+scattered44:
+rest43:
+	CMPQ R11, $0x00
+	JEQ  summed46
+
+step47:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -760,30 +1095,32 @@ step33:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step33
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added34
-	MOVQ         16(SP), DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VADDPS       Y5, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VADDPS       Y5, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VADDPS       Y5, Y2, Y2
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VADDPS       Y5, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VADDPS       Y5, Y4, Y4
+	JNZ          step47
 
-added34:
+summed46:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added48
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y4, Y4
+
+added48:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased35
+	JEQ        biased49
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -792,9 +1129,9 @@ added34:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-biased35:
+biased49:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified36
+	JEQ    rectified50
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
@@ -802,9 +1139,9 @@ biased35:
 	VMAXPS Y3, Y5, Y3
 	VMAXPS Y4, Y5, Y4
 
-rectified36:
+rectified50:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole38
+	JEQ        whole52
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -815,9 +1152,9 @@ rectified36:
 	VMASKMOVPS Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y4, Y15, (DX)
-	JMP        stored37
+	JMP        stored51
 
-whole38:
+whole52:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -829,27 +1166,27 @@ whole38:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored37:
+stored51:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across32
+	JNZ    across42
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last39
+	JEQ    last53
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last39:
+last53:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down31
+	JNZ  down41
 	VZEROUPPER
 	RET
 
 tile4x2:
-down40:
+down54:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -869,7 +1206,7 @@ down40:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across41:
+across55:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -890,8 +1227,87 @@ across41:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
+	CMPQ       R10, $0x04
+	JLT        rest56
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered57
+	SHRQ       $0x02, R10
 
-step42:
+steps58:
+	MOVQ         (R8), R11
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS (BX)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y11, Y8, Y1
+	VBROADCASTSS (SI)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y11, Y9, Y3
+	VBROADCASTSS (DI)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y11, Y8, Y5
+	VBROADCASTSS (CX)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VFMADD231PS  Y11, Y9, Y7
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS 4(BX)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y11, Y8, Y1
+	VBROADCASTSS 4(SI)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y11, Y9, Y3
+	VBROADCASTSS 4(DI)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y11, Y8, Y5
+	VBROADCASTSS 4(CX)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VFMADD231PS  Y11, Y9, Y7
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS 8(BX)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y11, Y8, Y1
+	VBROADCASTSS 8(SI)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y11, Y9, Y3
+	VBROADCASTSS 8(DI)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y11, Y8, Y5
+	VBROADCASTSS 8(CX)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VFMADD231PS  Y11, Y9, Y7
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS 12(BX)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y11, Y8, Y1
+	VBROADCASTSS 12(SI)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y11, Y9, Y3
+	VBROADCASTSS 12(DI)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y11, Y8, Y5
+	VBROADCASTSS 12(CX)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VFMADD231PS  Y11, Y9, Y7
+	ADDQ         R9, DX
+	ADDQ         $0x00000020, R8
+	DECQ         R10
+	JNZ          steps58
+	MOVQ         tilesArgs_depth+0(AX), R10
+	ANDQ         $0x03, R10
+	JMP          rest56
+
+scattered57:
+rest56:
+	CMPQ R10, $0x00
+	JEQ  summed59
+
+step60:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -910,31 +1326,33 @@ step42:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step42
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added43
-	MOVQ         16(SP), DX
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y15, Y8
-	VADDPS       Y8, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y15, Y8
-	VADDPS       Y8, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y15, Y8
-	VADDPS       Y8, Y5, Y5
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y6, Y6
-	VMASKMOVPS   32(DX), Y15, Y8
-	VADDPS       Y8, Y7, Y7
+	JNZ          step60
 
-added43:
+summed59:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added61
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y5, Y5
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y7, Y7
+
+added61:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased44
+	JEQ        biased62
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -946,9 +1364,9 @@ added43:
 	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-biased44:
+biased62:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified45
+	JEQ    rectified63
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -959,9 +1377,9 @@ biased44:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified45:
+rectified63:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole47
+	JEQ        whole65
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -974,9 +1392,9 @@ rectified45:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPS Y7, Y15, 32(DX)
-	JMP        stored46
+	JMP        stored64
 
-whole47:
+whole65:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -990,27 +1408,27 @@ whole47:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored46:
+stored64:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across41
+	JNZ    across55
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last48
+	JEQ    last66
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last48:
+last66:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down40
+	JNZ  down54
 	VZEROUPPER
 	RET
 
 tile4x1:
-down49:
+down67:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1030,7 +1448,7 @@ down49:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across50:
+across68:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1047,8 +1465,67 @@ across50:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
+	CMPQ       R10, $0x04
+	JLT        rest69
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered70
+	SHRQ       $0x02, R10
 
-step51:
+steps71:
+	MOVQ         (R8), R11
+	VMOVUPS      (DX), Y6
+	VBROADCASTSS (BX)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y0
+	VBROADCASTSS (SI)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y2
+	VBROADCASTSS (CX)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y6
+	VBROADCASTSS 4(BX)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y0
+	VBROADCASTSS 4(SI)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(DI)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y2
+	VBROADCASTSS 4(CX)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y6
+	VBROADCASTSS 8(BX)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y0
+	VBROADCASTSS 8(SI)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(DI)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y2
+	VBROADCASTSS 8(CX)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y6
+	VBROADCASTSS 12(BX)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y0
+	VBROADCASTSS 12(SI)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(DI)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y2
+	VBROADCASTSS 12(CX)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         R9, DX
+	ADDQ         $0x00000020, R8
+	DECQ         R10
+	JNZ          steps71
+	MOVQ         tilesArgs_depth+0(AX), R10
+	ANDQ         $0x03, R10
+	JMP          rest69
+
+scattered70:
+rest69:
+	CMPQ R10, $0x00
+	JEQ  summed72
+
+step73:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1062,27 +1539,29 @@ step51:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step51
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added52
-	MOVQ         16(SP), DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VADDPS       Y4, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VADDPS       Y4, Y3, Y3
+	JNZ          step73
 
-added52:
+summed72:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added74
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y2, Y2
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y3, Y3
+
+added74:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased53
+	JEQ        biased75
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1090,18 +1569,18 @@ added52:
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y4, Y3, Y3
 
-biased53:
+biased75:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified54
+	JEQ    rectified76
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified54:
+rectified76:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole56
+	JEQ        whole78
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1110,9 +1589,9 @@ rectified54:
 	VMASKMOVPS Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y3, Y15, (DX)
-	JMP        stored55
+	JMP        stored77
 
-whole56:
+whole78:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1122,27 +1601,27 @@ whole56:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored55:
+stored77:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across50
+	JNZ    across68
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last57
+	JEQ    last79
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last57:
+last79:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down49
+	JNZ  down67
 	VZEROUPPER
 	RET
 
 tile3x2:
-down58:
+down80:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1160,7 +1639,7 @@ down58:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across59:
+across81:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1177,8 +1656,10 @@ across59:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
+	CMPQ       R9, $0x00
+	JEQ        summed82
 
-step60:
+step83:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -1194,27 +1675,29 @@ step60:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step60
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added61
-	MOVQ         16(SP), DX
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y15, Y6
-	VADDPS       Y6, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y15, Y6
-	VADDPS       Y6, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y15, Y6
-	VADDPS       Y6, Y5, Y5
+	JNZ          step83
 
-added61:
+summed82:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added84
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y5, Y5
+
+added84:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased62
+	JEQ        biased85
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1224,9 +1707,9 @@ added61:
 	VADDPS     Y6, Y3, Y3
 	VADDPS     Y6, Y5, Y5
 
-biased62:
+biased85:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified63
+	JEQ    rectified86
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -1235,9 +1718,9 @@ biased62:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified63:
+rectified86:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole65
+	JEQ        whole88
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1247,9 +1730,9 @@ rectified63:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPS Y5, Y15, 32(DX)
-	JMP        stored64
+	JMP        stored87
 
-whole65:
+whole88:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1260,27 +1743,27 @@ whole65:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored64:
+stored87:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across59
+	JNZ    across81
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last66
+	JEQ    last89
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last66:
+last89:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down58
+	JNZ  down80
 	VZEROUPPER
 	RET
 
 tile3x1:
-down67:
+down90:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1298,7 +1781,7 @@ down67:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across68:
+across91:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1312,8 +1795,10 @@ across68:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
+	CMPQ       R9, $0x00
+	JEQ        summed92
 
-step69:
+step93:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSS (BX)(R10*4), Y3
@@ -1325,50 +1810,52 @@ step69:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step69
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added70
-	MOVQ         16(SP), DX
-	VMASKMOVPS   (DX), Y15, Y3
-	VADDPS       Y3, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y3
-	VADDPS       Y3, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y3
-	VADDPS       Y3, Y2, Y2
+	JNZ          step93
 
-added70:
+summed92:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added94
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y2, Y2
+
+added94:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased71
+	JEQ        biased95
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y3, Y2, Y2
 
-biased71:
+biased95:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified72
+	JEQ    rectified96
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-rectified72:
+rectified96:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole74
+	JEQ        whole98
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y2, Y15, (DX)
-	JMP        stored73
+	JMP        stored97
 
-whole74:
+whole98:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1376,27 +1863,27 @@ whole74:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored73:
+stored97:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across68
+	JNZ    across91
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last75
+	JEQ    last99
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last75:
+last99:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down67
+	JNZ  down90
 	VZEROUPPER
 	RET
 
 tile2x2:
-down76:
+down100:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1412,7 +1899,7 @@ down76:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across77:
+across101:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1425,8 +1912,10 @@ across77:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
+	CMPQ       R8, $0x00
+	JEQ        summed102
 
-step78:
+step103:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -1439,23 +1928,25 @@ step78:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step78
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added79
-	MOVQ         16(SP), DX
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y15, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y15, Y4
-	VADDPS       Y4, Y3, Y3
+	JNZ          step103
 
-added79:
+summed102:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added104
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y3, Y3
+
+added104:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased80
+	JEQ        biased105
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1463,27 +1954,27 @@ added79:
 	VADDPS     Y4, Y1, Y1
 	VADDPS     Y4, Y3, Y3
 
-biased80:
+biased105:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified81
+	JEQ    rectified106
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified81:
+rectified106:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole83
+	JEQ        whole108
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPS Y3, Y15, 32(DX)
-	JMP        stored82
+	JMP        stored107
 
-whole83:
+whole108:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1491,27 +1982,27 @@ whole83:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored82:
+stored107:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across77
+	JNZ    across101
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last84
+	JEQ    last109
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last84:
+last109:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down76
+	JNZ  down100
 	VZEROUPPER
 	RET
 
 tile2x1:
-down85:
+down110:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1527,7 +2018,7 @@ down85:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across86:
+across111:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1538,8 +2029,10 @@ across86:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
+	CMPQ       R8, $0x00
+	JEQ        summed112
 
-step87:
+step113:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSS (BX)(R9*4), Y2
@@ -1549,69 +2042,71 @@ step87:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step87
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added88
-	MOVQ         16(SP), DX
-	VMASKMOVPS   (DX), Y15, Y2
-	VADDPS       Y2, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPS   (DX), Y15, Y2
-	VADDPS       Y2, Y1, Y1
+	JNZ          step113
 
-added88:
+summed112:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added114
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y1, Y1
+
+added114:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased89
+	JEQ        biased115
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
 	VADDPS     Y2, Y1, Y1
 
-biased89:
+biased115:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified90
+	JEQ    rectified116
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified90:
+rectified116:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole92
+	JEQ        whole118
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
-	JMP        stored91
+	JMP        stored117
 
-whole92:
+whole118:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored91:
+stored117:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across86
+	JNZ    across111
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last93
+	JEQ    last119
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last93:
+last119:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down85
+	JNZ  down110
 	VZEROUPPER
 	RET
 
 tile1x2:
-down94:
+down120:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -1625,7 +2120,7 @@ down94:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across95:
+across121:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -1634,8 +2129,10 @@ across95:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
+	CMPQ       DI, $0x00
+	JEQ        summed122
 
-step96:
+step123:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y2
 	VFMADD231PS  (DX), Y2, Y0
@@ -1643,65 +2140,67 @@ step96:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step96
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added97
-	MOVQ         16(SP), DX
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y15, Y2
-	VADDPS       Y2, Y1, Y1
+	JNZ          step123
 
-added97:
+summed122:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added124
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y2
+	VADDPS     Y2, Y1, Y1
+
+added124:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased98
+	JEQ        biased125
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-biased98:
+biased125:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified99
+	JEQ    rectified126
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified99:
+rectified126:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole101
+	JEQ        whole128
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
-	JMP        stored100
+	JMP        stored127
 
-whole101:
+whole128:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored100:
+stored127:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across95
+	JNZ    across121
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last102
+	JEQ    last129
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last102:
+last129:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down94
+	JNZ  down120
 	VZEROUPPER
 	RET
 
 tile1x1:
-down103:
+down130:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -1715,7 +2214,7 @@ down103:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across104:
+across131:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -1723,68 +2222,72 @@ across104:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
+	CMPQ       DI, $0x00
+	JEQ        summed132
 
-step105:
+step133:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y1
 	VFMADD231PS  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step105
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added106
-	MOVQ         16(SP), DX
-	VMASKMOVPS   (DX), Y15, Y1
-	VADDPS       Y1, Y0, Y0
+	JNZ          step133
 
-added106:
+summed132:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added134
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y1
+	VADDPS     Y1, Y0, Y0
+
+added134:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased107
+	JEQ        biased135
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-biased107:
+biased135:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified108
+	JEQ    rectified136
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-rectified108:
+rectified136:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole110
+	JEQ        whole138
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
-	JMP        stored109
+	JMP        stored137
 
-whole110:
+whole138:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored109:
+stored137:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across104
+	JNZ    across131
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last111
+	JEQ    last139
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last111:
+last139:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down103
+	JNZ  down130
 	VZEROUPPER
 	RET
 
 tile1x8:
-down112:
+down140:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -1798,7 +2301,7 @@ down112:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across113:
+across141:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -1816,8 +2319,10 @@ across113:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
+	CMPQ       DI, $0x00
+	JEQ        summed142
 
-step114:
+step143:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y8
 	VFMADD231PS  (DX), Y8, Y0
@@ -1831,25 +2336,27 @@ step114:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step114
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added115
-	MOVQ         16(SP), DX
-	VADDPS       (DX), Y0, Y0
-	VADDPS       32(DX), Y1, Y1
-	VADDPS       64(DX), Y2, Y2
-	VADDPS       96(DX), Y3, Y3
-	VADDPS       128(DX), Y4, Y4
-	VADDPS       160(DX), Y5, Y5
-	VADDPS       192(DX), Y6, Y6
-	VMASKMOVPS   224(DX), Y15, Y8
-	VADDPS       Y8, Y7, Y7
+	JNZ          step143
 
-added115:
+summed142:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added144
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VMASKMOVPS 224(DX), Y15, Y8
+	VADDPS     Y8, Y7, Y7
+
+added144:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased116
+	JEQ        biased145
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -1861,9 +2368,9 @@ added115:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-biased116:
+biased145:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified117
+	JEQ    rectified146
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -1874,9 +2381,9 @@ biased116:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified117:
+rectified146:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole119
+	JEQ        whole148
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -1886,9 +2393,9 @@ rectified117:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPS Y7, Y15, 224(DX)
-	JMP        stored118
+	JMP        stored147
 
-whole119:
+whole148:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1899,22 +2406,22 @@ whole119:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored118:
+stored147:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across113
+	JNZ    across141
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last120
+	JEQ    last149
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last120:
+last149:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down112
+	JNZ  down140
 	VZEROUPPER
 	RET
 
@@ -2273,11 +2780,109 @@ across2:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
+	CMPQ       R12, $0x04
+	JLT        rest3
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered4
 	SHRQ       $0x02, R12
-	CMPQ       R12, $0x00
-	JEQ        rest3
 
-steps4:
+steps5:
+	MOVQ         (R10), R13
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSD (BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD (SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD (DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD (R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD (R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD (CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSD 8(BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD 8(SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD 8(DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD 8(R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD 8(R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD 8(CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSD 16(BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD 16(SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD 16(DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD 16(R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD 16(R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD 16(CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSD 24(BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD 24(SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD 24(DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD 24(R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD 24(R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD 24(CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	ADDQ         R11, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps5
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest3
+
+scattered4:
+	SHRQ $0x02, R12
+
+steps6:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -2368,15 +2973,15 @@ steps4:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps4
+	JNZ          steps6
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
 
 rest3:
-	MOVQ tilesArgs_depth+0(AX), R12
-	ANDQ $0x03, R12
 	CMPQ R12, $0x00
-	JEQ  summed5
+	JEQ  summed7
 
-step6:
+step8:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -2401,13 +3006,13 @@ step6:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step6
+	JNZ          step8
 
-summed5:
+summed7:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added7
+	JEQ        added9
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y12
@@ -2433,9 +3038,9 @@ summed5:
 	VMASKMOVPD 32(DX), Y15, Y12
 	VADDPD     Y12, Y11, Y11
 
-added7:
+added9:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased8
+	JEQ        biased10
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -2451,9 +3056,9 @@ added7:
 	VADDPD     Y12, Y9, Y9
 	VADDPD     Y12, Y11, Y11
 
-biased8:
+biased10:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified9
+	JEQ    rectified11
 	VXORPS Y12, Y12, Y12
 	VMAXPD Y0, Y12, Y0
 	VMAXPD Y1, Y12, Y1
@@ -2468,9 +3073,9 @@ biased8:
 	VMAXPD Y10, Y12, Y10
 	VMAXPD Y11, Y12, Y11
 
-rectified9:
+rectified11:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole11
+	JEQ        whole13
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -2489,9 +3094,9 @@ rectified9:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y10, (DX)
 	VMASKMOVPD Y11, Y15, 32(DX)
-	JMP        stored10
+	JMP        stored12
 
-whole11:
+whole13:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2511,7 +3116,7 @@ whole11:
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
 
-stored10:
+stored12:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -2519,19 +3124,19 @@ stored10:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last12
+	JEQ    last14
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last12:
+last14:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down13:
+down15:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2555,7 +3160,7 @@ down13:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across14:
+across16:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2578,8 +3183,83 @@ across14:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
+	CMPQ       R12, $0x04
+	JLT        rest17
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered18
+	SHRQ       $0x02, R12
 
-step15:
+steps19:
+	MOVQ         (R10), R13
+	VMOVUPS      (DX), Y8
+	VBROADCASTSD (BX)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y0
+	VBROADCASTSD (SI)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y2
+	VBROADCASTSD (R8)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (R9)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y4
+	VBROADCASTSD (CX)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSD 8(BX)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y0
+	VBROADCASTSD 8(SI)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(DI)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y2
+	VBROADCASTSD 8(R8)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(R9)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y4
+	VBROADCASTSD 8(CX)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSD 16(BX)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y0
+	VBROADCASTSD 16(SI)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(DI)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y2
+	VBROADCASTSD 16(R8)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(R9)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y4
+	VBROADCASTSD 16(CX)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R11, DX
+	VMOVUPS      (DX), Y8
+	VBROADCASTSD 24(BX)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y0
+	VBROADCASTSD 24(SI)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(DI)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y2
+	VBROADCASTSD 24(R8)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(R9)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y4
+	VBROADCASTSD 24(CX)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R11, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps19
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest17
+
+scattered18:
+rest17:
+	CMPQ R12, $0x00
+	JEQ  summed20
+
+step21:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -2597,33 +3277,35 @@ step15:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step15
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added16
-	MOVQ         16(SP), DX
-	VMASKMOVPD   (DX), Y15, Y6
-	VADDPD       Y6, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y6
-	VADDPD       Y6, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y6
-	VADDPD       Y6, Y2, Y2
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y6
-	VADDPD       Y6, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y6
-	VADDPD       Y6, Y4, Y4
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y6
-	VADDPD       Y6, Y5, Y5
+	JNZ          step21
 
-added16:
+summed20:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added22
+	MOVQ       16(SP), DX
+	VMASKMOVPD (DX), Y15, Y6
+	VADDPD     Y6, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y6
+	VADDPD     Y6, Y2, Y2
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y6
+	VADDPD     Y6, Y5, Y5
+
+added22:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased17
+	JEQ        biased23
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -2633,9 +3315,9 @@ added16:
 	VADDPD     Y6, Y4, Y4
 	VADDPD     Y6, Y5, Y5
 
-biased17:
+biased23:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified18
+	JEQ    rectified24
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -2644,9 +3326,9 @@ biased17:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified18:
+rectified24:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole20
+	JEQ        whole26
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2659,9 +3341,9 @@ rectified18:
 	VMASKMOVPD Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y5, Y15, (DX)
-	JMP        stored19
+	JMP        stored25
 
-whole20:
+whole26:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -2675,27 +3357,27 @@ whole20:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored19:
+stored25:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across14
+	JNZ    across16
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last21
+	JEQ    last27
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last21:
+last27:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down13
+	JNZ  down15
 	VZEROUPPER
 	RET
 
 tile5x2:
-down22:
+down28:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2717,7 +3399,7 @@ down22:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across23:
+across29:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2742,8 +3424,99 @@ across23:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
+	CMPQ       R11, $0x04
+	JLT        rest30
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered31
+	SHRQ       $0x02, R11
 
-step24:
+steps32:
+	MOVQ         (R9), R12
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD (BX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y13, Y10, Y1
+	VBROADCASTSD (SI)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y2
+	VFMADD231PD  Y13, Y11, Y3
+	VBROADCASTSD (DI)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y13, Y10, Y5
+	VBROADCASTSD (R8)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y13, Y11, Y7
+	VBROADCASTSD (CX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y13, Y10, Y9
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD 8(BX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y13, Y10, Y1
+	VBROADCASTSD 8(SI)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y2
+	VFMADD231PD  Y13, Y11, Y3
+	VBROADCASTSD 8(DI)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y13, Y10, Y5
+	VBROADCASTSD 8(R8)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y13, Y11, Y7
+	VBROADCASTSD 8(CX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y13, Y10, Y9
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD 16(BX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y13, Y10, Y1
+	VBROADCASTSD 16(SI)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y2
+	VFMADD231PD  Y13, Y11, Y3
+	VBROADCASTSD 16(DI)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y13, Y10, Y5
+	VBROADCASTSD 16(R8)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y13, Y11, Y7
+	VBROADCASTSD 16(CX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y13, Y10, Y9
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD 24(BX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y13, Y10, Y1
+	VBROADCASTSD 24(SI)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y2
+	VFMADD231PD  Y13, Y11, Y3
+	VBROADCASTSD 24(DI)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y13, Y10, Y5
+	VBROADCASTSD 24(R8)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y13, Y11, Y7
+	VBROADCASTSD 24(CX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y13, Y10, Y9
+	ADDQ         R10, DX
+	ADDQ         $0x00000020, R9
+	DECQ         R11
+	JNZ          steps32
+	MOVQ         tilesArgs_depth+0(AX), R11
+	ANDQ         $0x03, R11
+	JMP          rest30
+
+scattered31:
+rest30:
+	CMPQ R11, $0x00
+	JEQ  summed33
+
+step34:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -2765,35 +3538,37 @@ step24:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step24
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added25
-	MOVQ         16(SP), DX
-	VADDPD       (DX), Y0, Y0
-	VMASKMOVPD   32(DX), Y15, Y10
-	VADDPD       Y10, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y2, Y2
-	VMASKMOVPD   32(DX), Y15, Y10
-	VADDPD       Y10, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y4, Y4
-	VMASKMOVPD   32(DX), Y15, Y10
-	VADDPD       Y10, Y5, Y5
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y6, Y6
-	VMASKMOVPD   32(DX), Y15, Y10
-	VADDPD       Y10, Y7, Y7
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y8, Y8
-	VMASKMOVPD   32(DX), Y15, Y10
-	VADDPD       Y10, Y9, Y9
+	JNZ          step34
 
-added25:
+summed33:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added35
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPD 32(DX), Y15, Y10
+	VADDPD     Y10, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPD 32(DX), Y15, Y10
+	VADDPD     Y10, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPD 32(DX), Y15, Y10
+	VADDPD     Y10, Y5, Y5
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y6, Y6
+	VMASKMOVPD 32(DX), Y15, Y10
+	VADDPD     Y10, Y7, Y7
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y8, Y8
+	VMASKMOVPD 32(DX), Y15, Y10
+	VADDPD     Y10, Y9, Y9
+
+added35:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased26
+	JEQ        biased36
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -2807,9 +3582,9 @@ added25:
 	VADDPD     Y10, Y7, Y7
 	VADDPD     Y10, Y9, Y9
 
-biased26:
+biased36:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified27
+	JEQ    rectified37
 	VXORPS Y10, Y10, Y10
 	VMAXPD Y0, Y10, Y0
 	VMAXPD Y1, Y10, Y1
@@ -2822,9 +3597,9 @@ biased26:
 	VMAXPD Y8, Y10, Y8
 	VMAXPD Y9, Y10, Y9
 
-rectified27:
+rectified37:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole29
+	JEQ        whole39
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -2840,9 +3615,9 @@ rectified27:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPD Y9, Y15, 32(DX)
-	JMP        stored28
+	JMP        stored38
 
-whole29:
+whole39:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2859,27 +3634,27 @@ whole29:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored28:
+stored38:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across23
+	JNZ    across29
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last30
+	JEQ    last40
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last30:
+last40:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down22
+	JNZ  down28
 	VZEROUPPER
 	RET
 
 tile5x1:
-down31:
+down41:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2901,7 +3676,7 @@ down31:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across32:
+across42:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2921,8 +3696,75 @@ across32:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
+	CMPQ       R11, $0x04
+	JLT        rest43
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered44
+	SHRQ       $0x02, R11
 
-step33:
+steps45:
+	MOVQ         (R9), R12
+	VMOVUPS      (DX), Y7
+	VBROADCASTSD (BX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y0
+	VBROADCASTSD (SI)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD (DI)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y2
+	VBROADCASTSD (R8)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD (CX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y4
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y7
+	VBROADCASTSD 8(BX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y0
+	VBROADCASTSD 8(SI)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD 8(DI)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y2
+	VBROADCASTSD 8(R8)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD 8(CX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y4
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y7
+	VBROADCASTSD 16(BX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y0
+	VBROADCASTSD 16(SI)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD 16(DI)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y2
+	VBROADCASTSD 16(R8)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD 16(CX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y4
+	ADDQ         R10, DX
+	VMOVUPS      (DX), Y7
+	VBROADCASTSD 24(BX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y0
+	VBROADCASTSD 24(SI)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD 24(DI)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y2
+	VBROADCASTSD 24(R8)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD 24(CX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y4
+	ADDQ         R10, DX
+	ADDQ         $0x00000020, R9
+	DECQ         R11
+	JNZ          steps45
+	MOVQ         tilesArgs_depth+0(AX), R11
+	ANDQ         $0x03, R11
+	JMP          rest43
+
+scattered44:
+rest43:
+	CMPQ R11, $0x00
+	JEQ  summed46
+
+step47:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -2938,30 +3780,32 @@ step33:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step33
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added34
-	MOVQ         16(SP), DX
-	VMASKMOVPD   (DX), Y15, Y5
-	VADDPD       Y5, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y5
-	VADDPD       Y5, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y5
-	VADDPD       Y5, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y5
-	VADDPD       Y5, Y4, Y4
+	JNZ          step47
 
-added34:
+summed46:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added48
+	MOVQ       16(SP), DX
+	VMASKMOVPD (DX), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y5
+	VADDPD     Y5, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y5
+	VADDPD     Y5, Y4, Y4
+
+added48:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased35
+	JEQ        biased49
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -2970,9 +3814,9 @@ added34:
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y5, Y4, Y4
 
-biased35:
+biased49:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified36
+	JEQ    rectified50
 	VXORPS Y5, Y5, Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y1, Y5, Y1
@@ -2980,9 +3824,9 @@ biased35:
 	VMAXPD Y3, Y5, Y3
 	VMAXPD Y4, Y5, Y4
 
-rectified36:
+rectified50:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole38
+	JEQ        whole52
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2993,9 +3837,9 @@ rectified36:
 	VMASKMOVPD Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y4, Y15, (DX)
-	JMP        stored37
+	JMP        stored51
 
-whole38:
+whole52:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3007,27 +3851,27 @@ whole38:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored37:
+stored51:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across32
+	JNZ    across42
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last39
+	JEQ    last53
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last39:
+last53:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down31
+	JNZ  down41
 	VZEROUPPER
 	RET
 
 tile4x2:
-down40:
+down54:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3047,7 +3891,7 @@ down40:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across41:
+across55:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3068,8 +3912,87 @@ across41:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
+	CMPQ       R10, $0x04
+	JLT        rest56
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered57
+	SHRQ       $0x02, R10
 
-step42:
+steps58:
+	MOVQ         (R8), R11
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD (BX)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y11, Y8, Y1
+	VBROADCASTSD (SI)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y2
+	VFMADD231PD  Y11, Y9, Y3
+	VBROADCASTSD (DI)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y11, Y8, Y5
+	VBROADCASTSD (CX)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y6
+	VFMADD231PD  Y11, Y9, Y7
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD 8(BX)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y11, Y8, Y1
+	VBROADCASTSD 8(SI)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y2
+	VFMADD231PD  Y11, Y9, Y3
+	VBROADCASTSD 8(DI)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y11, Y8, Y5
+	VBROADCASTSD 8(CX)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y6
+	VFMADD231PD  Y11, Y9, Y7
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD 16(BX)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y11, Y8, Y1
+	VBROADCASTSD 16(SI)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y2
+	VFMADD231PD  Y11, Y9, Y3
+	VBROADCASTSD 16(DI)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y11, Y8, Y5
+	VBROADCASTSD 16(CX)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y6
+	VFMADD231PD  Y11, Y9, Y7
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD 24(BX)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y11, Y8, Y1
+	VBROADCASTSD 24(SI)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y2
+	VFMADD231PD  Y11, Y9, Y3
+	VBROADCASTSD 24(DI)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y11, Y8, Y5
+	VBROADCASTSD 24(CX)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y6
+	VFMADD231PD  Y11, Y9, Y7
+	ADDQ         R9, DX
+	ADDQ         $0x00000020, R8
+	DECQ         R10
+	JNZ          steps58
+	MOVQ         tilesArgs_depth+0(AX), R10
+	ANDQ         $0x03, R10
+	JMP          rest56
+
+scattered57:
+rest56:
+	CMPQ R10, $0x00
+	JEQ  summed59
+
+step60:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -3088,31 +4011,33 @@ step42:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step42
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added43
-	MOVQ         16(SP), DX
-	VADDPD       (DX), Y0, Y0
-	VMASKMOVPD   32(DX), Y15, Y8
-	VADDPD       Y8, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y2, Y2
-	VMASKMOVPD   32(DX), Y15, Y8
-	VADDPD       Y8, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y4, Y4
-	VMASKMOVPD   32(DX), Y15, Y8
-	VADDPD       Y8, Y5, Y5
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y6, Y6
-	VMASKMOVPD   32(DX), Y15, Y8
-	VADDPD       Y8, Y7, Y7
+	JNZ          step60
 
-added43:
+summed59:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added61
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPD 32(DX), Y15, Y8
+	VADDPD     Y8, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPD 32(DX), Y15, Y8
+	VADDPD     Y8, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPD 32(DX), Y15, Y8
+	VADDPD     Y8, Y5, Y5
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y6, Y6
+	VMASKMOVPD 32(DX), Y15, Y8
+	VADDPD     Y8, Y7, Y7
+
+added61:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased44
+	JEQ        biased62
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3124,9 +4049,9 @@ added43:
 	VADDPD     Y8, Y5, Y5
 	VADDPD     Y8, Y7, Y7
 
-biased44:
+biased62:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified45
+	JEQ    rectified63
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -3137,9 +4062,9 @@ biased44:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified45:
+rectified63:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole47
+	JEQ        whole65
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3152,9 +4077,9 @@ rectified45:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPD Y7, Y15, 32(DX)
-	JMP        stored46
+	JMP        stored64
 
-whole47:
+whole65:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3168,27 +4093,27 @@ whole47:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored46:
+stored64:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across41
+	JNZ    across55
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last48
+	JEQ    last66
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last48:
+last66:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down40
+	JNZ  down54
 	VZEROUPPER
 	RET
 
 tile4x1:
-down49:
+down67:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3208,7 +4133,7 @@ down49:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across50:
+across68:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3225,8 +4150,67 @@ across50:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
+	CMPQ       R10, $0x04
+	JLT        rest69
+	CMPQ       tilesArgs_adjacent+0(AX), $0x00
+	JEQ        scattered70
+	SHRQ       $0x02, R10
 
-step51:
+steps71:
+	MOVQ         (R8), R11
+	VMOVUPS      (DX), Y6
+	VBROADCASTSD (BX)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y0
+	VBROADCASTSD (SI)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VBROADCASTSD (CX)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y6
+	VBROADCASTSD 8(BX)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y0
+	VBROADCASTSD 8(SI)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(DI)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VBROADCASTSD 8(CX)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y6
+	VBROADCASTSD 16(BX)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y0
+	VBROADCASTSD 16(SI)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(DI)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VBROADCASTSD 16(CX)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         R9, DX
+	VMOVUPS      (DX), Y6
+	VBROADCASTSD 24(BX)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y0
+	VBROADCASTSD 24(SI)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(DI)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VBROADCASTSD 24(CX)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         R9, DX
+	ADDQ         $0x00000020, R8
+	DECQ         R10
+	JNZ          steps71
+	MOVQ         tilesArgs_depth+0(AX), R10
+	ANDQ         $0x03, R10
+	JMP          rest69
+
+scattered70:
+rest69:
+	CMPQ R10, $0x00
+	JEQ  summed72
+
+step73:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -3240,27 +4224,29 @@ step51:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step51
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added52
-	MOVQ         16(SP), DX
-	VMASKMOVPD   (DX), Y15, Y4
-	VADDPD       Y4, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y4
-	VADDPD       Y4, Y2, Y2
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y4
-	VADDPD       Y4, Y3, Y3
+	JNZ          step73
 
-added52:
+summed72:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added74
+	MOVQ       16(SP), DX
+	VMASKMOVPD (DX), Y15, Y4
+	VADDPD     Y4, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y4
+	VADDPD     Y4, Y2, Y2
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y4
+	VADDPD     Y4, Y3, Y3
+
+added74:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased53
+	JEQ        biased75
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -3268,18 +4254,18 @@ added52:
 	VADDPD     Y4, Y2, Y2
 	VADDPD     Y4, Y3, Y3
 
-biased53:
+biased75:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified54
+	JEQ    rectified76
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified54:
+rectified76:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole56
+	JEQ        whole78
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3288,9 +4274,9 @@ rectified54:
 	VMASKMOVPD Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y3, Y15, (DX)
-	JMP        stored55
+	JMP        stored77
 
-whole56:
+whole78:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3300,27 +4286,27 @@ whole56:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored55:
+stored77:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across50
+	JNZ    across68
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last57
+	JEQ    last79
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last57:
+last79:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down49
+	JNZ  down67
 	VZEROUPPER
 	RET
 
 tile3x2:
-down58:
+down80:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3338,7 +4324,7 @@ down58:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across59:
+across81:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3355,8 +4341,10 @@ across59:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
+	CMPQ       R9, $0x00
+	JEQ        summed82
 
-step60:
+step83:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -3372,27 +4360,29 @@ step60:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step60
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added61
-	MOVQ         16(SP), DX
-	VADDPD       (DX), Y0, Y0
-	VMASKMOVPD   32(DX), Y15, Y6
-	VADDPD       Y6, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y2, Y2
-	VMASKMOVPD   32(DX), Y15, Y6
-	VADDPD       Y6, Y3, Y3
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y4, Y4
-	VMASKMOVPD   32(DX), Y15, Y6
-	VADDPD       Y6, Y5, Y5
+	JNZ          step83
 
-added61:
+summed82:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added84
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPD 32(DX), Y15, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPD 32(DX), Y15, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPD 32(DX), Y15, Y6
+	VADDPD     Y6, Y5, Y5
+
+added84:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased62
+	JEQ        biased85
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3402,9 +4392,9 @@ added61:
 	VADDPD     Y6, Y3, Y3
 	VADDPD     Y6, Y5, Y5
 
-biased62:
+biased85:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified63
+	JEQ    rectified86
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -3413,9 +4403,9 @@ biased62:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified63:
+rectified86:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole65
+	JEQ        whole88
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3425,9 +4415,9 @@ rectified63:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPD Y5, Y15, 32(DX)
-	JMP        stored64
+	JMP        stored87
 
-whole65:
+whole88:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3438,27 +4428,27 @@ whole65:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored64:
+stored87:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across59
+	JNZ    across81
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last66
+	JEQ    last89
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last66:
+last89:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down58
+	JNZ  down80
 	VZEROUPPER
 	RET
 
 tile3x1:
-down67:
+down90:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3476,7 +4466,7 @@ down67:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across68:
+across91:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3490,8 +4480,10 @@ across68:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
+	CMPQ       R9, $0x00
+	JEQ        summed92
 
-step69:
+step93:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSD (BX)(R10*8), Y3
@@ -3503,50 +4495,52 @@ step69:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step69
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added70
-	MOVQ         16(SP), DX
-	VMASKMOVPD   (DX), Y15, Y3
-	VADDPD       Y3, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y3
-	VADDPD       Y3, Y2, Y2
+	JNZ          step93
 
-added70:
+summed92:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added94
+	MOVQ       16(SP), DX
+	VMASKMOVPD (DX), Y15, Y3
+	VADDPD     Y3, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y3
+	VADDPD     Y3, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y3
+	VADDPD     Y3, Y2, Y2
+
+added94:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased71
+	JEQ        biased95
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	VADDPD     Y3, Y2, Y2
 
-biased71:
+biased95:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified72
+	JEQ    rectified96
 	VXORPS Y3, Y3, Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMAXPD Y2, Y3, Y2
 
-rectified72:
+rectified96:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole74
+	JEQ        whole98
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y2, Y15, (DX)
-	JMP        stored73
+	JMP        stored97
 
-whole74:
+whole98:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3554,27 +4548,27 @@ whole74:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored73:
+stored97:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across68
+	JNZ    across91
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last75
+	JEQ    last99
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last75:
+last99:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down67
+	JNZ  down90
 	VZEROUPPER
 	RET
 
 tile2x2:
-down76:
+down100:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3590,7 +4584,7 @@ down76:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across77:
+across101:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3603,8 +4597,10 @@ across77:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
+	CMPQ       R8, $0x00
+	JEQ        summed102
 
-step78:
+step103:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -3617,23 +4613,25 @@ step78:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step78
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added79
-	MOVQ         16(SP), DX
-	VADDPD       (DX), Y0, Y0
-	VMASKMOVPD   32(DX), Y15, Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VADDPD       (DX), Y2, Y2
-	VMASKMOVPD   32(DX), Y15, Y4
-	VADDPD       Y4, Y3, Y3
+	JNZ          step103
 
-added79:
+summed102:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added104
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPD 32(DX), Y15, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPD 32(DX), Y15, Y4
+	VADDPD     Y4, Y3, Y3
+
+added104:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased80
+	JEQ        biased105
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3641,27 +4639,27 @@ added79:
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y4, Y3, Y3
 
-biased80:
+biased105:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified81
+	JEQ    rectified106
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified81:
+rectified106:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole83
+	JEQ        whole108
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPD Y3, Y15, 32(DX)
-	JMP        stored82
+	JMP        stored107
 
-whole83:
+whole108:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3669,27 +4667,27 @@ whole83:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored82:
+stored107:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across77
+	JNZ    across101
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last84
+	JEQ    last109
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last84:
+last109:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down76
+	JNZ  down100
 	VZEROUPPER
 	RET
 
 tile2x1:
-down85:
+down110:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3705,7 +4703,7 @@ down85:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across86:
+across111:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3716,8 +4714,10 @@ across86:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
+	CMPQ       R8, $0x00
+	JEQ        summed112
 
-step87:
+step113:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSD (BX)(R9*8), Y2
@@ -3727,69 +4727,71 @@ step87:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step87
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added88
-	MOVQ         16(SP), DX
-	VMASKMOVPD   (DX), Y15, Y2
-	VADDPD       Y2, Y0, Y0
-	ADDQ         tilesArgs_cStride+0(AX), DX
-	VMASKMOVPD   (DX), Y15, Y2
-	VADDPD       Y2, Y1, Y1
+	JNZ          step113
 
-added88:
+summed112:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added114
+	MOVQ       16(SP), DX
+	VMASKMOVPD (DX), Y15, Y2
+	VADDPD     Y2, Y0, Y0
+	ADDQ       tilesArgs_cStride+0(AX), DX
+	VMASKMOVPD (DX), Y15, Y2
+	VADDPD     Y2, Y1, Y1
+
+added114:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased89
+	JEQ        biased115
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y2, Y1, Y1
 
-biased89:
+biased115:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified90
+	JEQ    rectified116
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified90:
+rectified116:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole92
+	JEQ        whole118
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
-	JMP        stored91
+	JMP        stored117
 
-whole92:
+whole118:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored91:
+stored117:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across86
+	JNZ    across111
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last93
+	JEQ    last119
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last93:
+last119:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down85
+	JNZ  down110
 	VZEROUPPER
 	RET
 
 tile1x2:
-down94:
+down120:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -3803,7 +4805,7 @@ down94:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across95:
+across121:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -3812,8 +4814,10 @@ across95:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
+	CMPQ       DI, $0x00
+	JEQ        summed122
 
-step96:
+step123:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y2
 	VFMADD231PD  (DX), Y2, Y0
@@ -3821,65 +4825,67 @@ step96:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step96
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added97
-	MOVQ         16(SP), DX
-	VADDPD       (DX), Y0, Y0
-	VMASKMOVPD   32(DX), Y15, Y2
-	VADDPD       Y2, Y1, Y1
+	JNZ          step123
 
-added97:
+summed122:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added124
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPD 32(DX), Y15, Y2
+	VADDPD     Y2, Y1, Y1
+
+added124:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased98
+	JEQ        biased125
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-biased98:
+biased125:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified99
+	JEQ    rectified126
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified99:
+rectified126:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole101
+	JEQ        whole128
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
-	JMP        stored100
+	JMP        stored127
 
-whole101:
+whole128:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored100:
+stored127:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across95
+	JNZ    across121
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last102
+	JEQ    last129
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last102:
+last129:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down94
+	JNZ  down120
 	VZEROUPPER
 	RET
 
 tile1x1:
-down103:
+down130:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -3893,7 +4899,7 @@ down103:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across104:
+across131:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -3901,68 +4907,72 @@ across104:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
+	CMPQ       DI, $0x00
+	JEQ        summed132
 
-step105:
+step133:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y1
 	VFMADD231PD  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step105
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added106
-	MOVQ         16(SP), DX
-	VMASKMOVPD   (DX), Y15, Y1
-	VADDPD       Y1, Y0, Y0
+	JNZ          step133
 
-added106:
+summed132:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added134
+	MOVQ       16(SP), DX
+	VMASKMOVPD (DX), Y15, Y1
+	VADDPD     Y1, Y0, Y0
+
+added134:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased107
+	JEQ        biased135
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-biased107:
+biased135:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified108
+	JEQ    rectified136
 	VXORPS Y1, Y1, Y1
 	VMAXPD Y0, Y1, Y0
 
-rectified108:
+rectified136:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole110
+	JEQ        whole138
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
-	JMP        stored109
+	JMP        stored137
 
-whole110:
+whole138:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored109:
+stored137:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across104
+	JNZ    across131
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last111
+	JEQ    last139
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last111:
+last139:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down103
+	JNZ  down130
 	VZEROUPPER
 	RET
 
 tile1x8:
-down112:
+down140:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -3976,7 +4986,7 @@ down112:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across113:
+across141:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -3994,8 +5004,10 @@ across113:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
+	CMPQ       DI, $0x00
+	JEQ        summed142
 
-step114:
+step143:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y8
 	VFMADD231PD  (DX), Y8, Y0
@@ -4009,25 +5021,27 @@ step114:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step114
-	MOVQ         tilesArgs_mask+0(AX), DX
-	VMOVUPS      (DX), Y15
-	CMPQ         tilesArgs_accumulate+0(AX), $0x00
-	JEQ          added115
-	MOVQ         16(SP), DX
-	VADDPD       (DX), Y0, Y0
-	VADDPD       32(DX), Y1, Y1
-	VADDPD       64(DX), Y2, Y2
-	VADDPD       96(DX), Y3, Y3
-	VADDPD       128(DX), Y4, Y4
-	VADDPD       160(DX), Y5, Y5
-	VADDPD       192(DX), Y6, Y6
-	VMASKMOVPD   224(DX), Y15, Y8
-	VADDPD       Y8, Y7, Y7
+	JNZ          step143
 
-added115:
+summed142:
+	MOVQ       tilesArgs_mask+0(AX), DX
+	VMOVUPS    (DX), Y15
+	CMPQ       tilesArgs_accumulate+0(AX), $0x00
+	JEQ        added144
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VADDPD     32(DX), Y1, Y1
+	VADDPD     64(DX), Y2, Y2
+	VADDPD     96(DX), Y3, Y3
+	VADDPD     128(DX), Y4, Y4
+	VADDPD     160(DX), Y5, Y5
+	VADDPD     192(DX), Y6, Y6
+	VMASKMOVPD 224(DX), Y15, Y8
+	VADDPD     Y8, Y7, Y7
+
+added144:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased116
+	JEQ        biased145
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -4039,9 +5053,9 @@ added115:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-biased116:
+biased145:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified117
+	JEQ    rectified146
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -4052,9 +5066,9 @@ biased116:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified117:
+rectified146:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole119
+	JEQ        whole148
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -4064,9 +5078,9 @@ rectified117:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPD Y7, Y15, 224(DX)
-	JMP        stored118
+	JMP        stored147
 
-whole119:
+whole148:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4077,22 +5091,22 @@ whole119:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored118:
+stored147:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across113
+	JNZ    across141
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last120
+	JEQ    last149
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last120:
+last149:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down112
+	JNZ  down140
 	VZEROUPPER
 	RET
 

@@ -31,7 +31,7 @@ func (x *Index) Set(axes [3]Axis) {
 		total *= axis.Count
 		limit += max(axis.Count-1, 0) * axis.Stride
 	}
-	x.axes, x.table = axes, table{slices.Grow(x.offsets[:0], total)[:total], limit}
+	x.axes, x.table = axes, table{slices.Grow(x.offsets[:0], total)[:total], limit, axes[2].Stride == 1 && axes[2].Count%run == 0}
 	if total == 0 {
 		return
 	}
@@ -48,11 +48,16 @@ func (x *Index) Set(axes [3]Axis) {
 
 // A table is a list of offsets. It knows a bound on them, so that checking it costs nothing.
 type table struct {
-	offsets []int
-	limit   int
+	offsets  []int
+	limit    int
+	adjacent bool // each whole run of offsets is consecutive, so a kernel need read only the first
 }
 
-func (t *table) slice(from, n int) table { return table{t.offsets[from : from+n], t.limit} }
+const run = 4
+
+func (t *table) slice(from, n int) table {
+	return table{t.offsets[from : from+n], t.limit, t.adjacent && from%run == 0}
+}
 
 // progressions caches the tables of short strides, which small products have no time to fill.
 var progressions [2 * maxDepth]atomic.Pointer[[maxDepth]int]
@@ -62,7 +67,7 @@ func progression(buffer *[maxDepth]int, n, stride int) table {
 	if stride < len(progressions) {
 		return sharedProgression(n, stride)
 	}
-	return table{fillProgression(buffer[:n], stride), (n - 1) * stride}
+	return table{fillProgression(buffer[:n], stride), (n - 1) * stride, stride == 1}
 }
 
 func sharedProgression(n, stride int) table {
@@ -71,7 +76,7 @@ func sharedProgression(n, stride int) table {
 		offsets = (*[maxDepth]int)(fillProgression(make([]int, maxDepth), stride))
 		progressions[stride].Store(offsets)
 	}
-	return table{offsets[:n], (n - 1) * stride}
+	return table{offsets[:n], (n - 1) * stride, stride == 1}
 }
 
 func fillProgression(offsets []int, stride int) []int {

@@ -9,7 +9,7 @@ const (
 	// readCost is that of bringing one element of an operand to a core.
 	readCost = 4
 	// taskRows bounds a task's height, so that a large product has tasks left to even out the load.
-	taskRows = 512
+	taskRows = 1024
 )
 
 func (p *plan[T]) cost() float64 { return pieceCost(p.m, p.n) * float64(p.k) * float64(sizeOf[T]()/4) }

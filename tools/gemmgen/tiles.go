@@ -11,6 +11,8 @@ const (
 	// wideVectors is the width of an extra, one-row tile with enough sums to hide an FMA's latency.
 	wideVectors = 8
 	unroll      = 4
+	// unrolledRows is the least height of the tiles that do most of a product.
+	unrolledRows = 4
 )
 
 // A tile is a block of C that stays in registers while the products are summed.
@@ -116,25 +118,44 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 		t.zero(t.vector(i))
 	}
 	cols, stride, left := t.load("aCols"), t.load("bStride"), t.load("depth")
-	steps := func(n int) {
-		for i := range n {
-			t.step(rows, t.copyOf(at(cols, word*i)), b, stride)
+	advance := func(steps int) { t.ADDQ(number(word*steps), cols) }
+	single := func(i int) {
+		t.step(rows, t.copyOf(at(cols, word*i)), 0, b, stride)
+	}
+	if t.rows >= unrolledRows {
+		rest := t.newLabel("rest")
+		unrolled := func(body func()) {
+			t.repeat("steps", left, func() { body(); advance(unroll) })
+			t.MOVQ(t.field("depth"), left)
+			t.ANDQ(operand.Imm(unroll-1), left)
+			t.JMP(rest)
 		}
-		t.ADDQ(number(word*n), cols)
+		t.CMPQ(left, operand.Imm(unroll))
+		t.JLT(rest)
+		t.unlessZero("scattered", t.field("adjacent"), func() {
+			t.SHRQ(operand.Imm(2), left)
+			unrolled(func() {
+				column := t.copyOf(at(cols, 0))
+				for i := range unroll {
+					t.step(rows, column, i, b, stride)
+				}
+			})
+		})
+		if t.rows == tileRows && t.vectors == t.tileVectors {
+			t.SHRQ(operand.Imm(2), left)
+			unrolled(func() {
+				for i := range unroll {
+					single(i)
+				}
+			})
+		}
+		t.place(rest)
 	}
-	if t.rows*t.vectors < tileRows*t.tileVectors {
-		t.repeat("step", left, func() { steps(1) })
-		return
-	}
-	t.SHRQ(operand.Imm(2), left)
-	t.unlessZero("rest", left, func() { t.repeat("steps", left, func() { steps(unroll) }) })
-	t.MOVQ(t.field("depth"), left)
-	t.ANDQ(operand.Imm(unroll-1), left)
-	t.unlessZero("summed", left, func() { t.repeat("step", left, func() { steps(1) }) })
+	t.unlessZero("summed", left, func() { t.repeat("step", left, func() { single(0); advance(1) }) })
 }
 
-// step adds the outer product of one column of A and one row of B.
-func (t tile) step(rows []reg.Register, column, b, stride reg.Register) {
+// step adds the outer product of a column of A, which lies beyond the given one, and a row of B.
+func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b, stride reg.Register) {
 	if t.vectors*t.bytes > cacheLine && t.rows > 1 { // more than the hardware fetches ahead unasked
 		for line := 0; line < t.vectors*t.bytes; line += cacheLine {
 			t.PREFETCHT0(indexed(b, stride, 8).Offset(line))
@@ -150,7 +171,7 @@ func (t tile) step(rows []reg.Register, column, b, stride reg.Register) {
 	}
 	for i, row := range rows {
 		fromA := t.spare(i % 2)
-		t.broadcast(indexed(row, column, t.size), fromA)
+		t.broadcast(indexed(row, column, t.size).Offset(beyond*t.size), fromA)
 		for v := range fromB {
 			t.fma(fromB[v], fromA, t.sum(i, v))
 		}
