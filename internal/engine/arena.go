@@ -92,14 +92,20 @@ func (a *Arena) mark() int {
 	return len(a.stored)
 }
 
-// releaseUnheld recycles the storage allocated between two marks that no cotangent uses.
-func (a *Arena) releaseUnheld(from, to int) {
-	if a.pinned.Load() {
-		return
-	}
+// releaseUnheld recycles the storage that no cotangent uses, among that allocated between two marks
+// or since a third. It returns the present mark.
+func (a *Arena) releaseUnheld(from, to, since int) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, s := range a.stored[from:min(to, len(a.stored))] {
+	if !a.pinned.Load() {
+		releaseUnheld(a.stored[since:])
+		releaseUnheld(a.stored[from:min(to, len(a.stored))])
+	}
+	return len(a.stored)
+}
+
+func releaseUnheld(stored []*raw.Storage) {
+	for _, s := range stored {
 		if s.Holds == 0 {
 			s.Release()
 		}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/kernel"
@@ -31,17 +30,14 @@ func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 			b.add(layer.slot, seeds[i].following(layer))
 		}
 	}
+	var seen int // how much the arena held before this visit
+	if b.arena != nil {
+		seen = b.arena.mark()
+	}
 	for k, n := range slices.Backward(nodes) {
-		if b.arena == nil {
-			b.visit(n)
-			continue
-		}
-		start := b.arena.mark()
-		b.visit(n)
-		b.arena.releaseUnheld(start, math.MaxInt)
-		// What was allocated after the previous node was recorded is out of reach of all that are left.
-		if k > 0 {
-			b.arena.releaseUnheld(int(nodes[k-1].mark), int(n.mark))
+		if b.visit(n); b.arena != nil {
+			// What was allocated after the previous node was recorded is out of reach of all that are left.
+			seen = b.arena.releaseUnheld(int(nodes[max(k-1, 0)].mark), int(n.mark), seen)
 		}
 	}
 	gradients := make([]*Value, len(xs))

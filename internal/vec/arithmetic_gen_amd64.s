@@ -121,6 +121,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000008
+	JL      part
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -260,6 +271,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000004
+	JL      part
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -399,6 +421,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000008
+	JL      part
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -538,6 +571,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000004
+	JL      part
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -677,6 +721,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000008
+	JL      part
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -816,6 +871,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000004
+	JL      part
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -955,6 +1021,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000008
+	JL      part
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1094,6 +1171,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    BX, $0x00000004
+	JL      part
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JMP     rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1219,6 +1307,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS factor+24(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1344,6 +1443,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD factor+24(FP), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1504,6 +1614,20 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VMULPS       Y2, Y0, Y0
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1667,6 +1791,20 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(SI*8), Y2
+	VMULPD       Y2, Y0, Y0
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1830,6 +1968,20 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VDIVPS       Y2, Y0, Y0
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1993,6 +2145,20 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(SI*8), Y2
+	VDIVPD       Y2, Y0, Y0
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2314,6 +2480,36 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VCVTPS2PD    (BX)(DI*4), Y0
+	VCVTPS2PD    16(BX)(DI*4), Y1
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y1, Y1, Y1
+	VCVTPS2PD    (DX)(DI*4), Y2
+	VCVTPS2PD    16(DX)(DI*4), Y3
+	VDIVPD       Y0, Y2, Y2
+	VDIVPD       Y1, Y3, Y3
+	VMOVUPS      (CX)(DI*4), Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VXORPS       Y1, Y0, Y1
+	VCVTPS2PD    X1, Y4
+	VEXTRACTF128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y3, Y1, Y1
+	VCVTPD2PSY   Y4, X4
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y4, Y4
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -2626,6 +2822,34 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(DI*8), Y0
+	VMOVUPS      (BX)(DI*8), Y1
+	VDIVPD       Y1, Y0, Y2
+	VBROADCASTSD constants<>+144(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VCMPPD       $0x01, Y4, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x04, Y4, Y0, Y5
+	VANDPS       Y5, Y3, Y3
+	VBLENDVPD    Y3, Y0, Y2, Y0
+	VMULPD       Y1, Y1, Y2
+	VBLENDVPD    Y3, Y2, Y1, Y3
+	VDIVPD       Y3, Y0, Y0
+	VMOVUPS      (CX)(DI*8), Y1
+	VBROADCASTSD constants<>+160(SB), Y2
+	VXORPD       Y2, Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -2768,6 +2992,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2893,6 +3128,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3035,6 +3281,17 @@ turn:
 	JGE       loop
 
 rest:
+	CMPQ      DX, $0x00000008
+	JL        part
+	VCVTPS2PD (CX)(BX*4), Y0
+	VCVTPS2PD 16(CX)(BX*4), Y1
+	VMOVUPS   Y0, (AX)(BX*8)
+	VMOVUPS   Y1, 32(AX)(BX*8)
+	ADDQ      $0x00000008, BX
+	SUBQ      $0x00000008, DX
+	JMP       rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3197,6 +3454,19 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        DX, $0x00000008
+	JL          part
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JMP         rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3300,6 +3570,15 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         CX, $0x00000008
+	JL           part
+	VBROADCASTSS value+16(FP), Y0
+	VMOVUPS      Y0, (AX)(DX*4)
+	ADDQ         $0x00000008, DX
+	SUBQ         $0x00000008, CX
+	JMP          rest
+
+part:
 	TESTQ CX, CX
 	JE    done
 
@@ -3397,6 +3676,15 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         CX, $0x00000004
+	JL           part
+	VBROADCASTSD value+16(FP), Y0
+	VMOVUPS      Y0, (AX)(DX*8)
+	ADDQ         $0x00000004, DX
+	SUBQ         $0x00000004, CX
+	JMP          rest
+
+part:
 	TESTQ CX, CX
 	JE    done
 

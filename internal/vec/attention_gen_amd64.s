@@ -131,6 +131,18 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         CX, $0x00000008
+	JL           part
+	VMOVUPS      (AX)(DX*4), Y4
+	VBROADCASTSS scale+16(FP), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      Y4, (AX)(DX*4)
+	ADDQ         $0x00000008, DX
+	SUBQ         $0x00000008, CX
+	JMP          rest
+
+part:
 	TESTQ CX, CX
 	JE    done
 
@@ -291,6 +303,18 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         CX, $0x00000004
+	JL           part
+	VMOVUPS      (AX)(DX*8), Y4
+	VBROADCASTSD scale+16(FP), Y5
+	VMULPD       Y5, Y4, Y4
+	VMAXPD       Y0, Y4, Y0
+	VMOVUPS      Y4, (AX)(DX*8)
+	ADDQ         $0x00000004, DX
+	SUBQ         $0x00000004, CX
+	JMP          rest
+
+part:
 	TESTQ CX, CX
 	JE    done
 
@@ -477,6 +501,20 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (AX)(BX*4), Y4
+	VBROADCASTSS scale+24(FP), Y5
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      (CX)(BX*4), Y5
+	VADDPS       Y5, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      Y4, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -665,6 +703,20 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (AX)(BX*8), Y4
+	VBROADCASTSD scale+24(FP), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPS      (CX)(BX*8), Y5
+	VADDPD       Y5, Y4, Y4
+	VMAXPD       Y0, Y4, Y0
+	VMOVUPS      Y4, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1001,6 +1053,48 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         CX, $0x00000008
+	JL           part
+	VMOVUPS      (AX)(DX*4), Y4
+	VBROADCASTSS peak+16(FP), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+152(SB), Y5
+	VMAXPS       Y4, Y5, Y6
+	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+168(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VSUBPS       Y8, Y7, Y8
+	VBROADCASTSS constants<>+176(SB), Y9
+	VFNMADD213PS Y6, Y8, Y9
+	VBROADCASTSS constants<>+184(SB), Y6
+	VFNMADD213PS Y9, Y6, Y8
+	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VBROADCASTSS constants<>+208(SB), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VBROADCASTSS constants<>+216(SB), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCMPPS       $0x05, Y5, Y4, Y4
+	VANDPS       Y6, Y4, Y4
+	VCVTPS2PD    X4, Y5
+	VEXTRACTF128 $0x01, Y4, X6
+	VCVTPS2PD    X6, Y6
+	VADDPD       Y0, Y5, Y0
+	VADDPD       Y1, Y6, Y1
+	VMOVUPS      Y4, (AX)(DX*4)
+	ADDQ         $0x00000008, DX
+	SUBQ         $0x00000008, CX
+	JMP          rest
+
+part:
 	TESTQ CX, CX
 	JE    done
 
@@ -1388,6 +1482,55 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         CX, $0x00000004
+	JL           part
+	VMOVUPS      (AX)(DX*8), Y2
+	VBROADCASTSD peak+16(FP), Y3
+	VSUBPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y2, Y3, Y4
+	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VSUBPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFNMADD213PD Y4, Y6, Y7
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFNMADD213PD Y7, Y4, Y6
+	VMULPD       Y6, Y6, Y4
+	VBROADCASTSD constants<>+280(SB), Y7
+	VBROADCASTSD constants<>+288(SB), Y8
+	VFMADD213PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+296(SB), Y8
+	VFMADD213PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+304(SB), Y8
+	VFMADD213PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+312(SB), Y8
+	VFMADD213PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+320(SB), Y8
+	VFMADD213PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+328(SB), Y9
+	VBROADCASTSD constants<>+336(SB), Y10
+	VFMADD213PD  Y10, Y4, Y9
+	VBROADCASTSD constants<>+344(SB), Y10
+	VFMADD213PD  Y10, Y4, Y9
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD213PD  Y10, Y4, Y9
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD213PD  Y10, Y4, Y9
+	VFMADD213PD  Y7, Y6, Y9
+	VFMADD213PD  Y8, Y6, Y9
+	VPSLLQ       $0x34, Y5, Y5
+	VMULPD       Y5, Y9, Y9
+	VCMPPD       $0x05, Y3, Y2, Y2
+	VANDPS       Y9, Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y2, (AX)(DX*8)
+	ADDQ         $0x00000004, DX
+	SUBQ         $0x00000004, CX
+	JMP          rest
+
+part:
 	TESTQ CX, CX
 	JE    done
 
@@ -1610,6 +1753,24 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (AX)(BX*4), Y0
+	VBROADCASTSS inverse+24(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (CX)(BX*4), Y1
+	VBROADCASTSS dot+28(FP), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS scale+32(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y1, Y0, Y1
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      Y1, (CX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1793,6 +1954,24 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (AX)(BX*8), Y0
+	VBROADCASTSD inverse+24(FP), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      (CX)(BX*8), Y1
+	VBROADCASTSD dot+32(FP), Y2
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD scale+40(FP), Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y1, Y0, Y1
+	VMOVUPS      Y0, (AX)(BX*8)
+	VMOVUPS      Y1, (CX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 

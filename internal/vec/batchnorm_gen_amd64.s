@@ -210,6 +210,25 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        BX, $0x00000008
+	JL          part
+	VCVTPS2PD   (CX)(SI*4), Y0
+	VCVTPS2PD   16(CX)(SI*4), Y1
+	VMOVUPS     (DX)(SI*8), Y2
+	VMOVUPS     32(DX)(SI*8), Y3
+	VSUBPD      Y2, Y0, Y0
+	VSUBPD      Y3, Y1, Y1
+	VMOVUPS     (AX)(SI*8), Y2
+	VMOVUPS     32(AX)(SI*8), Y3
+	VFMADD213PD Y2, Y0, Y0
+	VFMADD213PD Y3, Y1, Y1
+	VMOVUPS     Y0, (AX)(SI*8)
+	VMOVUPS     Y1, 32(AX)(SI*8)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, BX
+	JMP         rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -379,6 +398,19 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        BX, $0x00000004
+	JL          part
+	VMOVUPS     (CX)(SI*8), Y0
+	VMOVUPS     (DX)(SI*8), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (AX)(SI*8), Y1
+	VFMADD213PD Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(SI*8)
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, BX
+	JMP         rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -657,6 +689,33 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        DI, $0x00000008
+	JL          part
+	VCVTPS2PD   (DX)(R8*4), Y0
+	VCVTPS2PD   16(DX)(R8*4), Y1
+	VMOVUPS     (AX)(R8*8), Y2
+	VMOVUPS     32(AX)(R8*8), Y3
+	VADDPD      Y0, Y2, Y2
+	VADDPD      Y1, Y3, Y3
+	VCVTPS2PD   (BX)(R8*4), Y4
+	VCVTPS2PD   16(BX)(R8*4), Y5
+	VMOVUPS     (SI)(R8*8), Y6
+	VMOVUPS     32(SI)(R8*8), Y7
+	VSUBPD      Y6, Y4, Y4
+	VSUBPD      Y7, Y5, Y5
+	VMOVUPS     (CX)(R8*8), Y6
+	VMOVUPS     32(CX)(R8*8), Y7
+	VFMADD213PD Y6, Y4, Y0
+	VFMADD213PD Y7, Y5, Y1
+	VMOVUPS     Y2, (AX)(R8*8)
+	VMOVUPS     Y3, 32(AX)(R8*8)
+	VMOVUPS     Y0, (CX)(R8*8)
+	VMOVUPS     Y1, 32(CX)(R8*8)
+	ADDQ        $0x00000008, R8
+	SUBQ        $0x00000008, DI
+	JMP         rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -888,6 +947,23 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        DI, $0x00000004
+	JL          part
+	VMOVUPS     (AX)(R8*8), Y0
+	VMOVUPS     (DX)(R8*8), Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     (BX)(R8*8), Y2
+	VMOVUPS     (SI)(R8*8), Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPS     (CX)(R8*8), Y3
+	VFMADD213PD Y3, Y2, Y1
+	VMOVUPS     Y0, (AX)(R8*8)
+	VMOVUPS     Y1, (CX)(R8*8)
+	ADDQ        $0x00000004, R8
+	SUBQ        $0x00000004, DI
+	JMP         rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -1097,6 +1173,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(R8*4), Y0
+	VMOVUPS      (DX)(R8*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      (BX)(R8*4), Y1
+	VMOVUPS      (SI)(R8*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS floor+48(FP), Y1
+	VCMPPS       $0x02, Y1, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVUPS      Y2, (AX)(R8*4)
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x00000008, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -1306,6 +1399,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(R8*8), Y0
+	VMOVUPS      (DX)(R8*8), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      (BX)(R8*8), Y1
+	VMOVUPS      (SI)(R8*8), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VBROADCASTSD floor+48(FP), Y1
+	VCMPPD       $0x02, Y1, Y0, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y2
+	VMOVUPS      Y2, (AX)(R8*8)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000004, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -1541,6 +1651,25 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R8, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(R9*4), Y0
+	VMOVUPS      (DX)(R9*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      (BX)(R9*4), Y1
+	VMOVUPS      (SI)(R9*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VMOVUPS      (DI)(R9*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS floor+56(FP), Y1
+	VCMPPS       $0x02, Y1, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVUPS      Y2, (AX)(R9*4)
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x00000008, R8
+	JMP          rest
+
+part:
 	TESTQ R8, R8
 	JE    done
 
@@ -1778,6 +1907,25 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R8, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(R9*8), Y0
+	VMOVUPS      (DX)(R9*8), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      (BX)(R9*8), Y1
+	VMOVUPS      (SI)(R9*8), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVUPS      (DI)(R9*8), Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD floor+56(FP), Y1
+	VCMPPD       $0x02, Y1, Y0, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y2
+	VMOVUPS      Y2, (AX)(R9*8)
+	ADDQ         $0x00000004, R9
+	SUBQ         $0x00000004, R8
+	JMP          rest
+
+part:
 	TESTQ R8, R8
 	JE    done
 
@@ -2020,6 +2168,24 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        R9, $0x00000008
+	JL          part
+	VMOVUPS     (DX)(R10*4), Y0
+	VMOVUPS     (BX)(R10*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (SI)(R10*4), Y1
+	VMOVUPS     (DI)(R10*4), Y2
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     (CX)(R10*4), Y1
+	VSUBPS      Y0, Y1, Y1
+	VMOVUPS     (R8)(R10*4), Y0
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (AX)(R10*4)
+	ADDQ        $0x00000008, R10
+	SUBQ        $0x00000008, R9
+	JMP         rest
+
+part:
 	TESTQ R9, R9
 	JE    done
 
@@ -2261,6 +2427,24 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        R9, $0x00000004
+	JL          part
+	VMOVUPS     (DX)(R10*8), Y0
+	VMOVUPS     (BX)(R10*8), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (SI)(R10*8), Y1
+	VMOVUPS     (DI)(R10*8), Y2
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     (CX)(R10*8), Y1
+	VSUBPD      Y0, Y1, Y1
+	VMOVUPS     (R8)(R10*8), Y0
+	VMULPD      Y0, Y1, Y1
+	VMOVUPS     Y1, (AX)(R10*8)
+	ADDQ        $0x00000004, R10
+	SUBQ        $0x00000004, R9
+	JMP         rest
+
+part:
 	TESTQ R9, R9
 	JE    done
 

@@ -305,6 +305,45 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+136(SB), Y0
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+144(SB), Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VFMADD213PS  Y2, Y0, Y1
+	VSUBPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y0, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y0
+	VFNMADD213PS Y3, Y0, Y2
+	VBROADCASTSS constants<>+176(SB), Y0
+	VBROADCASTSS constants<>+184(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+192(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+208(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+216(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y0
+	VPSRLD       $0x01, Y1, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -742,6 +781,56 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+224(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+232(SB), Y0
+	VMINPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+240(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VSUBPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VBROADCASTSD constants<>+264(SB), Y0
+	VFNMADD213PD Y3, Y0, Y2
+	VMULPD       Y2, Y2, Y0
+	VBROADCASTSD constants<>+272(SB), Y3
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+320(SB), Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSRLQ       $0x01, Y1, Y0
+	VPSLLQ       $0x34, Y0, Y2
+	VMULPD       Y2, Y5, Y5
+	VPSUBQ       Y0, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPS      Y5, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1151,6 +1240,50 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+136(SB), Y0
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+144(SB), Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VFMADD213PS  Y2, Y0, Y1
+	VSUBPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y0, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y0
+	VFNMADD213PS Y3, Y0, Y2
+	VBROADCASTSS constants<>+176(SB), Y0
+	VBROADCASTSS constants<>+184(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+192(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+208(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+216(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y0
+	VPSRLD       $0x01, Y1, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+360(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1640,6 +1773,61 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+224(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+232(SB), Y0
+	VMINPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+240(SB), Y1
+	VBROADCASTSD constants<>+248(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VSUBPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VBROADCASTSD constants<>+264(SB), Y0
+	VFNMADD213PD Y3, Y0, Y2
+	VMULPD       Y2, Y2, Y0
+	VBROADCASTSD constants<>+272(SB), Y3
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+320(SB), Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSRLQ       $0x01, Y1, Y0
+	VPSLLQ       $0x34, Y0, Y2
+	VMULPD       Y2, Y5, Y5
+	VPSUBQ       Y0, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPS      (CX)(SI*8), Y0
+	VMULPD       Y5, Y0, Y5
+	VBROADCASTSD constants<>+360(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VANDPS       Y5, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2045,6 +2233,48 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+368(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+376(SB), Y2
+	VMINPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y1
+	VBROADCASTSS constants<>+384(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VSUBPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFNMADD213PS Y2, Y3, Y4
+	VBROADCASTSS constants<>+168(SB), Y2
+	VFNMADD213PS Y4, Y2, Y3
+	VBROADCASTSS constants<>+392(SB), Y2
+	VBROADCASTSS constants<>+400(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+408(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+416(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+424(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y3, Y3, Y5
+	VSUBPS       Y4, Y1, Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y1, Y2, Y5
+	VADDPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+432(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+440(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y5, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2427,6 +2657,59 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+448(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+456(SB), Y2
+	VMINPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+240(SB), Y1
+	VBROADCASTSD constants<>+464(SB), Y3
+	VFMADD213PD  Y3, Y2, Y1
+	VSUBPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VFNMADD213PD Y2, Y3, Y4
+	VBROADCASTSD constants<>+264(SB), Y2
+	VFNMADD213PD Y4, Y2, Y3
+	VMULPD       Y3, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+488(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+496(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+504(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+512(SB), Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+536(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y4, Y3, Y5
+	VBROADCASTSD constants<>+544(SB), Y4
+	VFMADD213PD  Y4, Y3, Y5
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VBROADCASTSD constants<>+552(SB), Y4
+	VSUBPD       Y4, Y1, Y4
+	VFMADD213PD  Y4, Y3, Y1
+	VFMADD213PD  Y1, Y5, Y2
+	VADDPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+560(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+568(SB), Y3
+	VCMPPD       $0x01, Y3, Y1, Y1
+	VBLENDVPD    Y1, Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2857,6 +3140,64 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+576(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBROADCASTSS constants<>+584(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+592(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS constants<>+600(SB), Y3
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+608(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VSUBPS       Y4, Y3, Y5
+	VADDPS       Y4, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+616(SB), Y6
+	VBROADCASTSS constants<>+624(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+632(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VMULPS       Y6, Y4, Y4
+	VSUBPS       Y4, Y5, Y4
+	VPSRLD       $0x17, Y2, Y2
+	VBROADCASTSS constants<>+640(SB), Y6
+	VORPS        Y6, Y2, Y2
+	VBROADCASTSS constants<>+648(SB), Y6
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+656(SB), Y6
+	VANDPS       Y6, Y1, Y1
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+168(SB), Y1
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y2, Y1
+	VFNMADD213PS Y1, Y4, Y3
+	VADDPS       Y3, Y5, Y5
+	VBROADCASTSS constants<>+160(SB), Y1
+	VFMADD213PS  Y5, Y1, Y2
+	VCMPPS       $0x01, Y6, Y0, Y1
+	VBROADCASTSS constants<>+664(SB), Y3
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VCMPPS       $0x00, Y6, Y0, Y3
+	VBROADCASTSS constants<>+672(SB), Y4
+	VBLENDVPS    Y3, Y4, Y1, Y3
+	VCMPPS       $0x01, Y0, Y6, Y6
+	VBROADCASTSS constants<>+680(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y0
+	VANDPS       Y0, Y6, Y6
+	VBLENDVPS    Y6, Y2, Y3, Y6
+	VMOVUPS      Y6, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3332,6 +3673,72 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+688(SB), Y1
+	VCMPPD       $0x01, Y1, Y0, Y1
+	VBROADCASTSD constants<>+696(SB), Y2
+	VMULPD       Y2, Y0, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y2
+	VBROADCASTSD constants<>+704(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VBROADCASTSD constants<>+712(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+720(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VBROADCASTSD constants<>+312(SB), Y4
+	VSUBPD       Y4, Y3, Y5
+	VADDPD       Y4, Y3, Y3
+	VDIVPD       Y3, Y5, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y6
+	VBROADCASTSD constants<>+736(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+744(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+752(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+760(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+768(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+776(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VMULPD       Y6, Y4, Y4
+	VSUBPD       Y4, Y5, Y4
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+784(SB), Y6
+	VORPD        Y6, Y2, Y2
+	VBROADCASTSD constants<>+792(SB), Y6
+	VSUBPD       Y6, Y2, Y2
+	VBROADCASTSD constants<>+800(SB), Y6
+	VANDPS       Y6, Y1, Y1
+	VSUBPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+264(SB), Y1
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD213PD  Y6, Y2, Y1
+	VFNMADD213PD Y1, Y4, Y3
+	VADDPD       Y3, Y5, Y5
+	VBROADCASTSD constants<>+256(SB), Y1
+	VFMADD213PD  Y5, Y1, Y2
+	VCMPPD       $0x01, Y6, Y0, Y1
+	VBROADCASTSD constants<>+808(SB), Y3
+	VBLENDVPD    Y1, Y3, Y0, Y1
+	VCMPPD       $0x00, Y6, Y0, Y3
+	VBROADCASTSD constants<>+816(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y3
+	VCMPPD       $0x01, Y0, Y6, Y6
+	VBROADCASTSD constants<>+824(SB), Y1
+	VCMPPD       $0x01, Y1, Y0, Y0
+	VANDPS       Y0, Y6, Y6
+	VBLENDVPD    Y6, Y2, Y3, Y6
+	VMOVUPS      Y6, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3580,6 +3987,25 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+360(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y2
+	VBROADCASTSS constants<>+432(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS constants<>+664(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VDIVPS       Y2, Y0, Y2
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -3781,6 +4207,25 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+360(SB), Y1
+	VCMPPD       $0x01, Y1, Y0, Y2
+	VBROADCASTSD constants<>+560(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VBROADCASTSD constants<>+808(SB), Y3
+	VBLENDVPD    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*8), Y0
+	VDIVPD       Y2, Y0, Y2
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -4171,6 +4616,62 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+216(SB), Y1
+	VADDPS       Y1, Y0, Y2
+	VBROADCASTSS constants<>+592(SB), Y3
+	VPADDD       Y3, Y2, Y3
+	VBROADCASTSS constants<>+600(SB), Y4
+	VANDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+608(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VSUBPS       Y1, Y4, Y5
+	VADDPS       Y1, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS constants<>+616(SB), Y7
+	VBROADCASTSS constants<>+624(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS constants<>+632(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y6, Y5, Y6
+	VPSRLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+640(SB), Y7
+	VORPS        Y7, Y3, Y3
+	VBROADCASTSS constants<>+648(SB), Y7
+	VSUBPS       Y7, Y3, Y3
+	VSUBPS       Y1, Y2, Y1
+	VSUBPS       Y1, Y0, Y1
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+168(SB), Y7
+	VFMADD213PS  Y1, Y3, Y7
+	VFNMADD213PS Y7, Y6, Y4
+	VADDPS       Y4, Y5, Y5
+	VBROADCASTSS constants<>+160(SB), Y1
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+360(SB), Y1
+	VCMPPS       $0x01, Y1, Y2, Y4
+	VBROADCASTSS constants<>+664(SB), Y5
+	VBLENDVPS    Y4, Y5, Y2, Y4
+	VCMPPS       $0x00, Y1, Y2, Y5
+	VBROADCASTSS constants<>+672(SB), Y6
+	VBLENDVPS    Y5, Y6, Y4, Y5
+	VCMPPS       $0x01, Y2, Y1, Y4
+	VBROADCASTSS constants<>+680(SB), Y6
+	VCMPPS       $0x01, Y6, Y2, Y2
+	VANDPS       Y2, Y4, Y4
+	VBLENDVPS    Y4, Y3, Y5, Y4
+	VCMPPS       $0x00, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y0, Y4, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4638,6 +5139,70 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+312(SB), Y1
+	VADDPD       Y1, Y0, Y2
+	VBROADCASTSD constants<>+704(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+712(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VSUBPD       Y1, Y4, Y5
+	VADDPD       Y1, Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD constants<>+728(SB), Y7
+	VBROADCASTSD constants<>+736(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+744(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+752(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+760(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+768(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+776(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VMULPD       Y7, Y6, Y6
+	VSUBPD       Y6, Y5, Y6
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+784(SB), Y7
+	VORPD        Y7, Y3, Y3
+	VBROADCASTSD constants<>+792(SB), Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y1, Y2, Y1
+	VSUBPD       Y1, Y0, Y1
+	VDIVPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD213PD  Y1, Y3, Y7
+	VFNMADD213PD Y7, Y6, Y4
+	VADDPD       Y4, Y5, Y5
+	VBROADCASTSD constants<>+256(SB), Y1
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+360(SB), Y1
+	VCMPPD       $0x01, Y1, Y2, Y4
+	VBROADCASTSD constants<>+808(SB), Y5
+	VBLENDVPD    Y4, Y5, Y2, Y4
+	VCMPPD       $0x00, Y1, Y2, Y5
+	VBROADCASTSD constants<>+816(SB), Y6
+	VBLENDVPD    Y5, Y6, Y4, Y5
+	VCMPPD       $0x01, Y2, Y1, Y4
+	VBROADCASTSD constants<>+824(SB), Y6
+	VCMPPD       $0x01, Y6, Y2, Y2
+	VANDPS       Y2, Y4, Y4
+	VBLENDVPD    Y4, Y3, Y5, Y4
+	VCMPPD       $0x00, Y1, Y0, Y1
+	VBLENDVPD    Y1, Y0, Y4, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4896,6 +5461,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+216(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+360(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y2
+	VBROADCASTSS constants<>+432(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS constants<>+664(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VDIVPS       Y2, Y0, Y2
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -5111,6 +5697,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+312(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+360(SB), Y1
+	VCMPPD       $0x01, Y1, Y0, Y2
+	VBROADCASTSD constants<>+560(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VBROADCASTSD constants<>+808(SB), Y3
+	VBLENDVPD    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*8), Y0
+	VDIVPD       Y2, Y0, Y2
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -5587,6 +6194,65 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+432(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+832(SB), Y3
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y2
+	VBROADCASTSS constants<>+840(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFNMADD213PS Y3, Y4, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFNMADD213PS Y5, Y3, Y4
+	VBROADCASTSS constants<>+176(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+192(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+200(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VFMADD213PS  Y5, Y4, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+848(SB), Y2
+	VDIVPS       Y3, Y2, Y2
+	VSUBPS       Y2, Y5, Y5
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS constants<>+856(SB), Y3
+	VBROADCASTSS constants<>+864(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+872(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+880(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+888(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+896(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VFMADD213PS  Y1, Y1, Y3
+	VBROADCASTSS constants<>+904(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y5, Y1
+	VBROADCASTSS constants<>+912(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -6152,6 +6818,89 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+560(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VADDPD       Y1, Y1, Y2
+	VBROADCASTSD constants<>+920(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+240(SB), Y2
+	VBROADCASTSD constants<>+928(SB), Y4
+	VFMADD213PD  Y4, Y3, Y2
+	VSUBPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+256(SB), Y5
+	VFNMADD213PD Y3, Y4, Y5
+	VBROADCASTSD constants<>+264(SB), Y3
+	VFNMADD213PD Y5, Y3, Y4
+	VMULPD       Y4, Y4, Y3
+	VBROADCASTSD constants<>+272(SB), Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+320(SB), Y7
+	VBROADCASTSD constants<>+328(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD constants<>+336(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD constants<>+344(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD constants<>+352(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VFMADD213PD  Y5, Y4, Y7
+	VFMADD213PD  Y6, Y4, Y7
+	VPSLLQ       $0x34, Y2, Y2
+	VFMADD213PD  Y6, Y2, Y7
+	VBROADCASTSD constants<>+936(SB), Y2
+	VDIVPD       Y7, Y2, Y2
+	VSUBPD       Y2, Y6, Y6
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+944(SB), Y4
+	VBROADCASTSD constants<>+952(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+960(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+968(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+976(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+984(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+992(SB), Y5
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y3, Y5
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y3, Y5
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y3, Y5
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y3, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD constants<>+1032(SB), Y3
+	VFMADD213PD  Y3, Y2, Y5
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y1, Y1, Y5
+	VBROADCASTSD constants<>+1040(SB), Y2
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y5, Y6, Y1
+	VBROADCASTSD constants<>+1048(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VXORPD       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -6612,6 +7361,54 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VADDPS       Y0, Y0, Y0
+	VBROADCASTSS constants<>+912(SB), Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS constants<>+1056(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+144(SB), Y0
+	VBROADCASTSS constants<>+1064(SB), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VSUBPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y1, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y1
+	VFNMADD213PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+1072(SB), Y1
+	VBROADCASTSS constants<>+1080(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1088(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1096(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1104(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1112(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+1120(SB), Y0
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+848(SB), Y2
+	VADDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VDIVPS       Y0, Y1, Y1
+	VMOVUPS      (CX)(SI*4), Y0
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+360(SB), Y2
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -7123,6 +7920,65 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VADDPD       Y0, Y0, Y0
+	VBROADCASTSD constants<>+1048(SB), Y1
+	VORPD        Y1, Y0, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+240(SB), Y0
+	VBROADCASTSD constants<>+1136(SB), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VSUBPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VFNMADD213PD Y1, Y2, Y3
+	VBROADCASTSD constants<>+264(SB), Y1
+	VFNMADD213PD Y3, Y1, Y2
+	VMULPD       Y2, Y2, Y1
+	VBROADCASTSD constants<>+1144(SB), Y3
+	VBROADCASTSD constants<>+1152(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1160(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1168(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1176(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1184(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1192(SB), Y5
+	VBROADCASTSD constants<>+1200(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+1208(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+1216(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+1224(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y5, Y5
+	VBROADCASTSD constants<>+1232(SB), Y0
+	VMULPD       Y0, Y5, Y0
+	VBROADCASTSD constants<>+936(SB), Y1
+	VADDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+312(SB), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VDIVPD       Y0, Y5, Y5
+	VMOVUPS      (CX)(SI*8), Y0
+	VMULPD       Y5, Y0, Y5
+	VBROADCASTSD constants<>+360(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VANDPS       Y5, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -7538,6 +8394,51 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+912(SB), Y1
+	VORPS        Y1, Y0, Y1
+	VBROADCASTSS constants<>+1056(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y1
+	VBROADCASTSS constants<>+1064(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VSUBPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFNMADD213PS Y2, Y3, Y4
+	VBROADCASTSS constants<>+168(SB), Y2
+	VFNMADD213PS Y4, Y2, Y3
+	VBROADCASTSS constants<>+1240(SB), Y2
+	VBROADCASTSS constants<>+1248(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+1256(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+1264(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+1272(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+1280(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+216(SB), Y1
+	VADDPS       Y1, Y2, Y3
+	VDIVPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+360(SB), Y4
+	VCMPPS       $0x01, Y4, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMULPS       Y3, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VFNMADD213PS Y0, Y1, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -8031,6 +8932,62 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+1048(SB), Y1
+	VORPD        Y1, Y0, Y1
+	VBROADCASTSD constants<>+1128(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+240(SB), Y1
+	VBROADCASTSD constants<>+1136(SB), Y3
+	VFMADD213PD  Y3, Y2, Y1
+	VSUBPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VFNMADD213PD Y2, Y3, Y4
+	VBROADCASTSD constants<>+264(SB), Y2
+	VFNMADD213PD Y4, Y2, Y3
+	VMULPD       Y3, Y3, Y2
+	VBROADCASTSD constants<>+1288(SB), Y4
+	VBROADCASTSD constants<>+1296(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+1304(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+1312(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+1320(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+1328(SB), Y5
+	VFMADD213PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+1336(SB), Y6
+	VBROADCASTSD constants<>+1344(SB), Y7
+	VFMADD213PD  Y7, Y2, Y6
+	VBROADCASTSD constants<>+1352(SB), Y7
+	VFMADD213PD  Y7, Y2, Y6
+	VBROADCASTSD constants<>+1360(SB), Y7
+	VFMADD213PD  Y7, Y2, Y6
+	VBROADCASTSD constants<>+1368(SB), Y7
+	VFMADD213PD  Y7, Y2, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VFMADD213PD  Y5, Y3, Y6
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y6, Y6
+	VBROADCASTSD constants<>+312(SB), Y1
+	VADDPD       Y1, Y6, Y2
+	VDIVPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+360(SB), Y3
+	VCMPPD       $0x01, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y6, Y1, Y0
+	VMULPD       Y2, Y0, Y1
+	VSUBPD       Y1, Y0, Y0
+	VFNMADD213PD Y0, Y1, Y6
+	VFMADD213PD  Y1, Y2, Y6
+	VMOVUPS      Y6, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -8443,6 +9400,51 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+912(SB), Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS constants<>+1056(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+144(SB), Y0
+	VBROADCASTSS constants<>+1064(SB), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VSUBPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y1, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y1
+	VFNMADD213PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+1240(SB), Y1
+	VBROADCASTSS constants<>+1248(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1256(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1264(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1272(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+1280(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+848(SB), Y0
+	VADDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+216(SB), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VDIVPS       Y0, Y1, Y1
+	VMOVUPS      (CX)(SI*4), Y0
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+360(SB), Y2
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -8930,6 +9932,62 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+1048(SB), Y1
+	VORPD        Y1, Y0, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+240(SB), Y0
+	VBROADCASTSD constants<>+1136(SB), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VSUBPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VFNMADD213PD Y1, Y2, Y3
+	VBROADCASTSD constants<>+264(SB), Y1
+	VFNMADD213PD Y3, Y1, Y2
+	VMULPD       Y2, Y2, Y1
+	VBROADCASTSD constants<>+1288(SB), Y3
+	VBROADCASTSD constants<>+1296(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+1336(SB), Y5
+	VBROADCASTSD constants<>+1344(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+1352(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+1360(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+1368(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y5, Y5
+	VBROADCASTSD constants<>+936(SB), Y0
+	VADDPD       Y0, Y5, Y0
+	VBROADCASTSD constants<>+312(SB), Y1
+	VFMADD213PD  Y1, Y5, Y0
+	VDIVPD       Y0, Y5, Y5
+	VMOVUPS      (CX)(SI*8), Y0
+	VMULPD       Y5, Y0, Y5
+	VBROADCASTSD constants<>+360(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VANDPS       Y5, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 

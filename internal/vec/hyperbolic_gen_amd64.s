@@ -537,6 +537,85 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+128(SB), Y2
+	VMAXPD       Y0, Y2, Y3
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+136(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMINPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y2, Y3, Y6
+	VFMADD213PD  Y5, Y4, Y2
+	VSUBPD       Y5, Y6, Y7
+	VSUBPD       Y5, Y2, Y5
+	VBROADCASTSD constants<>+160(SB), Y8
+	VFNMADD213PD Y3, Y8, Y7
+	VFNMADD213PD Y4, Y8, Y5
+	VBROADCASTSD constants<>+168(SB), Y3
+	VBROADCASTSD constants<>+176(SB), Y4
+	VMOVAPS      Y4, Y8
+	VFMADD231PD  Y7, Y3, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+208(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+224(SB), Y2
+	VDIVPD       Y8, Y2, Y5
+	VDIVPD       Y3, Y2, Y6
+	VFMSUB213PD  Y5, Y2, Y8
+	VFMSUB213PD  Y6, Y2, Y3
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y1, Y1, Y5
+	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+240(SB), Y7
+	VMOVAPS      Y7, Y9
+	VFMADD231PD  Y2, Y6, Y9
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y2, Y9
+	VFMADD213PD  Y4, Y5, Y6
+	VMULPD       Y9, Y0, Y9
+	VMULPD       Y6, Y1, Y6
+	VBROADCASTSD constants<>+248(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+256(SB), Y2
+	VCMPPD       $0x01, Y2, Y0, Y0
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VBLENDVPD    Y0, Y9, Y8, Y0
+	VBLENDVPD    Y1, Y6, Y3, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1072,6 +1151,71 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VBROADCASTSD constants<>+128(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+136(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMINPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PD  Y2, Y0, Y4
+	VFMADD213PD  Y3, Y1, Y2
+	VSUBPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFNMADD213PD Y0, Y6, Y5
+	VFNMADD213PD Y1, Y6, Y3
+	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+272(SB), Y1
+	VMOVAPS      Y1, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+288(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+296(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y4, Y6, Y6
+	VMULPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+224(SB), Y1
+	VDIVPD       Y6, Y1, Y2
+	VDIVPD       Y0, Y1, Y3
+	VFMADD213PD  Y2, Y1, Y6
+	VFMADD213PD  Y3, Y1, Y0
+	VCVTPS2PD    (CX)(SI*4), Y1
+	VCVTPS2PD    16(CX)(SI*4), Y2
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y0, Y2, Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+304(SB), Y2
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1534,6 +1678,63 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+128(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+136(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMINPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PD  Y2, Y0, Y4
+	VFMADD213PD  Y3, Y1, Y2
+	VSUBPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFNMADD213PD Y0, Y6, Y5
+	VFNMADD213PD Y1, Y6, Y3
+	VBROADCASTSD constants<>+264(SB), Y0
+	VBROADCASTSD constants<>+272(SB), Y1
+	VMOVAPS      Y1, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+288(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+296(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VFMADD213PD  Y1, Y5, Y6
+	VFMADD213PD  Y1, Y3, Y0
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y4, Y6, Y6
+	VMULPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+224(SB), Y1
+	VDIVPD       Y6, Y1, Y2
+	VDIVPD       Y0, Y1, Y3
+	VFMADD213PD  Y2, Y1, Y6
+	VFMADD213PD  Y3, Y1, Y0
+	VCVTPD2PSY   Y6, X6
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y6, Y6
+	VMOVUPS      Y6, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2197,6 +2398,93 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VBROADCASTSD constants<>+128(SB), Y2
+	VMAXPD       Y0, Y2, Y3
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+136(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMINPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+144(SB), Y2
+	VBROADCASTSD constants<>+152(SB), Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y2, Y3, Y6
+	VFMADD213PD  Y5, Y4, Y2
+	VSUBPD       Y5, Y6, Y7
+	VSUBPD       Y5, Y2, Y5
+	VBROADCASTSD constants<>+160(SB), Y8
+	VFNMADD213PD Y3, Y8, Y7
+	VFNMADD213PD Y4, Y8, Y5
+	VBROADCASTSD constants<>+168(SB), Y3
+	VBROADCASTSD constants<>+176(SB), Y4
+	VMOVAPS      Y4, Y8
+	VFMADD231PD  Y7, Y3, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+208(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VFMADD213PD  Y4, Y7, Y8
+	VFMADD213PD  Y4, Y5, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+224(SB), Y2
+	VDIVPD       Y8, Y2, Y5
+	VDIVPD       Y3, Y2, Y6
+	VFMSUB213PD  Y5, Y2, Y8
+	VFMSUB213PD  Y6, Y2, Y3
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y1, Y1, Y5
+	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+240(SB), Y7
+	VMOVAPS      Y7, Y9
+	VFMADD231PD  Y2, Y6, Y9
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y2, Y9
+	VFMADD213PD  Y4, Y5, Y6
+	VMULPD       Y9, Y0, Y9
+	VMULPD       Y6, Y1, Y6
+	VBROADCASTSD constants<>+248(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+256(SB), Y2
+	VCMPPD       $0x01, Y2, Y0, Y0
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VBLENDVPD    Y0, Y9, Y8, Y0
+	VBLENDVPD    Y1, Y6, Y3, Y1
+	VCVTPS2PD    (CX)(SI*4), Y2
+	VCVTPS2PD    16(CX)(SI*4), Y3
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y1, Y3, Y3
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+304(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2742,6 +3030,89 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VMOVAPS      Y2, Y3
+	VFMADD231PD  Y0, Y0, Y3
+	VMOVAPS      Y2, Y4
+	VFMADD231PD  Y1, Y1, Y4
+	VSQRTPD      Y3, Y3
+	VSQRTPD      Y4, Y4
+	VBROADCASTSD constants<>+248(SB), Y5
+	VANDPD       Y5, Y0, Y6
+	VANDPD       Y5, Y1, Y5
+	VADDPD       Y3, Y6, Y3
+	VADDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+312(SB), Y7
+	VPADDQ       Y7, Y3, Y3
+	VPADDQ       Y7, Y4, Y4
+	VBROADCASTSD constants<>+320(SB), Y7
+	VANDPD       Y7, Y3, Y8
+	VANDPD       Y7, Y4, Y7
+	VBROADCASTSD constants<>+328(SB), Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y9, Y7, Y7
+	VSUBPD       Y2, Y8, Y9
+	VSUBPD       Y2, Y7, Y10
+	VADDPD       Y2, Y8, Y8
+	VADDPD       Y2, Y7, Y7
+	VDIVPD       Y8, Y9, Y9
+	VDIVPD       Y7, Y10, Y10
+	VMULPD       Y9, Y9, Y2
+	VMULPD       Y10, Y10, Y7
+	VBROADCASTSD constants<>+336(SB), Y8
+	VBROADCASTSD constants<>+344(SB), Y11
+	VMOVAPS      Y11, Y12
+	VFMADD231PD  Y2, Y8, Y12
+	VFMADD213PD  Y11, Y7, Y8
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD213PD  Y11, Y2, Y12
+	VFMADD213PD  Y11, Y7, Y8
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y8, Y7, Y7
+	VBROADCASTSD constants<>+360(SB), Y8
+	VADDPD       Y8, Y2, Y2
+	VADDPD       Y8, Y7, Y7
+	VMULPD       Y2, Y9, Y9
+	VMULPD       Y7, Y10, Y10
+	VPSRLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+368(SB), Y2
+	VORPD        Y2, Y3, Y3
+	VORPD        Y2, Y4, Y4
+	VBROADCASTSD constants<>+376(SB), Y2
+	VSUBPD       Y2, Y3, Y3
+	VSUBPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFMADD213PD  Y9, Y2, Y3
+	VFMADD213PD  Y10, Y2, Y4
+	VBROADCASTSD constants<>+384(SB), Y2
+	VANDPD       Y2, Y0, Y7
+	VANDPD       Y2, Y1, Y2
+	VXORPD       Y7, Y3, Y3
+	VXORPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+392(SB), Y2
+	VCMPPD       $0x01, Y6, Y2, Y7
+	VCMPPD       $0x01, Y5, Y2, Y2
+	VBROADCASTSD constants<>+400(SB), Y8
+	VCMPPD       $0x01, Y8, Y6, Y6
+	VCMPPD       $0x01, Y8, Y5, Y5
+	VANDPS       Y6, Y7, Y7
+	VANDPS       Y5, Y2, Y2
+	VBLENDVPD    Y7, Y3, Y0, Y7
+	VBLENDVPD    Y2, Y4, Y1, Y2
+	VCVTPD2PSY   Y7, X7
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y7, Y7
+	VMOVUPS      Y7, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3081,6 +3452,32 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VFMADD213PD  Y2, Y0, Y0
+	VFMADD213PD  Y2, Y1, Y1
+	VSQRTPD      Y0, Y0
+	VSQRTPD      Y1, Y1
+	VCVTPS2PD    (CX)(SI*4), Y2
+	VCVTPS2PD    16(CX)(SI*4), Y3
+	VDIVPD       Y0, Y2, Y2
+	VDIVPD       Y1, Y3, Y3
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+304(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -3543,6 +3940,83 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y1
+	VCVTPS2PD    16(CX)(BX*4), Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	VMOVAPS      Y3, Y4
+	VFMSUB231PD  Y1, Y1, Y4
+	VMOVAPS      Y3, Y5
+	VFMSUB231PD  Y2, Y2, Y5
+	VSQRTPD      Y4, Y4
+	VSQRTPD      Y5, Y5
+	VADDPD       Y4, Y1, Y4
+	VADDPD       Y5, Y2, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPADDQ       Y6, Y5, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VANDPD       Y6, Y4, Y7
+	VANDPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+328(SB), Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y8, Y6, Y6
+	VSUBPD       Y3, Y7, Y8
+	VSUBPD       Y3, Y6, Y9
+	VADDPD       Y3, Y7, Y7
+	VADDPD       Y3, Y6, Y6
+	VDIVPD       Y7, Y8, Y8
+	VDIVPD       Y6, Y9, Y9
+	VMULPD       Y8, Y8, Y6
+	VMULPD       Y9, Y9, Y7
+	VBROADCASTSD constants<>+336(SB), Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VMOVAPS      Y11, Y12
+	VFMADD231PD  Y6, Y10, Y12
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD213PD  Y11, Y6, Y12
+	VFMADD213PD  Y11, Y7, Y10
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y10, Y7, Y7
+	VBROADCASTSD constants<>+360(SB), Y10
+	VADDPD       Y10, Y6, Y6
+	VADDPD       Y10, Y7, Y7
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y7, Y9, Y9
+	VPSRLQ       $0x34, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VORPD        Y6, Y4, Y4
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+376(SB), Y6
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFMADD213PD  Y8, Y6, Y4
+	VFMADD213PD  Y9, Y6, Y5
+	VCMPPD       $0x01, Y1, Y3, Y6
+	VCMPPD       $0x01, Y2, Y3, Y3
+	VBROADCASTSD constants<>+400(SB), Y7
+	VCMPPD       $0x01, Y7, Y1, Y1
+	VCMPPD       $0x01, Y7, Y2, Y2
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y1
+	VBLENDVPD    Y6, Y4, Y1, Y6
+	VBLENDVPD    Y3, Y5, Y1, Y3
+	VCVTPD2PSY   Y6, X6
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y6, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4227,6 +4701,87 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y1
+	VCVTPS2PD    16(CX)(BX*4), Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	VADDPD       Y1, Y3, Y4
+	VADDPD       Y2, Y3, Y5
+	VSUBPD       Y1, Y3, Y6
+	VSUBPD       Y2, Y3, Y7
+	VDIVPD       Y6, Y4, Y4
+	VDIVPD       Y7, Y5, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPADDQ       Y6, Y5, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VANDPD       Y6, Y4, Y7
+	VANDPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+328(SB), Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y8, Y6, Y6
+	VSUBPD       Y3, Y7, Y8
+	VSUBPD       Y3, Y6, Y9
+	VADDPD       Y3, Y7, Y7
+	VADDPD       Y3, Y6, Y6
+	VDIVPD       Y7, Y8, Y8
+	VDIVPD       Y6, Y9, Y9
+	VMULPD       Y8, Y8, Y6
+	VMULPD       Y9, Y9, Y7
+	VBROADCASTSD constants<>+336(SB), Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VMOVAPS      Y11, Y12
+	VFMADD231PD  Y6, Y10, Y12
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD213PD  Y11, Y6, Y12
+	VFMADD213PD  Y11, Y7, Y10
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y10, Y7, Y7
+	VBROADCASTSD constants<>+360(SB), Y10
+	VADDPD       Y10, Y6, Y6
+	VADDPD       Y10, Y7, Y7
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y7, Y9, Y9
+	VPSRLQ       $0x34, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VORPD        Y6, Y4, Y4
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+376(SB), Y6
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFMADD213PD  Y8, Y6, Y4
+	VFMADD213PD  Y9, Y6, Y5
+	VBROADCASTSD constants<>+224(SB), Y6
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VANDPD       Y6, Y1, Y7
+	VANDPD       Y6, Y2, Y6
+	VCMPPD       $0x01, Y3, Y7, Y8
+	VCMPPD       $0x01, Y3, Y6, Y3
+	VBROADCASTSD constants<>+408(SB), Y9
+	VBLENDVPD    Y8, Y4, Y9, Y8
+	VBLENDVPD    Y3, Y5, Y9, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VCMPPD       $0x01, Y4, Y7, Y7
+	VCMPPD       $0x01, Y4, Y6, Y6
+	VBLENDVPD    Y7, Y1, Y8, Y7
+	VBLENDVPD    Y6, Y2, Y3, Y6
+	VCVTPD2PSY   Y7, X7
+	VCVTPD2PSY   Y6, X6
+	VINSERTF128  $0x01, X6, Y7, Y7
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y7, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4509,6 +5064,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+416(SB), Y1
+	VFNMADD213PS Y1, Y0, Y0
+	VBROADCASTSS constants<>+304(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y2
+	VBROADCASTSS constants<>+424(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS constants<>+432(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VDIVPS       Y2, Y0, Y2
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -4724,6 +5300,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VFNMADD213PD Y1, Y0, Y0
+	VBROADCASTSD constants<>+304(SB), Y1
+	VCMPPD       $0x01, Y1, Y0, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VBROADCASTSD constants<>+408(SB), Y3
+	VBLENDVPD    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*8), Y0
+	VDIVPD       Y2, Y0, Y2
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 

@@ -107,6 +107,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -232,6 +243,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+136(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -442,6 +464,26 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+144(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VMOVUPS      (CX)(SI*4), Y2
+	VXORPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+152(SB), Y3
+	VCMPPS       $0x04, Y3, Y0, Y4
+	VANDPS       Y1, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, Y0, Y4, Y1
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -661,6 +703,26 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VMOVUPS      (CX)(SI*8), Y2
+	VXORPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+152(SB), Y3
+	VCMPPD       $0x04, Y3, Y0, Y4
+	VANDPS       Y1, Y4, Y4
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VBLENDVPD    Y1, Y0, Y4, Y1
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -804,6 +866,18 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VCMPPS       $0x06, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -939,6 +1013,18 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VCMPPD       $0x06, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1091,6 +1177,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VCMPPS       $0x06, Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1244,6 +1343,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VCMPPD       $0x06, Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1424,6 +1536,22 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      (DX)(SI*4), Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y1, Y0, Y0
+	VBROADCASTSS constants<>+168(SB), Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1607,6 +1735,22 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VMOVUPS      (DX)(SI*8), Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y3
+	VANDPD       Y3, Y2, Y2
+	VCMPPD       $0x03, Y1, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y1
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1790,6 +1934,22 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      (DX)(SI*4), Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x03, Y1, Y0, Y0
+	VBROADCASTSS constants<>+168(SB), Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1973,6 +2133,22 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VMOVUPS      (DX)(SI*8), Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y3
+	VORPD        Y3, Y2, Y2
+	VCMPPD       $0x03, Y1, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y1
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2151,6 +2327,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (BX)(DI*4), Y1
+	VCMPPS       $0x00, Y1, Y0, Y2
+	VMOVUPS      (CX)(DI*4), Y3
+	VBROADCASTSS constants<>+184(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VCMPPS       $0x05, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -2330,6 +2523,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(DI*8), Y0
+	VMOVUPS      (BX)(DI*8), Y1
+	VCMPPD       $0x00, Y1, Y0, Y2
+	VMOVUPS      (CX)(DI*8), Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VMULPD       Y4, Y3, Y4
+	VBLENDVPD    Y2, Y4, Y3, Y2
+	VCMPPD       $0x05, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -2548,6 +2758,28 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS low+24(FP), Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y1, Y0, Y0
+	VBROADCASTSS constants<>+168(SB), Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VBROADCASTSS high+28(FP), Y2
+	VMINPS       Y2, Y0, Y3
+	VMINPS       Y0, Y2, Y4
+	VORPS        Y4, Y3, Y3
+	VCMPPS       $0x03, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y3, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2771,6 +3003,28 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD low+24(FP), Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y3
+	VANDPD       Y3, Y2, Y2
+	VCMPPD       $0x03, Y1, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y1
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBROADCASTSD high+32(FP), Y2
+	VMINPD       Y2, Y0, Y3
+	VMINPD       Y0, Y2, Y4
+	VORPD        Y4, Y3, Y3
+	VCMPPD       $0x03, Y2, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3005,6 +3259,31 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VBROADCASTSD low+32(FP), Y2
+	VCMPPD       $0x02, Y0, Y2, Y3
+	VCMPPD       $0x02, Y1, Y2, Y2
+	VBROADCASTSD high+40(FP), Y4
+	VCMPPD       $0x02, Y4, Y0, Y0
+	VCMPPD       $0x02, Y4, Y1, Y1
+	VANDPS       Y0, Y3, Y3
+	VANDPS       Y1, Y2, Y2
+	VCVTPS2PD    (CX)(SI*4), Y0
+	VCVTPS2PD    16(CX)(SI*4), Y1
+	VANDPS       Y0, Y3, Y3
+	VANDPS       Y1, Y2, Y2
+	VCVTPD2PSY   Y3, X3
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -3197,6 +3476,22 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD low+32(FP), Y1
+	VCMPPD       $0x02, Y0, Y1, Y1
+	VBROADCASTSD high+40(FP), Y2
+	VCMPPD       $0x02, Y2, Y0, Y0
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      (CX)(SI*8), Y0
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -3324,6 +3619,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000008
+	JL       part
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x00000008, BX
+	SUBQ     $0x00000008, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3445,6 +3750,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000004
+	JL       part
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x00000004, BX
+	SUBQ     $0x00000004, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3566,6 +3881,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000008
+	JL       part
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x00000008, BX
+	SUBQ     $0x00000008, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3687,6 +4012,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000004
+	JL       part
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x00000004, BX
+	SUBQ     $0x00000004, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3808,6 +4143,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000008
+	JL       part
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x00000008, BX
+	SUBQ     $0x00000008, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3929,6 +4274,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000004
+	JL       part
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x00000004, BX
+	SUBQ     $0x00000004, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4050,6 +4405,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000008
+	JL       part
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x00000008, BX
+	SUBQ     $0x00000008, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4171,6 +4536,16 @@ turn:
 	JGE      loop
 
 rest:
+	CMPQ     DX, $0x00000004
+	JL       part
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x0b, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x00000004, BX
+	SUBQ     $0x00000004, DX
+	JMP      rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 

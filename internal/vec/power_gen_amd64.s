@@ -104,6 +104,16 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    DX, $0x00000008
+	JL      part
+	VMOVUPS (CX)(BX*4), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, DX
+	JMP     rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -225,6 +235,16 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    DX, $0x00000004
+	JL      part
+	VMOVUPS (CX)(BX*8), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	SUBQ    $0x00000004, DX
+	JMP     rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -468,6 +488,29 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VADDPD       Y0, Y0, Y0
+	VADDPD       Y1, Y1, Y1
+	VCVTPS2PD    (CX)(SI*4), Y2
+	VCVTPS2PD    16(CX)(SI*4), Y3
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y1, Y3, Y3
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -652,6 +695,21 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VADDPD       Y0, Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y1
+	VMULPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -778,6 +836,16 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    DX, $0x00000008
+	JL      part
+	VMOVUPS (CX)(BX*4), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, DX
+	JMP     rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -899,6 +967,16 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    DX, $0x00000004
+	JL      part
+	VMOVUPS (CX)(BX*8), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	SUBQ    $0x00000004, DX
+	JMP     rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1088,6 +1166,24 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y2
+	VDIVPS       Y0, Y2, Y0
+	VCMPPS       $0x04, Y1, Y2, Y2
+	VANDPS       Y0, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1285,6 +1381,24 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VSQRTPD      Y0, Y0
+	VBROADCASTSD constants<>+144(SB), Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y2
+	VDIVPD       Y0, Y2, Y0
+	VCMPPD       $0x04, Y1, Y2, Y2
+	VANDPS       Y0, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1417,6 +1531,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1542,6 +1667,17 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VDIVPD       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1723,6 +1859,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+168(SB), Y1
+	VXORPS       Y1, Y0, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VDIVPS       Y2, Y1, Y1
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1910,6 +2063,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VBROADCASTSD constants<>+176(SB), Y1
+	VXORPD       Y1, Y0, Y1
+	VMOVUPS      (DX)(SI*8), Y2
+	VDIVPD       Y2, Y1, Y1
+	VDIVPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x04, Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2050,6 +2220,18 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VSQRTPS      Y0, Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2185,6 +2367,18 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VSQRTPD      Y0, Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VDIVPD       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2397,6 +2591,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VADDPS       Y1, Y0, Y2
+	VSQRTPS      Y2, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      (CX)(SI*4), Y3
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+192(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VDIVPS       Y0, Y2, Y2
+	VCMPPS       $0x04, Y1, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2618,6 +2833,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VADDPD       Y1, Y0, Y2
+	VSQRTPD      Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPS      (CX)(SI*8), Y3
+	VDIVPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+208(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VDIVPD       Y0, Y2, Y2
+	VCMPPD       $0x04, Y1, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -5142,6 +5378,94 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VPADDQ       Y2, Y0, Y3
+	VPADDQ       Y2, Y1, Y2
+	VBROADCASTSD constants<>+224(SB), Y4
+	VANDPD       Y4, Y3, Y5
+	VANDPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+232(SB), Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y4, Y8
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y5, Y7, Y7
+	VDIVPD       Y4, Y8, Y8
+	VMULPD       Y7, Y7, Y4
+	VMULPD       Y8, Y8, Y5
+	VBROADCASTSD constants<>+400(SB), Y6
+	VBROADCASTSD constants<>+408(SB), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PD  Y4, Y6, Y10
+	VFMADD213PD  Y9, Y5, Y6
+	VBROADCASTSD constants<>+416(SB), Y9
+	VFMADD213PD  Y9, Y4, Y10
+	VFMADD213PD  Y9, Y5, Y6
+	VMULPD       Y10, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+144(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y7, Y7
+	VMULPD       Y5, Y8, Y8
+	VPSRLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+272(SB), Y4
+	VORPD        Y4, Y3, Y3
+	VORPD        Y4, Y2, Y2
+	VBROADCASTSD constants<>+280(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VFMADD213PD  Y7, Y4, Y3
+	VFMADD213PD  Y8, Y4, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x01, Y4, Y0, Y5
+	VCMPPD       $0x01, Y4, Y1, Y6
+	VBROADCASTSD constants<>+384(SB), Y7
+	VBLENDVPD    Y5, Y7, Y0, Y5
+	VBLENDVPD    Y6, Y7, Y1, Y6
+	VCMPPD       $0x00, Y4, Y0, Y7
+	VCMPPD       $0x00, Y4, Y1, Y8
+	VBROADCASTSD constants<>+424(SB), Y9
+	VBLENDVPD    Y7, Y9, Y5, Y7
+	VBLENDVPD    Y8, Y9, Y6, Y8
+	VCMPPD       $0x01, Y0, Y4, Y5
+	VCMPPD       $0x01, Y1, Y4, Y4
+	VBROADCASTSD constants<>+392(SB), Y6
+	VCMPPD       $0x01, Y6, Y0, Y0
+	VCMPPD       $0x01, Y6, Y1, Y1
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y4, Y4
+	VBLENDVPD    Y5, Y3, Y7, Y5
+	VBLENDVPD    Y4, Y2, Y8, Y4
+	VCVTPS2PD    (CX)(SI*4), Y0
+	VCVTPS2PD    16(CX)(SI*4), Y1
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -6279,6 +6603,60 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+296(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMAXPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+304(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMINPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD213PD  Y4, Y1, Y3
+	VSUBPD       Y4, Y5, Y6
+	VSUBPD       Y4, Y3, Y4
+	VFNMADD213PD Y0, Y2, Y6
+	VFNMADD213PD Y1, Y2, Y4
+	VBROADCASTSD constants<>+328(SB), Y0
+	VBROADCASTSD constants<>+336(SB), Y1
+	VMOVAPS      Y1, Y2
+	VFMADD231PD  Y6, Y0, Y2
+	VFMADD213PD  Y1, Y4, Y0
+	VBROADCASTSD constants<>+344(SB), Y1
+	VFMADD213PD  Y1, Y6, Y2
+	VFMADD213PD  Y1, Y4, Y0
+	VBROADCASTSD constants<>+352(SB), Y1
+	VFMADD213PD  Y1, Y6, Y2
+	VFMADD213PD  Y1, Y4, Y0
+	VBROADCASTSD constants<>+360(SB), Y1
+	VFMADD213PD  Y1, Y6, Y2
+	VFMADD213PD  Y1, Y4, Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VFMADD213PD  Y1, Y6, Y2
+	VFMADD213PD  Y1, Y4, Y0
+	VFMADD213PD  Y1, Y6, Y2
+	VFMADD213PD  Y1, Y4, Y0
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y3, Y0, Y0
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y2, Y2
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -7473,6 +7851,79 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VPADDQ       Y2, Y1, Y1
+	VBROADCASTSD constants<>+224(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+232(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y4, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VSUBPD       Y4, Y3, Y5
+	VSUBPD       Y4, Y2, Y6
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y3, Y5, Y5
+	VDIVPD       Y2, Y6, Y6
+	VMULPD       Y5, Y5, Y2
+	VMULPD       Y6, Y6, Y3
+	VBROADCASTSD constants<>+400(SB), Y4
+	VBROADCASTSD constants<>+408(SB), Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PD  Y2, Y4, Y8
+	VFMADD213PD  Y7, Y3, Y4
+	VBROADCASTSD constants<>+416(SB), Y7
+	VFMADD213PD  Y7, Y2, Y8
+	VFMADD213PD  Y7, Y3, Y4
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y3, Y6, Y6
+	VPSRLQ       $0x34, Y0, Y0
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+272(SB), Y2
+	VORPD        Y2, Y0, Y0
+	VORPD        Y2, Y1, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VSUBPD       Y2, Y0, Y0
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VFMADD213PD  Y5, Y2, Y0
+	VFMADD213PD  Y6, Y2, Y1
+	VBROADCASTSD constants<>+312(SB), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VMOVUPS      (CX)(BX*4), Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y3
+	VBROADCASTSS constants<>+528(SB), Y4
+	VBLENDVPS    Y3, Y4, Y1, Y3
+	VCMPPS       $0x00, Y2, Y1, Y4
+	VBROADCASTSS constants<>+536(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y4
+	VCMPPS       $0x01, Y1, Y2, Y2
+	VBROADCASTSS constants<>+544(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y4, Y2
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -7741,6 +8192,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y2
+	VBROADCASTSS constants<>+192(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS constants<>+528(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+552(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VDIVPS       Y2, Y3, Y3
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -8253,6 +8725,79 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VPADDQ       Y2, Y1, Y1
+	VBROADCASTSD constants<>+224(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+232(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y4, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VSUBPD       Y4, Y3, Y5
+	VSUBPD       Y4, Y2, Y6
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y3, Y5, Y5
+	VDIVPD       Y2, Y6, Y6
+	VMULPD       Y5, Y5, Y2
+	VMULPD       Y6, Y6, Y3
+	VBROADCASTSD constants<>+400(SB), Y4
+	VBROADCASTSD constants<>+408(SB), Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PD  Y2, Y4, Y8
+	VFMADD213PD  Y7, Y3, Y4
+	VBROADCASTSD constants<>+416(SB), Y7
+	VFMADD213PD  Y7, Y2, Y8
+	VFMADD213PD  Y7, Y3, Y4
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y3, Y6, Y6
+	VPSRLQ       $0x34, Y0, Y0
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+272(SB), Y2
+	VORPD        Y2, Y0, Y0
+	VORPD        Y2, Y1, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VSUBPD       Y2, Y0, Y0
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VFMADD213PD  Y5, Y2, Y0
+	VFMADD213PD  Y6, Y2, Y1
+	VBROADCASTSD constants<>+560(SB), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VMOVUPS      (CX)(BX*4), Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y3
+	VBROADCASTSS constants<>+528(SB), Y4
+	VBLENDVPS    Y3, Y4, Y1, Y3
+	VCMPPS       $0x00, Y2, Y1, Y4
+	VBROADCASTSS constants<>+536(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y4
+	VCMPPS       $0x01, Y1, Y2, Y2
+	VBROADCASTSS constants<>+544(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y4, Y2
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -8521,6 +9066,27 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y2
+	VBROADCASTSS constants<>+192(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS constants<>+528(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+568(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VDIVPS       Y2, Y3, Y3
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 

@@ -346,6 +346,49 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      (DX)(SI*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+144(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VFNMADD213PS Y1, Y4, Y5
+	VBROADCASTSS constants<>+176(SB), Y1
+	VFNMADD213PS Y5, Y1, Y4
+	VBROADCASTSS constants<>+184(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS constants<>+200(SB), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS constants<>+224(SB), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VADDPS       Y5, Y1, Y1
+	VDIVPS       Y1, Y5, Y5
+	VCMPPS       $0x05, Y0, Y2, Y2
+	VANDPS       Y5, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -834,6 +877,60 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VMOVUPS      (DX)(SI*8), Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+232(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+240(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+248(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFNMADD213PD Y1, Y4, Y5
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFNMADD213PD Y5, Y1, Y4
+	VMULPD       Y4, Y4, Y1
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+336(SB), Y7
+	VBROADCASTSD constants<>+344(SB), Y8
+	VFMADD213PD  Y8, Y1, Y7
+	VBROADCASTSD constants<>+352(SB), Y8
+	VFMADD213PD  Y8, Y1, Y7
+	VBROADCASTSD constants<>+360(SB), Y8
+	VFMADD213PD  Y8, Y1, Y7
+	VBROADCASTSD constants<>+368(SB), Y8
+	VFMADD213PD  Y8, Y1, Y7
+	VFMADD213PD  Y5, Y4, Y7
+	VFMADD213PD  Y6, Y4, Y7
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y7, Y7
+	VADDPD       Y6, Y7, Y7
+	VDIVPD       Y7, Y6, Y6
+	VCMPPD       $0x05, Y0, Y2, Y2
+	VANDPS       Y6, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -1369,6 +1466,67 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      (DX)(SI*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+376(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+384(SB), Y3
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+152(SB), Y2
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VFNMADD213PS Y3, Y4, Y5
+	VBROADCASTSS constants<>+176(SB), Y3
+	VFNMADD213PS Y5, Y3, Y4
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+200(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS constants<>+224(SB), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VFMADD213PS  Y5, Y4, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+392(SB), Y2
+	VDIVPS       Y3, Y2, Y2
+	VSUBPS       Y2, Y5, Y5
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS constants<>+400(SB), Y3
+	VBROADCASTSS constants<>+408(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+416(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+424(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+432(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+440(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VFMADD213PS  Y1, Y1, Y3
+	VBROADCASTSS constants<>+448(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y5, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2328,6 +2486,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+224(SB), Y1
+	VFNMADD213PS Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2481,6 +2652,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+328(SB), Y1
+	VFNMADD213PD Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -3788,6 +3972,99 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R10, $0x00000004
+	JL           part
+	VMOVUPS      (SI)(R11*8), Y0
+	VMOVUPS      (R8)(R11*8), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      (DI)(R11*8), Y1
+	VMOVUPS      (CX)(R11*8), Y2
+	VFMADD213PD  Y0, Y2, Y1
+	VBROADCASTSD constants<>+456(SB), Y0
+	VANDPD       Y0, Y1, Y0
+	VADDPD       Y0, Y0, Y3
+	VBROADCASTSD constants<>+464(SB), Y4
+	VMINPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y5
+	VFMADD213PD  Y5, Y4, Y3
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFNMADD213PD Y4, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFNMADD213PD Y6, Y4, Y5
+	VMULPD       Y5, Y5, Y4
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+312(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+328(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+336(SB), Y8
+	VBROADCASTSD constants<>+344(SB), Y9
+	VFMADD213PD  Y9, Y4, Y8
+	VBROADCASTSD constants<>+352(SB), Y9
+	VFMADD213PD  Y9, Y4, Y8
+	VBROADCASTSD constants<>+360(SB), Y9
+	VFMADD213PD  Y9, Y4, Y8
+	VBROADCASTSD constants<>+368(SB), Y9
+	VFMADD213PD  Y9, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y8
+	VFMADD213PD  Y7, Y5, Y8
+	VPSLLQ       $0x34, Y3, Y3
+	VFMADD213PD  Y7, Y3, Y8
+	VBROADCASTSD constants<>+472(SB), Y3
+	VDIVPD       Y8, Y3, Y3
+	VSUBPD       Y3, Y7, Y7
+	VMULPD       Y1, Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VBROADCASTSD constants<>+536(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VBROADCASTSD constants<>+544(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VBROADCASTSD constants<>+552(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VBROADCASTSD constants<>+560(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y5, Y3, Y6
+	VBROADCASTSD constants<>+568(SB), Y4
+	VFMADD213PD  Y4, Y3, Y6
+	VMULPD       Y3, Y6, Y6
+	VFMADD213PD  Y0, Y0, Y6
+	VBROADCASTSD constants<>+576(SB), Y3
+	VCMPPD       $0x01, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y6, Y7, Y0
+	VBROADCASTSD constants<>+232(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VXORPD       Y3, Y0, Y0
+	VMOVUPS      (R9)(R11*8), Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPS      Y3, (AX)(R11*8)
+	VMOVUPS      Y1, (CX)(R11*8)
+	VMOVUPS      Y2, (DX)(R11*8)
+	VMOVUPS      Y0, (BX)(R11*8)
+	ADDQ         $0x00000004, R11
+	SUBQ         $0x00000004, R10
+	JMP          rest
+
+part:
 	TESTQ R10, R10
 	JE    done
 
@@ -4145,6 +4422,29 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R8, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(R9*4), Y0
+	VMOVUPS      (BX)(R9*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      (DI)(R9*4), Y1
+	VMULPS       Y1, Y0, Y2
+	VMOVUPS      (SI)(R9*4), Y3
+	VBROADCASTSS constants<>+224(SB), Y4
+	VSUBPS       Y3, Y4, Y5
+	VMULPS       Y5, Y3, Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y3, Y0, Y0
+	VFNMADD213PS Y4, Y1, Y1
+	VMOVUPS      (CX)(R9*4), Y3
+	VFMADD213PS  Y3, Y1, Y0
+	VMOVUPS      Y2, (AX)(R9*4)
+	VMOVUPS      Y0, (CX)(R9*4)
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x00000008, R8
+	JMP          rest
+
+part:
 	TESTQ R8, R8
 	JE    done
 
@@ -4432,6 +4732,29 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R8, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(R9*8), Y0
+	VMOVUPS      (BX)(R9*8), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      (DI)(R9*8), Y1
+	VMULPD       Y1, Y0, Y2
+	VMOVUPS      (SI)(R9*8), Y3
+	VBROADCASTSD constants<>+328(SB), Y4
+	VSUBPD       Y3, Y4, Y5
+	VMULPD       Y5, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y3, Y0, Y0
+	VFNMADD213PD Y4, Y1, Y1
+	VMOVUPS      (CX)(R9*8), Y3
+	VFMADD213PD  Y3, Y1, Y0
+	VMOVUPS      Y2, (AX)(R9*8)
+	VMOVUPS      Y0, (CX)(R9*8)
+	ADDQ         $0x00000004, R9
+	SUBQ         $0x00000004, R8
+	JMP          rest
+
+part:
 	TESTQ R8, R8
 	JE    done
 
@@ -4729,6 +5052,35 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R10, $0x00000008
+	JL           part
+	VMOVUPS      (SI)(R11*4), Y0
+	VBROADCASTSS constants<>+224(SB), Y1
+	VSUBPS       Y0, Y1, Y2
+	VMULPS       Y2, Y0, Y2
+	VMOVUPS      (BX)(R11*4), Y3
+	VMOVUPS      (R8)(R11*4), Y4
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y2, Y5, Y5
+	VMOVUPS      (DI)(R11*4), Y2
+	VSUBPS       Y2, Y1, Y6
+	VMULPS       Y6, Y2, Y6
+	VMOVUPS      (R9)(R11*4), Y7
+	VMULPS       Y7, Y3, Y7
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y0, Y3, Y0
+	VFNMADD213PS Y1, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y2, Y3, Y3
+	VMOVUPS      Y5, (AX)(R11*4)
+	VMOVUPS      Y7, (CX)(R11*4)
+	VMOVUPS      Y0, (DX)(R11*4)
+	VMOVUPS      Y3, (BX)(R11*4)
+	ADDQ         $0x00000008, R11
+	SUBQ         $0x00000008, R10
+	JMP          rest
+
+part:
 	TESTQ R10, R10
 	JE    done
 
@@ -5032,6 +5384,35 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R10, $0x00000004
+	JL           part
+	VMOVUPS      (SI)(R11*8), Y0
+	VBROADCASTSD constants<>+328(SB), Y1
+	VSUBPD       Y0, Y1, Y2
+	VMULPD       Y2, Y0, Y2
+	VMOVUPS      (BX)(R11*8), Y3
+	VMOVUPS      (R8)(R11*8), Y4
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y2, Y5, Y5
+	VMOVUPS      (DI)(R11*8), Y2
+	VSUBPD       Y2, Y1, Y6
+	VMULPD       Y6, Y2, Y6
+	VMOVUPS      (R9)(R11*8), Y7
+	VMULPD       Y7, Y3, Y7
+	VMULPD       Y6, Y7, Y7
+	VMULPD       Y0, Y3, Y0
+	VFNMADD213PD Y1, Y4, Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y2, Y3, Y3
+	VMOVUPS      Y5, (AX)(R11*8)
+	VMOVUPS      Y7, (CX)(R11*8)
+	VMOVUPS      Y0, (DX)(R11*8)
+	VMOVUPS      Y3, (BX)(R11*8)
+	ADDQ         $0x00000004, R11
+	SUBQ         $0x00000004, R10
+	JMP          rest
+
+part:
 	TESTQ R10, R10
 	JE    done
 
@@ -6394,6 +6775,100 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R10, $0x00000004
+	JL           part
+	VMOVUPS      (SI)(R11*8), Y0
+	VMOVUPS      (R9)(R11*8), Y1
+	VMOVUPS      (R8)(R11*8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD constants<>+456(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VADDPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+464(SB), Y5
+	VMINPD       Y4, Y5, Y5
+	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD213PD  Y6, Y5, Y4
+	VSUBPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFNMADD213PD Y5, Y6, Y7
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFNMADD213PD Y7, Y5, Y6
+	VMULPD       Y6, Y6, Y5
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+304(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+312(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+320(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+328(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+336(SB), Y9
+	VBROADCASTSD constants<>+344(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+368(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VFMADD213PD  Y7, Y6, Y9
+	VFMADD213PD  Y8, Y6, Y9
+	VPSLLQ       $0x34, Y4, Y4
+	VFMADD213PD  Y8, Y4, Y9
+	VBROADCASTSD constants<>+472(SB), Y4
+	VDIVPD       Y9, Y4, Y4
+	VSUBPD       Y4, Y8, Y8
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y9
+	VFMADD213PD  Y9, Y5, Y7
+	VBROADCASTSD constants<>+544(SB), Y9
+	VFMADD213PD  Y9, Y5, Y7
+	VBROADCASTSD constants<>+552(SB), Y9
+	VFMADD213PD  Y9, Y5, Y7
+	VBROADCASTSD constants<>+560(SB), Y9
+	VFMADD213PD  Y9, Y5, Y7
+	VFMADD213PD  Y6, Y4, Y7
+	VBROADCASTSD constants<>+568(SB), Y5
+	VFMADD213PD  Y5, Y4, Y7
+	VMULPD       Y4, Y7, Y7
+	VFMADD213PD  Y3, Y3, Y7
+	VBROADCASTSD constants<>+576(SB), Y4
+	VCMPPD       $0x01, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y7, Y8, Y3
+	VBROADCASTSD constants<>+232(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VXORPD       Y2, Y3, Y3
+	VMOVUPS      (AX)(R11*8), Y2
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPS      (DI)(R11*8), Y4
+	VFMADD213PD  Y3, Y2, Y4
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y4, (AX)(R11*8)
+	VMOVUPS      Y3, (CX)(R11*8)
+	VMOVUPS      Y2, (DX)(R11*8)
+	VMOVUPS      Y0, (BX)(R11*8)
+	ADDQ         $0x00000004, R11
+	SUBQ         $0x00000004, R10
+	JMP          rest
+
+part:
 	TESTQ R10, R10
 	JE    done
 
@@ -6727,6 +7202,31 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R9, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (BX)(R10*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      (DI)(R10*4), Y1
+	VMULPS       Y1, Y0, Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y2, Y3, Y4
+	VMULPS       Y4, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y4, Y0, Y4
+	VMOVUPS      (R8)(R10*4), Y5
+	VFNMADD213PS Y3, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y1, (AX)(R10*4)
+	VMOVUPS      Y4, (CX)(R10*4)
+	VMOVUPS      Y0, (DX)(R10*4)
+	ADDQ         $0x00000008, R10
+	SUBQ         $0x00000008, R9
+	JMP          rest
+
+part:
 	TESTQ R9, R9
 	JE    done
 
@@ -6991,6 +7491,31 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R9, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(R10*8), Y0
+	VMOVUPS      (BX)(R10*8), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      (DI)(R10*8), Y1
+	VMULPD       Y1, Y0, Y1
+	VMOVUPS      (SI)(R10*8), Y2
+	VBROADCASTSD constants<>+328(SB), Y3
+	VSUBPD       Y2, Y3, Y4
+	VMULPD       Y4, Y2, Y5
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y4, Y0, Y4
+	VMOVUPS      (R8)(R10*8), Y5
+	VFNMADD213PD Y3, Y5, Y5
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y1, (AX)(R10*8)
+	VMOVUPS      Y4, (CX)(R10*8)
+	VMOVUPS      Y0, (DX)(R10*8)
+	ADDQ         $0x00000004, R10
+	SUBQ         $0x00000004, R9
+	JMP          rest
+
+part:
 	TESTQ R9, R9
 	JE    done
 
@@ -7208,6 +7733,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      (SI)(R8*4), Y1
+	VMULPS       Y1, Y0, Y1
+	VMOVUPS      (BX)(R8*4), Y2
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y1, (AX)(R8*4)
+	VMOVUPS      Y0, (CX)(R8*4)
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x00000008, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -7417,6 +7959,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(R8*8), Y0
+	VMOVUPS      (SI)(R8*8), Y1
+	VMULPD       Y1, Y0, Y1
+	VMOVUPS      (BX)(R8*8), Y2
+	VBROADCASTSD constants<>+328(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y1, (AX)(R8*8)
+	VMOVUPS      Y0, (CX)(R8*8)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000004, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 

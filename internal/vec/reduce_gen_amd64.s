@@ -1840,6 +1840,21 @@ turn:
 	JGE       loop
 
 rest:
+	CMPQ      DX, $0x00000008
+	JL        part
+	VCVTPS2PD (CX)(BX*4), Y0
+	VCVTPS2PD 16(CX)(BX*4), Y1
+	VMOVUPS   (AX)(BX*8), Y2
+	VMOVUPS   32(AX)(BX*8), Y3
+	VADDPD    Y0, Y2, Y2
+	VADDPD    Y1, Y3, Y3
+	VMOVUPS   Y2, (AX)(BX*8)
+	VMOVUPS   Y3, 32(AX)(BX*8)
+	ADDQ      $0x00000008, BX
+	SUBQ      $0x00000008, DX
+	JMP       rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1979,6 +1994,17 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    DX, $0x00000004
+	JL      part
+	VMOVUPS (AX)(BX*8), Y0
+	VMOVUPS (CX)(BX*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	SUBQ    $0x00000004, DX
+	JMP     rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2249,6 +2275,33 @@ turn:
 	JGE       loop
 
 rest:
+	CMPQ      DI, $0x00000008
+	JL        part
+	VCVTPS2PD (CX)(R8*4), Y0
+	VCVTPS2PD 16(CX)(R8*4), Y1
+	VCVTPS2PD (DX)(R8*4), Y2
+	VCVTPS2PD 16(DX)(R8*4), Y3
+	VADDPD    Y2, Y0, Y0
+	VADDPD    Y3, Y1, Y1
+	VCVTPS2PD (BX)(R8*4), Y2
+	VCVTPS2PD 16(BX)(R8*4), Y3
+	VCVTPS2PD (SI)(R8*4), Y4
+	VCVTPS2PD 16(SI)(R8*4), Y5
+	VADDPD    Y4, Y2, Y2
+	VADDPD    Y5, Y3, Y3
+	VADDPD    Y2, Y0, Y0
+	VADDPD    Y3, Y1, Y1
+	VMOVUPS   (AX)(R8*8), Y2
+	VMOVUPS   32(AX)(R8*8), Y3
+	VADDPD    Y0, Y2, Y2
+	VADDPD    Y1, Y3, Y3
+	VMOVUPS   Y2, (AX)(R8*8)
+	VMOVUPS   Y3, 32(AX)(R8*8)
+	ADDQ      $0x00000008, R8
+	SUBQ      $0x00000008, DI
+	JMP       rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -2484,6 +2537,23 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    DI, $0x00000004
+	JL      part
+	VMOVUPS (CX)(R8*8), Y0
+	VMOVUPS (DX)(R8*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS (BX)(R8*8), Y1
+	VMOVUPS (SI)(R8*8), Y2
+	VADDPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS (AX)(R8*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*8)
+	ADDQ    $0x00000004, R8
+	SUBQ    $0x00000004, DI
+	JMP     rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 

@@ -559,6 +559,24 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(DI*4), Y0
+	VBROADCASTSS mean+40(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS meanRest+44(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS scale+48(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (DX)(DI*4), Y1
+	VMOVUPS      (BX)(DI*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -758,6 +776,24 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(DI*8), Y0
+	VBROADCASTSD mean+40(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD meanRest+48(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD scale+56(FP), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      (DX)(DI*8), Y1
+	VMOVUPS      (BX)(DI*8), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -1326,6 +1362,32 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(R8*8), Y4
+	VBROADCASTSD mean+48(FP), Y5
+	VSUBPD       Y5, Y4, Y4
+	VBROADCASTSD meanRest+56(FP), Y5
+	VSUBPD       Y5, Y4, Y4
+	VBROADCASTSD scale+64(FP), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPS      (BX)(R8*8), Y5
+	VMOVUPS      (AX)(R8*8), Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VMOVUPS      (CX)(R8*8), Y7
+	VADDPD       Y7, Y5, Y7
+	VMOVUPS      (SI)(R8*8), Y8
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y4, Y5, Y4
+	VADDPD       Y0, Y5, Y0
+	VADDPD       Y2, Y4, Y2
+	VMOVUPS      Y6, (AX)(R8*8)
+	VMOVUPS      Y7, (CX)(R8*8)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000004, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -1581,6 +1643,29 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(DI*4), Y0
+	VBROADCASTSS mean+40(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS meanRest+44(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS scale+48(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (DX)(DI*4), Y2
+	VMOVUPS      (BX)(DI*4), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS offset+52(FP), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS tilt+56(FP), Y3
+	VFNMADD213PS Y2, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -1818,6 +1903,29 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(DI*8), Y0
+	VBROADCASTSD mean+40(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD meanRest+48(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD scale+56(FP), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      (DX)(DI*8), Y2
+	VMOVUPS      (BX)(DI*8), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD offset+64(FP), Y3
+	VSUBPD       Y3, Y2, Y2
+	VBROADCASTSD tilt+72(FP), Y3
+	VFNMADD213PD Y2, Y3, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 

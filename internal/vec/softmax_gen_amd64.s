@@ -298,6 +298,46 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y4
+	VBROADCASTSS peak+24(FP), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VMAXPS       Y4, Y5, Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y5, Y4
+	VSUBPS       Y6, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y7
+	VFNMADD213PS Y5, Y6, Y7
+	VBROADCASTSS constants<>+168(SB), Y5
+	VFNMADD213PS Y7, Y5, Y6
+	VBROADCASTSS constants<>+176(SB), Y5
+	VBROADCASTSS constants<>+184(SB), Y7
+	VFMADD213PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+192(SB), Y7
+	VFMADD213PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+200(SB), Y7
+	VFMADD213PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+208(SB), Y7
+	VFMADD213PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+216(SB), Y7
+	VFMADD213PS  Y7, Y6, Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y5, Y5
+	VCVTPS2PD    X5, Y4
+	VEXTRACTF128 $0x01, Y5, X6
+	VCVTPS2PD    X6, Y6
+	VADDPD       Y0, Y4, Y0
+	VADDPD       Y1, Y6, Y1
+	VMOVUPS      Y5, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -750,6 +790,53 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y4
+	VBROADCASTSD peak+24(FP), Y5
+	VSUBPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+224(SB), Y5
+	VMAXPD       Y4, Y5, Y5
+	VBROADCASTSD constants<>+232(SB), Y4
+	VBROADCASTSD constants<>+240(SB), Y6
+	VFMADD213PD  Y6, Y5, Y4
+	VSUBPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+248(SB), Y7
+	VFNMADD213PD Y5, Y6, Y7
+	VBROADCASTSD constants<>+256(SB), Y5
+	VFNMADD213PD Y7, Y5, Y6
+	VMULPD       Y6, Y6, Y5
+	VBROADCASTSD constants<>+264(SB), Y7
+	VBROADCASTSD constants<>+272(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+280(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+288(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+296(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+304(SB), Y8
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+312(SB), Y9
+	VBROADCASTSD constants<>+320(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+328(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+336(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+344(SB), Y10
+	VFMADD213PD  Y10, Y5, Y9
+	VFMADD213PD  Y7, Y6, Y9
+	VFMADD213PD  Y8, Y6, Y9
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y9, Y9
+	VADDPD       Y0, Y9, Y0
+	VMOVUPS      Y9, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1726,6 +1813,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS large+24(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS small+28(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1865,6 +1965,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD large+24(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD small+32(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -2018,6 +2131,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS dot+32(FP), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      (DX)(SI*4), Y1
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2171,6 +2297,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VBROADCASTSD dot+32(FP), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      (DX)(SI*8), Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2525,6 +2664,48 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+368(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+376(SB), Y0
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+144(SB), Y1
+	VBROADCASTSS constants<>+384(SB), Y2
+	VFMADD213PS  Y2, Y0, Y1
+	VSUBPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y0, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y0
+	VFNMADD213PS Y3, Y0, Y2
+	VBROADCASTSS constants<>+392(SB), Y0
+	VBROADCASTSS constants<>+400(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+408(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+416(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+424(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+352(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y0
+	VPSRLD       $0x01, Y1, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VBROADCASTSS sum+32(FP), Y2
+	VFNMADD213PS Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2994,6 +3175,59 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+432(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+440(SB), Y0
+	VMINPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+232(SB), Y1
+	VBROADCASTSD constants<>+448(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VSUBPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y0
+	VFNMADD213PD Y3, Y0, Y2
+	VMULPD       Y2, Y2, Y0
+	VBROADCASTSD constants<>+456(SB), Y3
+	VBROADCASTSD constants<>+464(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+472(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+480(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+488(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+496(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSRLQ       $0x01, Y1, Y0
+	VPSLLQ       $0x34, Y0, Y2
+	VMULPD       Y2, Y5, Y5
+	VPSUBQ       Y0, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPS      (CX)(SI*8), Y0
+	VBROADCASTSD sum+32(FP), Y1
+	VFNMADD213PD Y0, Y1, Y5
+	VMOVUPS      Y5, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -3464,6 +3698,53 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VMOVUPS      (BX)(DI*4), Y0
+	VBROADCASTSS constants<>+536(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      (DX)(DI*4), Y0
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+144(SB), Y0
+	VBROADCASTSS constants<>+152(SB), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VSUBPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y1, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y1
+	VFNMADD213PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+184(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+200(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+208(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+216(SB), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y1, Y1
+	VCVTPS2PD    X1, Y0
+	VEXTRACTF128 $0x01, Y1, X2
+	VCVTPS2PD    X2, Y2
+	VMOVUPS      (CX)(DI*8), Y3
+	VMOVUPS      32(CX)(DI*8), Y4
+	VADDPD       Y0, Y3, Y3
+	VADDPD       Y2, Y4, Y4
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      Y3, (CX)(DI*8)
+	VMOVUPS      Y4, 32(CX)(DI*8)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -3945,6 +4226,58 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (BX)(DI*8), Y0
+	VBROADCASTSD constants<>+544(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      (DX)(DI*8), Y0
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+224(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+232(SB), Y0
+	VBROADCASTSD constants<>+240(SB), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VSUBPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VFNMADD213PD Y1, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y1
+	VFNMADD213PD Y3, Y1, Y2
+	VMULPD       Y2, Y2, Y1
+	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+312(SB), Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y1, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPS      (CX)(DI*8), Y0
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      Y5, (AX)(DI*8)
+	VMOVUPS      Y0, (CX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -4174,6 +4507,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VBROADCASTSS constants<>+352(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      (AX)(BX*4), Y0
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4325,6 +4675,19 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+360(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VMOVUPS      (AX)(BX*8), Y0
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -4842,6 +5205,62 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000008
+	JL           part
+	VMOVUPS      (SI)(R8*4), Y0
+	VBROADCASTSS constants<>+536(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      (BX)(R8*4), Y0
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+144(SB), Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VSUBPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFNMADD213PS Y1, Y3, Y4
+	VBROADCASTSS constants<>+168(SB), Y1
+	VFNMADD213PS Y4, Y1, Y3
+	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+184(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS constants<>+192(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS constants<>+200(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS constants<>+208(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS constants<>+216(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x04, Y2, Y0, Y3
+	VANDPS       Y1, Y3, Y3
+	VCVTPS2PD    X3, Y1
+	VEXTRACTF128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VMOVUPS      (CX)(R8*8), Y4
+	VMOVUPS      32(CX)(R8*8), Y5
+	VADDPD       Y1, Y4, Y4
+	VADDPD       Y3, Y5, Y5
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+352(SB), Y1
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      (DX)(R8*4), Y1
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(R8*4)
+	VMOVUPS      Y4, (CX)(R8*8)
+	VMOVUPS      Y5, 32(CX)(R8*8)
+	VMOVUPS      Y1, (DX)(R8*4)
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x00000008, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -5417,6 +5836,67 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000004
+	JL           part
+	VMOVUPS      (SI)(R8*8), Y0
+	VBROADCASTSD constants<>+544(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      (BX)(R8*8), Y0
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+224(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+232(SB), Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+248(SB), Y4
+	VFNMADD213PD Y1, Y3, Y4
+	VBROADCASTSD constants<>+256(SB), Y1
+	VFNMADD213PD Y4, Y1, Y3
+	VMULPD       Y3, Y3, Y1
+	VBROADCASTSD constants<>+264(SB), Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+288(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+296(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+312(SB), Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD213PD  Y7, Y1, Y6
+	VBROADCASTSD constants<>+328(SB), Y7
+	VFMADD213PD  Y7, Y1, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD213PD  Y7, Y1, Y6
+	VBROADCASTSD constants<>+344(SB), Y7
+	VFMADD213PD  Y7, Y1, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VFMADD213PD  Y5, Y3, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VANDPS       Y6, Y2, Y2
+	VMOVUPS      (CX)(R8*8), Y3
+	VADDPD       Y2, Y3, Y3
+	VCMPPD       $0x00, Y1, Y0, Y1
+	VBROADCASTSD constants<>+360(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (DX)(R8*8), Y2
+	VADDPD       Y1, Y2, Y2
+	VMOVUPS      Y0, (AX)(R8*8)
+	VMOVUPS      Y3, (CX)(R8*8)
+	VMOVUPS      Y2, (DX)(R8*8)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000004, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -5832,6 +6312,57 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (AX)(BX*4), Y0
+	VBROADCASTSS constants<>+352(SB), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y0, Y2, Y2
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y3
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y1, Y0, Y2
+	VBROADCASTSS constants<>+552(SB), Y3
+	VPADDD       Y3, Y2, Y3
+	VBROADCASTSS constants<>+560(SB), Y4
+	VANDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+568(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VSUBPS       Y1, Y4, Y5
+	VADDPS       Y1, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS constants<>+576(SB), Y7
+	VBROADCASTSS constants<>+584(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS constants<>+592(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y6, Y5, Y6
+	VPSRLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+600(SB), Y7
+	VORPS        Y7, Y3, Y3
+	VBROADCASTSS constants<>+608(SB), Y7
+	VSUBPS       Y7, Y3, Y3
+	VSUBPS       Y1, Y2, Y1
+	VSUBPS       Y1, Y0, Y0
+	VDIVPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+168(SB), Y1
+	VFMADD213PS  Y0, Y3, Y1
+	VFNMADD213PS Y1, Y6, Y4
+	VADDPS       Y4, Y5, Y5
+	VBROADCASTSS constants<>+160(SB), Y0
+	VFMADD213PS  Y5, Y0, Y3
+	VMOVUPS      Y3, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -6243,6 +6774,61 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (AX)(BX*8), Y0
+	VBROADCASTSD constants<>+360(SB), Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+128(SB), Y2
+	VMAXPD       Y0, Y2, Y2
+	VMOVUPS      (CX)(BX*8), Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y2
+	VBROADCASTSD constants<>+616(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+624(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+632(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VSUBPD       Y1, Y4, Y5
+	VADDPD       Y1, Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD constants<>+640(SB), Y7
+	VBROADCASTSD constants<>+648(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+656(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+664(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+672(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+680(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+688(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VMULPD       Y7, Y6, Y6
+	VSUBPD       Y6, Y5, Y6
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+696(SB), Y7
+	VORPD        Y7, Y3, Y3
+	VBROADCASTSD constants<>+704(SB), Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y1, Y2, Y1
+	VSUBPD       Y1, Y0, Y0
+	VDIVPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+256(SB), Y1
+	VFMADD213PD  Y0, Y3, Y1
+	VFNMADD213PD Y1, Y6, Y4
+	VADDPD       Y4, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y0
+	VFMADD213PD  Y5, Y0, Y3
+	VMOVUPS      Y3, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -6469,6 +7055,23 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        BX, $0x00000008
+	JL          part
+	VCVTPS2PD   (CX)(SI*4), Y0
+	VCVTPS2PD   16(CX)(SI*4), Y1
+	VCVTPS2PD   (DX)(SI*4), Y2
+	VCVTPS2PD   16(DX)(SI*4), Y3
+	VMOVUPS     (AX)(SI*8), Y4
+	VMOVUPS     32(AX)(SI*8), Y5
+	VFMADD213PD Y4, Y2, Y0
+	VFMADD213PD Y5, Y3, Y1
+	VMOVUPS     Y0, (AX)(SI*8)
+	VMOVUPS     Y1, 32(AX)(SI*8)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, BX
+	JMP         rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -6629,6 +7232,18 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        BX, $0x00000004
+	JL          part
+	VMOVUPS     (CX)(SI*8), Y0
+	VMOVUPS     (DX)(SI*8), Y1
+	VMOVUPS     (AX)(SI*8), Y2
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(SI*8)
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, BX
+	JMP         rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -6840,6 +7455,23 @@ turn:
 	JGE         loop
 
 rest:
+	CMPQ        SI, $0x00000008
+	JL          part
+	VMOVUPS     (BX)(DI*8), Y0
+	VMOVUPS     32(BX)(DI*8), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVUPS     (CX)(DI*4), Y1
+	VSUBPS      Y0, Y1, Y1
+	VMOVUPS     (DX)(DI*4), Y0
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(DI*4)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JMP         rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -7013,6 +7645,19 @@ turn:
 	JGE     loop
 
 rest:
+	CMPQ    SI, $0x00000004
+	JL      part
+	VMOVUPS (CX)(DI*8), Y0
+	VMOVUPS (BX)(DI*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS (DX)(DI*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*8)
+	ADDQ    $0x00000004, DI
+	SUBQ    $0x00000004, SI
+	JMP     rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -7426,6 +8071,52 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(DI*4), Y0
+	VBROADCASTSS constants<>+368(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+376(SB), Y0
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+144(SB), Y1
+	VBROADCASTSS constants<>+384(SB), Y2
+	VFMADD213PS  Y2, Y0, Y1
+	VSUBPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFNMADD213PS Y0, Y2, Y3
+	VBROADCASTSS constants<>+168(SB), Y0
+	VFNMADD213PS Y3, Y0, Y2
+	VBROADCASTSS constants<>+392(SB), Y0
+	VBROADCASTSS constants<>+400(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+408(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+416(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+424(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+352(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y0
+	VPSRLD       $0x01, Y1, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (BX)(DI*8), Y1
+	VMOVUPS      32(BX)(DI*8), Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      (CX)(DI*4), Y2
+	VFNMADD213PS Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -7915,6 +8606,59 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+432(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+440(SB), Y0
+	VMINPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+232(SB), Y1
+	VBROADCASTSD constants<>+448(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VSUBPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y0
+	VFNMADD213PD Y3, Y0, Y2
+	VMULPD       Y2, Y2, Y0
+	VBROADCASTSD constants<>+456(SB), Y3
+	VBROADCASTSD constants<>+464(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+472(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+480(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+488(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+496(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y0, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VFMADD213PD  Y4, Y2, Y5
+	VPSRLQ       $0x01, Y1, Y0
+	VPSLLQ       $0x34, Y0, Y2
+	VMULPD       Y2, Y5, Y5
+	VPSUBQ       Y0, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPS      (BX)(DI*8), Y0
+	VMOVUPS      (CX)(DI*8), Y1
+	VFNMADD213PD Y1, Y0, Y5
+	VMOVUPS      Y5, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 

@@ -452,6 +452,70 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y1
+	VCVTPS2PD    16(CX)(BX*4), Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y1, Y5
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y3, Y3
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y4, Y7, Y7
+	VSUBPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFNMADD231PD Y4, Y7, Y1
+	VFNMADD213PD Y2, Y6, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFNMADD213PD Y1, Y2, Y7
+	VFNMADD213PD Y4, Y2, Y6
+	VMULPD       Y7, Y7, Y1
+	VMULPD       Y6, Y6, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y1, Y4, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y6, Y2
+	VFMADD213PD  Y7, Y9, Y1
+	VFMADD213PD  Y6, Y4, Y2
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y3, Y2, Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      (CX)(BX*4), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y4
+	VCMPPS       $0x01, Y4, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBLENDVPS    Y3, Y1, Y4, Y3
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x00, Y1, Y2, Y1
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -952,6 +1016,58 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y1
+	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y2, Y4
+	VSUBPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFNMADD213PD Y1, Y4, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFNMADD213PD Y5, Y4, Y6
+	VBROADCASTSD constants<>+224(SB), Y5
+	VFNMADD213PD Y6, Y5, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+240(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+248(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMULPD       Y5, Y4, Y5
+	VFMADD213PD  Y4, Y6, Y5
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPD       Y2, Y5, Y5
+	VBROADCASTSD constants<>+296(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+304(SB), Y4
+	VCMPPD       $0x01, Y4, Y2, Y2
+	VBROADCASTSD constants<>+312(SB), Y4
+	VBLENDVPD    Y2, Y5, Y4, Y2
+	VCMPPD       $0x00, Y3, Y1, Y3
+	VBLENDVPD    Y3, Y1, Y2, Y3
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPD        Y0, Y1, Y0
+	VMOVUPS      Y3, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -1488,6 +1604,72 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y1
+	VCVTPS2PD    16(DX)(SI*4), Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y1, Y5
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y3, Y3
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y4, Y7, Y7
+	VSUBPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFNMADD231PD Y4, Y7, Y1
+	VFNMADD213PD Y2, Y6, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFNMADD213PD Y1, Y2, Y7
+	VFNMADD213PD Y4, Y2, Y6
+	VMULPD       Y7, Y7, Y1
+	VMULPD       Y6, Y6, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y1, Y4, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y6, Y2
+	VFMADD213PD  Y7, Y9, Y1
+	VFMADD213PD  Y6, Y4, Y2
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y3, Y2, Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+208(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VMOVUPS      (CX)(SI*4), Y1
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2018,6 +2200,61 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y1
+	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y2, Y4
+	VSUBPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+152(SB), Y3
+	VFNMADD213PD Y1, Y4, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFNMADD213PD Y3, Y4, Y5
+	VBROADCASTSD constants<>+224(SB), Y3
+	VFNMADD213PD Y5, Y3, Y4
+	VMULPD       Y4, Y4, Y3
+	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VMULPD       Y3, Y4, Y3
+	VFMADD213PD  Y4, Y5, Y3
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+296(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VBROADCASTSD constants<>+312(SB), Y2
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VMOVUPS      (CX)(SI*8), Y2
+	VMULPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPD        Y0, Y1, Y0
+	VMOVUPS      Y2, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -2520,6 +2757,67 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y1
+	VCVTPS2PD    16(CX)(BX*4), Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y1, Y5
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y3, Y3
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y4, Y7, Y7
+	VSUBPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFNMADD231PD Y4, Y7, Y1
+	VFNMADD213PD Y2, Y6, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFNMADD213PD Y1, Y2, Y7
+	VFNMADD213PD Y4, Y2, Y6
+	VMULPD       Y7, Y7, Y1
+	VMULPD       Y6, Y6, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y1, Y4, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y6, Y2
+	VFMADD213PD  Y7, Y9, Y1
+	VFMADD213PD  Y6, Y4, Y2
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y3, Y2, Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      (CX)(BX*4), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+208(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3000,6 +3298,56 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y1
+	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y2, Y4
+	VSUBPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+152(SB), Y3
+	VFNMADD213PD Y1, Y4, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFNMADD213PD Y3, Y4, Y5
+	VBROADCASTSD constants<>+224(SB), Y3
+	VFNMADD213PD Y5, Y3, Y4
+	VMULPD       Y4, Y4, Y3
+	VBROADCASTSD constants<>+232(SB), Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VMULPD       Y3, Y4, Y3
+	VFMADD213PD  Y4, Y5, Y3
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+296(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VBROADCASTSD constants<>+312(SB), Y2
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VORPD        Y0, Y2, Y0
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -3559,6 +3907,76 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y1
+	VCVTPS2PD    16(DX)(SI*4), Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y1, Y5
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y3, Y3
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y4, Y7, Y7
+	VSUBPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFNMADD231PD Y4, Y7, Y1
+	VFNMADD213PD Y2, Y6, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFNMADD213PD Y1, Y2, Y7
+	VFNMADD213PD Y4, Y2, Y6
+	VMULPD       Y7, Y7, Y1
+	VMULPD       Y6, Y6, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y1, Y4, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y6, Y2
+	VFMADD213PD  Y7, Y9, Y1
+	VFMADD213PD  Y6, Y4, Y2
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y3, Y2, Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y4
+	VCMPPS       $0x01, Y4, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBLENDVPS    Y3, Y1, Y4, Y3
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x00, Y1, Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y4
+	VBROADCASTSS constants<>+328(SB), Y2
+	VXORPS       Y2, Y4, Y4
+	VMOVUPS      (CX)(SI*4), Y2
+	VMULPS       Y4, Y2, Y4
+	VCMPPS       $0x04, Y1, Y2, Y2
+	VANDPS       Y4, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y2, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -4121,6 +4539,64 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y1
+	VBROADCASTSD constants<>+136(SB), Y2
+	VBROADCASTSD constants<>+128(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y2, Y4
+	VSUBPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFNMADD213PD Y1, Y4, Y5
+	VBROADCASTSD constants<>+160(SB), Y6
+	VFNMADD213PD Y5, Y4, Y6
+	VBROADCASTSD constants<>+224(SB), Y5
+	VFNMADD213PD Y6, Y5, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+232(SB), Y6
+	VBROADCASTSD constants<>+240(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+248(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMULPD       Y5, Y4, Y5
+	VFMADD213PD  Y4, Y6, Y5
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPD       Y2, Y5, Y5
+	VBROADCASTSD constants<>+296(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+304(SB), Y4
+	VCMPPD       $0x01, Y4, Y2, Y2
+	VBROADCASTSD constants<>+312(SB), Y4
+	VBLENDVPD    Y2, Y5, Y4, Y2
+	VCMPPD       $0x00, Y3, Y1, Y4
+	VBLENDVPD    Y4, Y1, Y2, Y4
+	VBROADCASTSD constants<>+336(SB), Y1
+	VXORPD       Y1, Y4, Y4
+	VMOVUPS      (CX)(SI*8), Y1
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VANDPS       Y4, Y1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VORPD        Y0, Y2, Y0
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -4975,6 +5451,110 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y1
+	VCVTPS2PD    16(CX)(BX*4), Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y1, Y5
+	VMOVAPS      Y4, Y6
+	VFMADD231PD  Y3, Y2, Y6
+	VBROADCASTSD constants<>+144(SB), Y7
+	VADDPD       Y7, Y5, Y5
+	VADDPD       Y7, Y6, Y6
+	VSUBPD       Y7, Y5, Y8
+	VSUBPD       Y7, Y6, Y9
+	VSUBPD       Y4, Y8, Y8
+	VSUBPD       Y4, Y9, Y9
+	VBROADCASTSD constants<>+152(SB), Y4
+	VMOVAPS      Y1, Y10
+	VFNMADD231PD Y4, Y8, Y10
+	VMOVAPS      Y2, Y11
+	VFNMADD231PD Y4, Y9, Y11
+	VBROADCASTSD constants<>+160(SB), Y12
+	VFNMADD213PD Y10, Y12, Y8
+	VFNMADD213PD Y11, Y12, Y9
+	VMULPD       Y8, Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VBROADCASTSD constants<>+168(SB), Y13
+	VBROADCASTSD constants<>+176(SB), Y14
+	VMOVAPS      Y14, Y15
+	VFMADD231PD  Y10, Y13, Y15
+	VMOVAPS      Y14, Y12
+	VFMADD231PD  Y11, Y13, Y12
+	VBROADCASTSD constants<>+184(SB), Y13
+	VFMADD213PD  Y13, Y10, Y15
+	VFMADD213PD  Y13, Y11, Y12
+	VBROADCASTSD constants<>+192(SB), Y13
+	VFMADD213PD  Y13, Y10, Y15
+	VFMADD213PD  Y13, Y11, Y12
+	VMULPD       Y10, Y8, Y10
+	VMULPD       Y11, Y9, Y11
+	VFMADD213PD  Y8, Y15, Y10
+	VFMADD213PD  Y9, Y12, Y11
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y6, Y6
+	VXORPD       Y5, Y10, Y10
+	VXORPD       Y6, Y11, Y11
+	VBROADCASTSD constants<>+320(SB), Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y3, Y1, Y6
+	VFMADD213PD  Y5, Y2, Y3
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y7, Y3, Y3
+	VSUBPD       Y7, Y6, Y8
+	VSUBPD       Y7, Y3, Y7
+	VSUBPD       Y5, Y8, Y8
+	VSUBPD       Y5, Y7, Y7
+	VFNMADD231PD Y4, Y8, Y1
+	VFNMADD213PD Y2, Y7, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFNMADD213PD Y1, Y2, Y8
+	VFNMADD213PD Y4, Y2, Y7
+	VMULPD       Y8, Y8, Y1
+	VMULPD       Y7, Y7, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VMOVAPS      Y14, Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VFMADD213PD  Y14, Y2, Y4
+	VBROADCASTSD constants<>+184(SB), Y9
+	VFMADD213PD  Y9, Y1, Y5
+	VFMADD213PD  Y9, Y2, Y4
+	VFMADD213PD  Y13, Y1, Y5
+	VFMADD213PD  Y13, Y2, Y4
+	VMULPD       Y1, Y8, Y1
+	VMULPD       Y2, Y7, Y2
+	VFMADD213PD  Y8, Y5, Y1
+	VFMADD213PD  Y7, Y4, Y2
+	VPSLLQ       $0x3f, Y6, Y6
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y6, Y1, Y1
+	VXORPD       Y3, Y2, Y2
+	VDIVPD       Y1, Y10, Y10
+	VDIVPD       Y2, Y11, Y11
+	VCVTPD2PSY   Y10, X10
+	VCVTPD2PSY   Y11, X11
+	VINSERTF128  $0x01, X11, Y10, Y10
+	VMOVUPS      (CX)(BX*4), Y1
+	VBROADCASTSS constants<>+200(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+208(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VBLENDVPS    Y2, Y10, Y3, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y3, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 
@@ -5597,6 +6177,77 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y1
+	VCVTPS2PD    16(DX)(SI*4), Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y3, Y1, Y5
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y3, Y3
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y4, Y7, Y7
+	VSUBPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFNMADD231PD Y4, Y7, Y1
+	VFNMADD213PD Y2, Y6, Y4
+	VBROADCASTSD constants<>+160(SB), Y2
+	VFNMADD213PD Y1, Y2, Y7
+	VFNMADD213PD Y4, Y2, Y6
+	VMULPD       Y7, Y7, Y1
+	VMULPD       Y6, Y6, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBROADCASTSD constants<>+176(SB), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y1, Y4, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y1, Y9
+	VFMADD213PD  Y8, Y2, Y4
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y6, Y2
+	VFMADD213PD  Y7, Y9, Y1
+	VFMADD213PD  Y6, Y4, Y2
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y3, Y2, Y2
+	VMULPD       Y1, Y1, Y1
+	VMULPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+344(SB), Y3
+	VDIVPD       Y1, Y3, Y1
+	VDIVPD       Y2, Y3, Y3
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y1, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+208(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VMOVUPS      (CX)(SI*4), Y1
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -6355,6 +7006,30 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VCVTPS2PD    (DX)(SI*4), Y0
+	VCVTPS2PD    16(DX)(SI*4), Y1
+	VBROADCASTSD constants<>+344(SB), Y2
+	VFMADD213PD  Y2, Y0, Y0
+	VFMADD213PD  Y2, Y1, Y1
+	VCVTPS2PD    (CX)(SI*4), Y2
+	VCVTPS2PD    16(CX)(SI*4), Y3
+	VDIVPD       Y0, Y2, Y2
+	VDIVPD       Y1, Y3, Y3
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -7028,6 +7703,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+440(SB), Y1
+	VFNMADD213PS Y1, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VDIVPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -7215,6 +7907,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+344(SB), Y1
+	VFNMADD213PD Y1, Y0, Y0
+	VSQRTPD      Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y1
+	VDIVPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -7890,6 +8599,25 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+440(SB), Y1
+	VFNMADD213PS Y1, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VBROADCASTSS constants<>+328(SB), Y2
+	VXORPS       Y2, Y1, Y2
+	VDIVPS       Y0, Y2, Y2
+	VBROADCASTSS constants<>+128(SB), Y0
+	VCMPPS       $0x04, Y0, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -8091,6 +8819,25 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+344(SB), Y1
+	VFNMADD213PD Y1, Y0, Y0
+	VSQRTPD      Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y1
+	VBROADCASTSD constants<>+336(SB), Y2
+	VXORPD       Y2, Y1, Y2
+	VDIVPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+128(SB), Y0
+	VCMPPD       $0x04, Y0, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -9031,6 +9778,63 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VCVTPS2PD    (CX)(BX*4), Y0
+	VCVTPS2PD    16(CX)(BX*4), Y1
+	VBROADCASTSD constants<>+296(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMINPD       Y0, Y2, Y3
+	VMINPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VADDPD       Y4, Y3, Y5
+	VADDPD       Y4, Y2, Y6
+	VSUBPD       Y4, Y5, Y7
+	VSUBPD       Y4, Y6, Y4
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y4, Y2, Y2
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y2, Y2, Y7
+	VBROADCASTSD constants<>+448(SB), Y8
+	VBROADCASTSD constants<>+456(SB), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VFMADD213PD  Y9, Y7, Y8
+	VBROADCASTSD constants<>+464(SB), Y9
+	VFMADD213PD  Y9, Y4, Y10
+	VFMADD213PD  Y9, Y7, Y8
+	VBROADCASTSD constants<>+472(SB), Y9
+	VFMADD213PD  Y9, Y4, Y10
+	VFMADD213PD  Y9, Y7, Y8
+	VMULPD       Y4, Y3, Y4
+	VMULPD       Y7, Y2, Y7
+	VFMADD213PD  Y3, Y10, Y4
+	VFMADD213PD  Y2, Y8, Y7
+	VPSLLQ       $0x3f, Y5, Y5
+	VPSLLQ       $0x3f, Y6, Y6
+	VXORPD       Y5, Y4, Y4
+	VXORPD       Y6, Y7, Y7
+	VDIVPD       Y0, Y4, Y4
+	VDIVPD       Y1, Y7, Y7
+	VBROADCASTSD constants<>+128(SB), Y0
+	VADDPD       Y0, Y4, Y4
+	VADDPD       Y0, Y7, Y7
+	VCVTPD2PSY   Y4, X4
+	VCVTPD2PSY   Y7, X7
+	VINSERTF128  $0x01, X7, Y4, Y4
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VBROADCASTSS constants<>+440(SB), Y1
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
 	TESTQ DX, DX
 	JE    done
 

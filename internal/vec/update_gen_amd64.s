@@ -157,6 +157,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VBROADCASTSS decay+32(FP), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VMOVUPS      (CX)(SI*4), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (DX)(SI*4), Y3
+	VFMADD213PS  Y3, Y1, Y0
+	VBROADCASTSS rate+36(FP), Y1
+	VFNMADD213PS Y2, Y0, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -338,6 +355,23 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VBROADCASTSD decay+32(FP), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VMOVUPS      (CX)(SI*8), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (DX)(SI*8), Y3
+	VFMADD213PD  Y3, Y1, Y0
+	VBROADCASTSD rate+40(FP), Y1
+	VFNMADD213PD Y2, Y0, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
 	TESTQ BX, BX
 	JE    done
 
@@ -602,6 +636,34 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VBROADCASTSS decay+40(FP), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(DI*4), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (BX)(DI*4), Y3
+	VFMADD213PS  Y3, Y1, Y0
+	VBROADCASTSS take+48(FP), Y1
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      (CX)(DI*4), Y0
+	VBROADCASTSS momentum+44(FP), Y3
+	VFMADD213PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+136(SB), Y0
+	VANDPS       Y0, Y3, Y0
+	VBROADCASTSS constants<>+144(SB), Y1
+	VCMPPS       $0x05, Y1, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS rate+52(FP), Y1
+	VFNMADD213PS Y2, Y0, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      Y0, (CX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -877,6 +939,34 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VBROADCASTSD decay+40(FP), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(DI*8), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (BX)(DI*8), Y3
+	VFMADD213PD  Y3, Y1, Y0
+	VBROADCASTSD take+56(FP), Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPS      (CX)(DI*8), Y0
+	VBROADCASTSD momentum+48(FP), Y3
+	VFMADD213PD  Y1, Y0, Y3
+	VBROADCASTSD constants<>+152(SB), Y0
+	VANDPD       Y0, Y3, Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VCMPPD       $0x05, Y1, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSD rate+64(FP), Y1
+	VFNMADD213PD Y2, Y0, Y1
+	VMOVUPS      Y1, (AX)(DI*8)
+	VMOVUPS      Y0, (CX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -1164,6 +1254,35 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VBROADCASTSS decay+40(FP), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(DI*4), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (BX)(DI*4), Y3
+	VFMADD213PS  Y3, Y1, Y0
+	VBROADCASTSS take+48(FP), Y1
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      (CX)(DI*4), Y3
+	VBROADCASTSS momentum+44(FP), Y4
+	VFMADD213PS  Y1, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y1
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+144(SB), Y5
+	VCMPPS       $0x05, Y5, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VFMADD213PS  Y0, Y1, Y4
+	VBROADCASTSS rate+52(FP), Y0
+	VFNMADD213PS Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, (CX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -1452,6 +1571,35 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VBROADCASTSD decay+40(FP), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VMOVUPS      (DX)(DI*8), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (BX)(DI*8), Y3
+	VFMADD213PD  Y3, Y1, Y0
+	VBROADCASTSD take+56(FP), Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPS      (CX)(DI*8), Y3
+	VBROADCASTSD momentum+48(FP), Y4
+	VFMADD213PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y1
+	VANDPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+160(SB), Y5
+	VCMPPD       $0x05, Y5, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VFMADD213PD  Y0, Y1, Y4
+	VBROADCASTSD rate+64(FP), Y0
+	VFNMADD213PD Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(DI*8)
+	VMOVUPS      Y1, (CX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
 	TESTQ SI, SI
 	JE    done
 
@@ -1871,6 +2019,51 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000008
+	JL           part
+	VBROADCASTSS decay+48(FP), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VMOVUPS      (BX)(R8*4), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (SI)(R8*4), Y3
+	VFMADD213PS  Y3, Y1, Y0
+	VBROADCASTSS take2+64(FP), Y1
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      (DX)(R8*4), Y3
+	VBROADCASTSS keep2+60(FP), Y4
+	VFMADD213PS  Y1, Y3, Y4
+	VBROADCASTSS constants<>+136(SB), Y1
+	VANDPS       Y1, Y4, Y3
+	VBROADCASTSS constants<>+144(SB), Y5
+	VCMPPS       $0x05, Y5, Y3, Y3
+	VANDPS       Y4, Y3, Y3
+	VSQRTPS      Y3, Y4
+	VBROADCASTSS correction+68(FP), Y6
+	VBROADCASTSS epsilon+72(FP), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS take1+56(FP), Y4
+	VMULPS       Y0, Y4, Y4
+	VMOVUPS      (CX)(R8*4), Y0
+	VBROADCASTSS keep1+52(FP), Y7
+	VFMADD213PS  Y4, Y0, Y7
+	VANDPS       Y1, Y7, Y1
+	VCMPPS       $0x05, Y5, Y1, Y1
+	VANDPS       Y7, Y1, Y1
+	VDIVPS       Y6, Y1, Y6
+	VBROADCASTSS shrink+80(FP), Y0
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS rate+76(FP), Y2
+	VFNMADD213PS Y0, Y6, Y2
+	VMOVUPS      Y2, (AX)(R8*4)
+	VMOVUPS      Y1, (CX)(R8*4)
+	VMOVUPS      Y3, (DX)(R8*4)
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x00000008, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -2306,6 +2499,51 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         DI, $0x00000004
+	JL           part
+	VBROADCASTSD decay+48(FP), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VMOVUPS      (BX)(R8*8), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      (SI)(R8*8), Y3
+	VFMADD213PD  Y3, Y1, Y0
+	VBROADCASTSD take2+80(FP), Y1
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPS      (DX)(R8*8), Y3
+	VBROADCASTSD keep2+72(FP), Y4
+	VFMADD213PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+152(SB), Y1
+	VANDPD       Y1, Y4, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VCMPPD       $0x05, Y5, Y3, Y3
+	VANDPS       Y4, Y3, Y3
+	VSQRTPD      Y3, Y4
+	VBROADCASTSD correction+88(FP), Y6
+	VBROADCASTSD epsilon+96(FP), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD take1+64(FP), Y4
+	VMULPD       Y0, Y4, Y4
+	VMOVUPS      (CX)(R8*8), Y0
+	VBROADCASTSD keep1+56(FP), Y7
+	VFMADD213PD  Y4, Y0, Y7
+	VANDPD       Y1, Y7, Y1
+	VCMPPD       $0x05, Y5, Y1, Y1
+	VANDPS       Y7, Y1, Y1
+	VDIVPD       Y6, Y1, Y6
+	VBROADCASTSD shrink+112(FP), Y0
+	VMULPD       Y2, Y0, Y0
+	VBROADCASTSD rate+104(FP), Y2
+	VFNMADD213PD Y0, Y6, Y2
+	VMOVUPS      Y2, (AX)(R8*8)
+	VMOVUPS      Y1, (CX)(R8*8)
+	VMOVUPS      Y3, (DX)(R8*8)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000004, DI
+	JMP          rest
+
+part:
 	TESTQ DI, DI
 	JE    done
 
@@ -2821,6 +3059,57 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R8, $0x00000008
+	JL           part
+	VBROADCASTSS decay+56(FP), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y2
+	VMOVUPS      (SI)(R9*4), Y3
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      (DI)(R9*4), Y4
+	VFMADD213PS  Y4, Y2, Y0
+	VBROADCASTSS take+64(FP), Y2
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      (CX)(R9*4), Y4
+	VBROADCASTSS keep+60(FP), Y5
+	VFMADD213PS  Y2, Y5, Y4
+	VBROADCASTSS constants<>+136(SB), Y2
+	VANDPS       Y2, Y4, Y6
+	VBROADCASTSS constants<>+144(SB), Y7
+	VCMPPS       $0x05, Y7, Y6, Y6
+	VANDPS       Y4, Y6, Y6
+	VBROADCASTSS takeMean+68(FP), Y4
+	VMULPS       Y0, Y4, Y4
+	VMOVUPS      (BX)(R9*4), Y8
+	VFMADD213PS  Y4, Y8, Y5
+	VANDPS       Y2, Y5, Y4
+	VCMPPS       $0x05, Y7, Y4, Y4
+	VANDPS       Y5, Y4, Y4
+	VMOVAPS      Y6, Y5
+	VFNMADD231PS Y4, Y4, Y5
+	VMAXPS       Y5, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VBROADCASTSS epsilon+72(FP), Y5
+	VADDPS       Y5, Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      (DX)(R9*4), Y1
+	VBROADCASTSS momentum+76(FP), Y5
+	VFMADD213PS  Y0, Y1, Y5
+	VANDPS       Y2, Y5, Y2
+	VCMPPS       $0x05, Y7, Y2, Y2
+	VANDPS       Y5, Y2, Y2
+	VBROADCASTSS rate+80(FP), Y0
+	VFNMADD213PS Y3, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*4)
+	VMOVUPS      Y6, (CX)(R9*4)
+	VMOVUPS      Y2, (DX)(R9*4)
+	VMOVUPS      Y4, (BX)(R9*4)
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x00000008, R8
+	JMP          rest
+
+part:
 	TESTQ R8, R8
 	JE    done
 
@@ -3342,6 +3631,57 @@ turn:
 	JGE          loop
 
 rest:
+	CMPQ         R8, $0x00000004
+	JL           part
+	VBROADCASTSD decay+56(FP), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VMOVUPS      (SI)(R9*8), Y3
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      (DI)(R9*8), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD take+72(FP), Y2
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPS      (CX)(R9*8), Y4
+	VBROADCASTSD keep+64(FP), Y5
+	VFMADD213PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+152(SB), Y2
+	VANDPD       Y2, Y4, Y6
+	VBROADCASTSD constants<>+160(SB), Y7
+	VCMPPD       $0x05, Y7, Y6, Y6
+	VANDPS       Y4, Y6, Y6
+	VBROADCASTSD takeMean+80(FP), Y4
+	VMULPD       Y0, Y4, Y4
+	VMOVUPS      (BX)(R9*8), Y8
+	VFMADD213PD  Y4, Y8, Y5
+	VANDPD       Y2, Y5, Y4
+	VCMPPD       $0x05, Y7, Y4, Y4
+	VANDPS       Y5, Y4, Y4
+	VMOVAPS      Y6, Y5
+	VFNMADD231PD Y4, Y4, Y5
+	VMAXPD       Y5, Y1, Y1
+	VSQRTPD      Y1, Y1
+	VBROADCASTSD epsilon+88(FP), Y5
+	VADDPD       Y5, Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      (DX)(R9*8), Y1
+	VBROADCASTSD momentum+96(FP), Y5
+	VFMADD213PD  Y0, Y1, Y5
+	VANDPD       Y2, Y5, Y2
+	VCMPPD       $0x05, Y7, Y2, Y2
+	VANDPS       Y5, Y2, Y2
+	VBROADCASTSD rate+104(FP), Y0
+	VFNMADD213PD Y3, Y2, Y0
+	VMOVUPS      Y0, (AX)(R9*8)
+	VMOVUPS      Y6, (CX)(R9*8)
+	VMOVUPS      Y2, (DX)(R9*8)
+	VMOVUPS      Y4, (BX)(R9*8)
+	ADDQ         $0x00000004, R9
+	SUBQ         $0x00000004, R8
+	JMP          rest
+
+part:
 	TESTQ R8, R8
 	JE    done
 

@@ -14,6 +14,8 @@ type target struct {
 	interleaves []int // the numbers of steps to try in a turn, the most first
 	// overwritesAddend says that a fused multiply-add cannot put its result over a factor.
 	overwritesAddend bool
+	// slowMaskedStore says that some processors take a dozen cycles or more for one.
+	slowMaskedStore bool
 }
 
 var targets = []*target{avx512, avx2, neon}
@@ -137,9 +139,12 @@ func (a *allocator) evict(registers bank, keep []*value) int {
 // plan is a kernel ready to be encoded.
 type plan struct {
 	*loop
-	main, tail []instruction
-	slots      int
+	main, single, tail []instruction // single, if not nil, takes the whole vectors that main leaves
+	slots              int
 }
+
+// longTurn is the number of instructions in a turn beside which the cost of masks does not show.
+const longTurn = 200
 
 // planLoop interleaves as many steps as fit in the registers with little saving to the stack.
 func planLoop(k *Kernel, target *target) plan {
@@ -152,13 +157,19 @@ func planLoop(k *Kernel, target *target) plan {
 		if !final && l.pinned > 8 {
 			continue
 		}
-		main, slots := allocate(l.lower(false), target, l.pinned)
+		main, slots := allocate(l.lower(interleave, false), target, l.pinned)
 		if !final && slots*14 > len(main) {
 			continue
 		}
-		tail, tailSlots := allocate(l.lower(true), target, l.pinned)
+		tail, tailSlots := allocate(l.lower(1, true), target, l.pinned)
+		var single []instruction
+		if target.slowMaskedStore && interleave > 1 && len(k.outputs) > 0 && len(main) < longTurn {
+			var singleSlots int
+			single, singleSlots = allocate(l.lower(1, false), target, l.pinned)
+			slots = max(slots, singleSlots)
+		}
 		report("%s float%d %s: %d steps in %d instructions, %d spills", k.name, 8*k.Type, target.name, interleave, len(main), slots)
-		return plan{l, main, tail, max(slots, tailSlots)}
+		return plan{l, main, single, tail, max(slots, tailSlots)}
 	}
 	panic("unreachable")
 }

@@ -69,12 +69,9 @@ type body struct {
 	tails  map[[2]int]*value
 }
 
-// lower returns one turn: the interleaved steps, or a single step under the tail's mask.
-func (l *loop) lower(masked bool) []instruction {
-	b := &body{loop: l, steps: l.interleave, masked: masked, values: map[V][]*value{}, tails: map[[2]int]*value{}}
-	if masked {
-		b.steps = 1
-	}
+// lower returns one turn of some interleaved steps. Only a single one can be under the tail's mask.
+func (l *loop) lower(steps int, masked bool) []instruction {
+	b := &body{loop: l, steps: steps, masked: masked, values: map[V][]*value{}, tails: map[[2]int]*value{}}
 	for _, v := range l.order {
 		if v.op != opLoad { // loaded by its first user
 			b.get(v)

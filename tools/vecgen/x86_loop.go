@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	avx2   = &target{name: "AVX2", arch: "amd64", bytes: 32, vectors: 16, interleaves: []int{4, 2, 1}}
+	avx2   = &target{name: "AVX2", arch: "amd64", bytes: 32, vectors: 16, interleaves: []int{4, 2, 1}, slowMaskedStore: true}
 	avx512 = &target{name: "AVX512", arch: "amd64", bytes: 64, vectors: 32, masks: 7, interleaves: []int{4, 2, 1}}
 )
 
@@ -133,6 +133,15 @@ func (f *function) write() {
 	f.JGE(op.LabelRef("loop"))
 
 	f.Label("rest")
+	if f.single != nil {
+		f.CMPQ(left, op.U32(lanes))
+		f.JL(op.LabelRef("part"))
+		f.encodeAll(f.single)
+		f.ADDQ(op.U32(lanes), f.index)
+		f.SUBQ(op.U32(lanes), left)
+		f.JMP(op.LabelRef("rest"))
+		f.Label("part")
+	}
 	f.TESTQ(left, left)
 	f.JE(op.LabelRef("done"))
 	f.Label("tail")
