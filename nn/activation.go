@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -73,6 +74,29 @@ type ELU struct {
 // Forward implements Module.
 func (e ELU) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	return p.adopt(x).ELU(cmp.Or(e.Alpha, 1))
+}
+
+// functionOf returns the elementwise function that a module applies, or nil if it is no such activation.
+func functionOf(m Module) *scalar.Function {
+	switch m.(type) {
+	case ReLU:
+		return scalar.ReLU
+	case Tanh:
+		return scalar.Tanh
+	case Sigmoid:
+		return scalar.Sigmoid
+	case GELU:
+		return scalar.GELU
+	case SiLU:
+		return scalar.SiLU
+	case Softplus:
+		return scalar.Softplus
+	case Mish:
+		return scalar.Mish
+	case GELUTanh:
+		return scalar.GELUTanh
+	}
+	return nil
 }
 
 // Softmax applies Tensor.Softmax.

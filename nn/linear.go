@@ -1,8 +1,8 @@
 package nn
 
 import (
-	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -21,9 +21,10 @@ func NewLinear(in, out int, opts ...Option) *Linear {
 
 // Forward implements Module.
 func (l *Linear) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return l.forward(p, x, ops.Linear)
+	return l.forward(p, x, nil)
 }
 
-func (l *Linear) forward(p *Pass, x *tensor.Tensor, linear func(x, weight, bias *engine.Value) *engine.Value) *tensor.Tensor {
-	return wrap(linear(unwrap(p.adopt(x)), unwrap(p.Use(l.Weight)), p.useOptional(l.Bias)))
+// forward also applies an activation, unless that is nil.
+func (l *Linear) forward(p *Pass, x *tensor.Tensor, activation *scalar.Function) *tensor.Tensor {
+	return wrap(ops.LinearMap(activation, unwrap(p.adopt(x)), unwrap(p.Use(l.Weight)), p.useOptional(l.Bias)))
 }

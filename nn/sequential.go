@@ -44,10 +44,13 @@ func requireModule(op string, m Module) {
 // advance runs the first module, and with it those that its kernel can take over. It returns the rest.
 // The types must match exactly: one that embeds a layer may have a Forward of its own.
 func (s Sequential) advance(p *Pass, x *tensor.Tensor) (*tensor.Tensor, Sequential) {
+	if m, ok := s[0].(*Linear); ok {
+		if f := functionOf(s.at(1)); f != nil {
+			return m.forward(p, x, f), s[2:]
+		}
+	}
 	if _, rectifies := s.at(1).(ReLU); rectifies {
 		switch m := s[0].(type) {
-		case *Linear:
-			return m.forward(p, x, ops.LinearReLU), s[2:]
 		case *BatchNorm:
 			return m.forward(p, x, nil, true), s[2:]
 		case *Conv1D:

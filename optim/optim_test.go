@@ -1,6 +1,7 @@
 package optim_test
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"sync"
@@ -30,6 +31,26 @@ func TestNonFiniteStepNamesTheParameterAndChangesNothing(t *testing.T) {
 		assert.ErrorContains(t, err, "the loss is +Inf", name)
 		assert.Equal(t, weights, plainState(nn.State(model)), name)
 		assert.Equal(t, state, plainState(l.State()), name)
+	}
+}
+
+func TestAnyOneOfManyGradientsCanStopAStep(t *testing.T) {
+	params := make([]*nn.Parameter, 20)
+	for i := range params {
+		params[i] = weightsOf(0)
+	}
+	opt := optim.NewSGD(params, 1)
+	for bad := range params {
+		_, err := opt.Step(func(p *nn.Pass) *tensor.Tensor {
+			loss := p.Use(params[bad]).Sqrt().Sum()
+			for i, param := range params {
+				if i%7 != 3 { // some get no gradient
+					loss = loss.Add(p.Use(param).Sum())
+				}
+			}
+			return loss
+		})
+		assert.ErrorContains(t, err, fmt.Sprintf("the gradient of parameter %d is not finite", bad))
 	}
 }
 

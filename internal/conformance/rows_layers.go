@@ -4,13 +4,18 @@ import (
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/nn"
 )
 
 func init() {
 	type values = []*engine.Value
-	Add("linear_relu", "F.linear(x, y, z).relu()", primitive(func(in values) *engine.Value { return ops.LinearReLU(in[0], in[1], in[2]) }),
-		Reals(2, 1, 3), Reals(3, 3), Reals(3))
+	addLinear := func(activation string, f *scalar.Function) {
+		Add("linear_"+activation, "F.linear(x, y, z)."+activation+"()",
+			primitive(func(in values) *engine.Value { return ops.LinearMap(f, in[0], in[1], in[2]) }), Reals(2, 1, 3), Reals(3, 3), Reals(3))
+	}
+	addLinear("relu", scalar.ReLU)
+	addLinear("tanh", scalar.Tanh)
 
 	ones := [2]int{1, 1}
 	geometry := kernel.Geometry{Stride: ones, Padding: [2]int{1, 0}, Dilation: ones, Groups: 1}

@@ -146,23 +146,6 @@ func TestMatMulMatchesReference(t *testing.T) {
 	})
 }
 
-func TestLinearGradMatchesReference(t *testing.T) {
-	linearTrials(t, func(l linearTrial) {
-		matrix := func(rows, cols int) *raw.Tensor { return l.guarded(l.dtype, []int{rows, cols}, nil, rows*cols) }
-		operand := func(rows, cols int) *raw.Tensor {
-			t := matrix(rows, cols)
-			copyTensor(t, l.whole(rows, cols))
-			return t
-		}
-		for range 100 {
-			m, n, k := l.upTo(l.upTo(2*rowPiece)), l.upTo(l.upTo(2*narrowRow)), l.upTo(l.upTo(20))
-			out := kernel.Out{matrix(n, k), matrix(1, n).Reshape(n), matrix(m, k)}
-			out[1+l.IntN(3)] = nil
-			l.check(kernel.LinearGrad{}, kernel.In{operand(m, n), operand(m, k), operand(n, k)}, out, 0)
-		}
-	})
-}
-
 func TestBatchedMatMulIgnoresThreads(t *testing.T) {
 	linearTrials(t, func(l linearTrial) {
 		for _, size := range [][2]int{{3, 81}, {40, 17}} {

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/adjoint-go/adjoint/internal/parallel"
 	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/vec"
@@ -37,6 +38,34 @@ func findTuned(f *scalar.Function, order scalar.Order, chained bool, dtype raw.D
 		}
 	}
 	return nil
+}
+
+// runOnSlices runs the routine of a function of one argument, or of a chained derivative of it.
+func runOnSlices[F vec.Float](f *scalar.Function, order scalar.Order, dst, a, b []F) {
+	r, grain := findRoutine[F](f, order)
+	if len(dst) <= grain {
+		r(f, dst, a, b, nil)
+		return
+	}
+	parallel.For(len(dst), grain, func(lo, hi int) { r(f, dst[lo:hi], a[lo:hi], b[min(lo, len(b)):min(hi, len(b))], nil) })
+}
+
+func findRoutine[F vec.Float](f *scalar.Function, order scalar.Order) (r routine[F], grain int) {
+	chained := order.Total() > 0
+	switch r := any(&r).(type) {
+	case *routine[float32]:
+		if t := findTuned(f, order, chained, raw.Float32); t != nil {
+			*r, grain = t.single, t.grain
+		}
+	case *routine[float64]:
+		if t := findTuned(f, order, chained, raw.Float64); t != nil {
+			*r, grain = t.double, t.grain
+		}
+	}
+	if r == nil {
+		return scalarRoutine[F](order), scalarGrain
+	}
+	return r, grain
 }
 
 // These adapt the kernels of package vec, by how many slices they read.

@@ -27,9 +27,8 @@ type PartialOp interface {
 // JointOp is an Op of up to three inputs whose cotangents cost less in one call than one by one.
 type JointOp interface {
 	Op
-	// JointVJP sets the cotangents that are needed, given the output's. It may return false instead,
-	// which leaves them to VJP. No tape tracks g or an input.
-	JointVJP(n *Node, g *Value, needed [3]bool) (cotangents [3]*Value, ok bool)
+	// JointVJP takes the place of VJP, and returns the cotangents that are needed.
+	JointVJP(n *Node, g *Value, needed [3]bool) [3]*Value
 }
 
 // MultiOp is a primitive with several outputs, or whose derivatives share work. In the slices of
@@ -187,6 +186,9 @@ func (n *Node) peel(tape *Tape, in []*Value) *Node {
 	}
 	return n
 }
+
+// Op returns the operation that was applied, or nil for a MultiOp.
+func (n *Node) Op() Op { return n.op }
 
 func (n *Node) name() string {
 	if n.op != nil {

@@ -80,13 +80,15 @@ func (b *backward) visit(n *Node) {
 	if n.site != nil {
 		defer n.blameBackward()
 	}
-	switch {
-	case n.op == nil:
+	switch op := n.op.(type) {
+	case nil:
 		b.visitMulti(n, outputs)
-	case !b.visitJoint(n, outputs[0].cotangent):
+	case JointOp:
+		b.visitJoint(op, n, outputs[0].cotangent)
+	default:
 		for i, slot := range n.slots {
 			if b.needs(slot) && !b.addInPlace(n, &b.slots[slot], outputs[0].cotangent) {
-				b.add(slot, n.op.VJP(n, i, outputs[0].cotangent))
+				b.add(slot, op.VJP(n, i, outputs[0].cotangent))
 			}
 		}
 	}
@@ -97,20 +99,15 @@ func (b *backward) visit(n *Node) {
 	}
 }
 
-func (b *backward) visitJoint(n *Node, g *Value) bool {
-	op, ok := n.op.(JointOp)
-	if !ok || Tracked(g) || Tracked(n.In...) {
-		return false
-	}
+func (b *backward) visitJoint(op JointOp, n *Node, g *Value) {
 	var needed [3]bool
 	for i, slot := range n.slots {
 		needed[i] = b.needs(slot)
 	}
-	cotangents, ok := op.JointVJP(n, g, needed)
+	cotangents := op.JointVJP(n, g, needed)
 	for i, slot := range n.slots {
 		b.add(slot, cotangents[i])
 	}
-	return ok
 }
 
 func (b *backward) visitMulti(n *Node, outputs []slotState) {

@@ -108,6 +108,24 @@ func Tracked(values ...*Value) bool {
 	return false
 }
 
+// RecordedOnce reports whether just one tape tracks the values, a reverse one, and none is checked.
+func RecordedOnce(values ...*Value) bool {
+	var tape *Tape
+	for _, v := range values {
+		if v = v.current(); v.checked {
+			return false
+		}
+		if v.tape == nil {
+			continue
+		}
+		if v.tape.forward || tape != nil && v.tape != tape || v.inner.current().tape != nil {
+			return false
+		}
+		tape = v.tape
+	}
+	return tape != nil
+}
+
 // current drops the layers of tapes that have closed.
 func (v *Value) current() *Value {
 	for v.tape != nil && v.tape.closed.Load() {

@@ -5,12 +5,6 @@ package kernel
 // through stride 0, and k may be 0.
 type MatMul struct{ ReLU bool }
 
-// LinearGrad gives the gradients of x·wᵀ + bias for the cotangent In[0] [m, n], x = In[1] [m, k] and
-// w = In[2] [n, k]: that in w as Out[0], and optionally that in the bias as Out[1] and that in x as
-// Out[2]. The operands are row-major, not empty, and float32 or float64. It only saves calls, so a
-// backend need not offer it.
-type LinearGrad struct{}
-
 // Geometry says how a convolution's kernel moves over height and width. Padding is with zeros, on
 // both sides.
 type Geometry struct {
@@ -62,9 +56,6 @@ type AvgPoolGrad AvgPool
 
 // Name implements Spec.
 func (MatMul) Name() string { return "MatMul" }
-
-// Name implements Spec.
-func (LinearGrad) Name() string { return "LinearGrad" }
 
 // Name implements Spec.
 func (Conv) Name() string { return "Conv" }

@@ -9,7 +9,6 @@ func init() {
 	registerByKind(0, matMul[float64], matMul[int64])
 	register(conv)
 	register(convInputGrad)
-	register(linearGrad)
 	register(convWeightGrad)
 }
 
@@ -30,17 +29,6 @@ func matMul[N number](k kernel.MatMul, a kernel.Args) {
 		}
 		return sum.value()
 	})
-}
-
-func linearGrad(_ kernel.LinearGrad, a kernel.Args) {
-	g, x, w := a.In[0], a.In[1], a.In[2]
-	Backend.Run(kernel.MatMul{}, kernel.Args{In: kernel.In{g.Transpose(0, 1), x}, Out: kernel.Out{a.Out[0]}})
-	if inBias := a.Out[1]; inBias != nil {
-		Backend.Run(kernel.Reduce{Fold: kernel.Sum}, kernel.Args{In: kernel.In{g}, Out: kernel.Out{inBias.Reshape(1, inBias.Size())}})
-	}
-	if inX := a.Out[2]; inX != nil {
-		Backend.Run(kernel.MatMul{}, kernel.Args{In: kernel.In{g, w}, Out: kernel.Out{inX}})
-	}
 }
 
 // eachTerm visits every product x·w that a convolution adds into y, with the row-major positions
