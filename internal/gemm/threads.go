@@ -4,8 +4,8 @@ import "github.com/adjoint-go/adjoint/internal/parallel"
 
 // Costs are counted in float32 multiply-adds.
 const (
-	// parallelCost is the least work, about ten microseconds, that repays moving data between cores.
-	parallelCost = 500_000
+	// parallelCost is the least work, about six microseconds, that repays moving data between cores.
+	parallelCost = 320_000
 	// readCost is that of bringing one element of an operand to a core.
 	readCost = 4
 	// taskRows bounds a task's height, so that a large product has tasks left to even out the load.

@@ -6,7 +6,7 @@ import (
 )
 
 // worthNotClearing is the size from which clearing memory costs more than allocating it.
-const worthNotClearing = 32 << 10
+const worthNotClearing = 2 << 10
 
 // Uncleared is Fresh for memory that is about to be overwritten: its contents are arbitrary.
 // The runtime clears on one thread, which takes as long as most elementwise kernels take on all.
