@@ -11,7 +11,7 @@ const worthNotClearing = 2 << 10
 // Uncleared is Fresh for memory that is about to be overwritten: its contents are arbitrary.
 // The runtime clears on one thread, which takes as long as most elementwise kernels take on all.
 func Uncleared(size int) []byte {
-	if size < worthNotClearing {
+	if size < worthNotClearing && !Poison {
 		return Fresh(size)
 	}
 	// A Builder is the standard library's one way to such memory. Its string is never used as one.
