@@ -17,6 +17,7 @@ type tilesArgs struct {
 	a            unsafe.Pointer // A[i, k] is element aRows[i]+aCols[k]
 	aRows, aCols *int
 	adjacent     int            // aCols comes in runs of four consecutive offsets
+	aCopy        unsafe.Pointer // if not nil, room to which the kernel may copy a tile's rows: whole lines, with aCols[k] = k
 	b            unsafe.Pointer // whole vectors are read, even at a partial edge
 	bStride      int            // from one k to the next
 	bStep        int            // from one tile to the next

@@ -30,7 +30,7 @@ func (b *block[T]) multiply() {
 	var args tilesArgs
 	args.depth = b.a.depth()
 	args.a, args.aCols = unsafe.Pointer(&b.a.data[0]), &b.a.cols.offsets[0]
-	args.adjacent = flag(b.a.cols.adjacent)
+	args.adjacent, args.aCopy = flag(b.a.cols.adjacent), unsafe.Pointer(unsafe.SliceData(b.aCopy))
 	args.bStride, args.cStride = b.b.stride*size, b.cStride*size
 	args.accumulate, args.relu = flag(b.accumulate), flag(b.relu)
 	for i := 0; i < b.a.height(); {
@@ -64,6 +64,9 @@ func (b *block[T]) checkBounds(shape *shape) {
 	_ = b.b.data[lastRow+before*b.b.step+shape.vectorsFor(b.n-before*shape.panel)*shape.lanes-1]
 	_ = b.a.data[b.a.rows.limit+b.a.cols.limit]
 	_ = b.c[(b.a.height()-1)*b.cStride+b.n-1]
+	if b.aCopy != nil {
+		_ = b.aCopy[(tileRows-1)*copyStride+b.a.depth()-1]
+	}
 	if b.bias != nil {
 		_ = b.bias[b.n-1]
 	}

@@ -432,6 +432,51 @@ whole13:
 	VMOVUPS Y11, 32(DX)
 
 stored12:
+	CMPQ tilesArgs_aCopy+0(AX), $0x00
+	JEQ  copied14
+	MOVQ tilesArgs_across+0(AX), DX
+	CMPQ DX, (SP)
+	JNE  later15
+	MOVQ tilesArgs_aCopy+0(AX), DX
+	XORQ R10, R10
+
+line16:
+	VMOVUPS (BX)(R10*4), Y0
+	VMOVUPS Y0, 0*const_copyStride+0(DX)(R10*4)
+	VMOVUPS 32(BX)(R10*4), Y0
+	VMOVUPS Y0, 0*const_copyStride+32(DX)(R10*4)
+	VMOVUPS (SI)(R10*4), Y0
+	VMOVUPS Y0, 4*const_copyStride+0(DX)(R10*4)
+	VMOVUPS 32(SI)(R10*4), Y0
+	VMOVUPS Y0, 4*const_copyStride+32(DX)(R10*4)
+	VMOVUPS (DI)(R10*4), Y0
+	VMOVUPS Y0, 8*const_copyStride+0(DX)(R10*4)
+	VMOVUPS 32(DI)(R10*4), Y0
+	VMOVUPS Y0, 8*const_copyStride+32(DX)(R10*4)
+	VMOVUPS (R8)(R10*4), Y0
+	VMOVUPS Y0, 12*const_copyStride+0(DX)(R10*4)
+	VMOVUPS 32(R8)(R10*4), Y0
+	VMOVUPS Y0, 12*const_copyStride+32(DX)(R10*4)
+	VMOVUPS (R9)(R10*4), Y0
+	VMOVUPS Y0, 16*const_copyStride+0(DX)(R10*4)
+	VMOVUPS 32(R9)(R10*4), Y0
+	VMOVUPS Y0, 16*const_copyStride+32(DX)(R10*4)
+	VMOVUPS (CX)(R10*4), Y0
+	VMOVUPS Y0, 20*const_copyStride+0(DX)(R10*4)
+	VMOVUPS 32(CX)(R10*4), Y0
+	VMOVUPS Y0, 20*const_copyStride+32(DX)(R10*4)
+	ADDQ    $0x00000010, R10
+	CMPQ    R10, tilesArgs_depth+0(AX)
+	JLT     line16
+	LEAQ    0*const_copyStride+0(DX), BX
+	LEAQ    4*const_copyStride+0(DX), SI
+	LEAQ    8*const_copyStride+0(DX), DI
+	LEAQ    12*const_copyStride+0(DX), R8
+	LEAQ    16*const_copyStride+0(DX), R9
+	LEAQ    20*const_copyStride+0(DX), CX
+
+later15:
+copied14:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -439,19 +484,19 @@ stored12:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last14
+	JEQ    last17
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last14:
+last17:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down15:
+down18:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -475,7 +520,7 @@ down15:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across16:
+across19:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -499,12 +544,12 @@ across16:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest17
+	JLT        rest20
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered18
+	JEQ        scattered21
 	SHRQ       $0x02, R12
 
-steps19:
+steps22:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -564,17 +609,17 @@ steps19:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps19
+	JNZ          steps22
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest17
+	JMP          rest20
 
-scattered18:
-rest17:
+scattered21:
+rest20:
 	CMPQ R12, $0x00
-	JEQ  summed20
+	JEQ  summed23
 
-step21:
+step24:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -592,13 +637,13 @@ step21:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step21
+	JNZ          step24
 
-summed20:
+summed23:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added22
+	JEQ        added25
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -618,9 +663,9 @@ summed20:
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y5, Y5
 
-added22:
+added25:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased23
+	JEQ        biased26
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -630,9 +675,9 @@ added22:
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-biased23:
+biased26:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified24
+	JEQ    rectified27
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -641,9 +686,9 @@ biased23:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified24:
+rectified27:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole26
+	JEQ        whole29
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -656,9 +701,9 @@ rectified24:
 	VMASKMOVPS Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y5, Y15, (DX)
-	JMP        stored25
+	JMP        stored28
 
-whole26:
+whole29:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -672,27 +717,27 @@ whole26:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored25:
+stored28:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across16
+	JNZ    across19
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last27
+	JEQ    last30
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last27:
+last30:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down15
+	JNZ  down18
 	VZEROUPPER
 	RET
 
 tile5x2:
-down28:
+down31:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -714,7 +759,7 @@ down28:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across29:
+across32:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -740,12 +785,12 @@ across29:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest30
+	JLT        rest33
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered31
+	JEQ        scattered34
 	SHRQ       $0x02, R11
 
-steps32:
+steps35:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -821,17 +866,17 @@ steps32:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps32
+	JNZ          steps35
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest30
+	JMP          rest33
 
-scattered31:
-rest30:
+scattered34:
+rest33:
 	CMPQ R11, $0x00
-	JEQ  summed33
+	JEQ  summed36
 
-step34:
+step37:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -853,13 +898,13 @@ step34:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step34
+	JNZ          step37
 
-summed33:
+summed36:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added35
+	JEQ        added38
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y10
@@ -881,9 +926,9 @@ summed33:
 	VMASKMOVPS 32(DX), Y15, Y10
 	VADDPS     Y10, Y9, Y9
 
-added35:
+added38:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased36
+	JEQ        biased39
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -897,9 +942,9 @@ added35:
 	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-biased36:
+biased39:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified37
+	JEQ    rectified40
 	VXORPS Y10, Y10, Y10
 	VMAXPS Y0, Y10, Y0
 	VMAXPS Y1, Y10, Y1
@@ -912,9 +957,9 @@ biased36:
 	VMAXPS Y8, Y10, Y8
 	VMAXPS Y9, Y10, Y9
 
-rectified37:
+rectified40:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole39
+	JEQ        whole42
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -930,9 +975,9 @@ rectified37:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPS Y9, Y15, 32(DX)
-	JMP        stored38
+	JMP        stored41
 
-whole39:
+whole42:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -949,27 +994,27 @@ whole39:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored38:
+stored41:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across29
+	JNZ    across32
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last40
+	JEQ    last43
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last40:
+last43:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down28
+	JNZ  down31
 	VZEROUPPER
 	RET
 
 tile5x1:
-down41:
+down44:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -991,7 +1036,7 @@ down41:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across42:
+across45:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1012,12 +1057,12 @@ across42:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest43
+	JLT        rest46
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered44
+	JEQ        scattered47
 	SHRQ       $0x02, R11
 
-steps45:
+steps48:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -1069,17 +1114,17 @@ steps45:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps45
+	JNZ          steps48
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest43
+	JMP          rest46
 
-scattered44:
-rest43:
+scattered47:
+rest46:
 	CMPQ R11, $0x00
-	JEQ  summed46
+	JEQ  summed49
 
-step47:
+step50:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -1095,13 +1140,13 @@ step47:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step47
+	JNZ          step50
 
-summed46:
+summed49:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added48
+	JEQ        added51
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1118,9 +1163,9 @@ summed46:
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y4, Y4
 
-added48:
+added51:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased49
+	JEQ        biased52
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1129,9 +1174,9 @@ added48:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-biased49:
+biased52:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified50
+	JEQ    rectified53
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
@@ -1139,9 +1184,9 @@ biased49:
 	VMAXPS Y3, Y5, Y3
 	VMAXPS Y4, Y5, Y4
 
-rectified50:
+rectified53:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole52
+	JEQ        whole55
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1152,9 +1197,9 @@ rectified50:
 	VMASKMOVPS Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y4, Y15, (DX)
-	JMP        stored51
+	JMP        stored54
 
-whole52:
+whole55:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1166,27 +1211,27 @@ whole52:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored51:
+stored54:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across42
+	JNZ    across45
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last53
+	JEQ    last56
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last53:
+last56:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down41
+	JNZ  down44
 	VZEROUPPER
 	RET
 
 tile4x2:
-down54:
+down57:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1206,7 +1251,7 @@ down54:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across55:
+across58:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1228,12 +1273,12 @@ across55:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest56
+	JLT        rest59
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered57
+	JEQ        scattered60
 	SHRQ       $0x02, R10
 
-steps58:
+steps61:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -1297,17 +1342,17 @@ steps58:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps58
+	JNZ          steps61
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest56
+	JMP          rest59
 
-scattered57:
-rest56:
+scattered60:
+rest59:
 	CMPQ R10, $0x00
-	JEQ  summed59
+	JEQ  summed62
 
-step60:
+step63:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -1326,13 +1371,13 @@ step60:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step60
+	JNZ          step63
 
-summed59:
+summed62:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added61
+	JEQ        added64
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y8
@@ -1350,9 +1395,9 @@ summed59:
 	VMASKMOVPS 32(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-added61:
+added64:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased62
+	JEQ        biased65
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1364,9 +1409,9 @@ added61:
 	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-biased62:
+biased65:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified63
+	JEQ    rectified66
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -1377,9 +1422,9 @@ biased62:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified63:
+rectified66:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole65
+	JEQ        whole68
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1392,9 +1437,9 @@ rectified63:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPS Y7, Y15, 32(DX)
-	JMP        stored64
+	JMP        stored67
 
-whole65:
+whole68:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1408,27 +1453,27 @@ whole65:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored64:
+stored67:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across55
+	JNZ    across58
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last66
+	JEQ    last69
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last66:
+last69:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down54
+	JNZ  down57
 	VZEROUPPER
 	RET
 
 tile4x1:
-down67:
+down70:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1448,7 +1493,7 @@ down67:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across68:
+across71:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1466,12 +1511,12 @@ across68:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest69
+	JLT        rest72
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered70
+	JEQ        scattered73
 	SHRQ       $0x02, R10
 
-steps71:
+steps74:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1515,17 +1560,17 @@ steps71:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps71
+	JNZ          steps74
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest69
+	JMP          rest72
 
-scattered70:
-rest69:
+scattered73:
+rest72:
 	CMPQ R10, $0x00
-	JEQ  summed72
+	JEQ  summed75
 
-step73:
+step76:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1539,13 +1584,13 @@ step73:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step73
+	JNZ          step76
 
-summed72:
+summed75:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added74
+	JEQ        added77
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1559,9 +1604,9 @@ summed72:
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y3, Y3
 
-added74:
+added77:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased75
+	JEQ        biased78
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1569,18 +1614,18 @@ added74:
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y4, Y3, Y3
 
-biased75:
+biased78:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified76
+	JEQ    rectified79
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified76:
+rectified79:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole78
+	JEQ        whole81
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1589,9 +1634,9 @@ rectified76:
 	VMASKMOVPS Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y3, Y15, (DX)
-	JMP        stored77
+	JMP        stored80
 
-whole78:
+whole81:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1601,27 +1646,27 @@ whole78:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored77:
+stored80:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across68
+	JNZ    across71
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last79
+	JEQ    last82
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last79:
+last82:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down67
+	JNZ  down70
 	VZEROUPPER
 	RET
 
 tile3x2:
-down80:
+down83:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1639,7 +1684,7 @@ down80:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across81:
+across84:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1657,9 +1702,9 @@ across81:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed82
+	JEQ        summed85
 
-step83:
+step86:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -1675,13 +1720,13 @@ step83:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step83
+	JNZ          step86
 
-summed82:
+summed85:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added84
+	JEQ        added87
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y6
@@ -1695,9 +1740,9 @@ summed82:
 	VMASKMOVPS 32(DX), Y15, Y6
 	VADDPS     Y6, Y5, Y5
 
-added84:
+added87:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased85
+	JEQ        biased88
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1707,9 +1752,9 @@ added84:
 	VADDPS     Y6, Y3, Y3
 	VADDPS     Y6, Y5, Y5
 
-biased85:
+biased88:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified86
+	JEQ    rectified89
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -1718,9 +1763,9 @@ biased85:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified86:
+rectified89:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole88
+	JEQ        whole91
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1730,9 +1775,9 @@ rectified86:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPS Y5, Y15, 32(DX)
-	JMP        stored87
+	JMP        stored90
 
-whole88:
+whole91:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1743,27 +1788,27 @@ whole88:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored87:
+stored90:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across81
+	JNZ    across84
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last89
+	JEQ    last92
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last89:
+last92:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down80
+	JNZ  down83
 	VZEROUPPER
 	RET
 
 tile3x1:
-down90:
+down93:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1781,7 +1826,7 @@ down90:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across91:
+across94:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1796,9 +1841,9 @@ across91:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed92
+	JEQ        summed95
 
-step93:
+step96:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSS (BX)(R10*4), Y3
@@ -1810,13 +1855,13 @@ step93:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step93
+	JNZ          step96
 
-summed92:
+summed95:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added94
+	JEQ        added97
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
@@ -1827,35 +1872,35 @@ summed92:
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y2, Y2
 
-added94:
+added97:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased95
+	JEQ        biased98
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y3, Y2, Y2
 
-biased95:
+biased98:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified96
+	JEQ    rectified99
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-rectified96:
+rectified99:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole98
+	JEQ        whole101
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y2, Y15, (DX)
-	JMP        stored97
+	JMP        stored100
 
-whole98:
+whole101:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1863,27 +1908,27 @@ whole98:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored97:
+stored100:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across91
+	JNZ    across94
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last99
+	JEQ    last102
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last99:
+last102:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down90
+	JNZ  down93
 	VZEROUPPER
 	RET
 
 tile2x2:
-down100:
+down103:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1899,7 +1944,7 @@ down100:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across101:
+across104:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1913,9 +1958,9 @@ across101:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed102
+	JEQ        summed105
 
-step103:
+step106:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -1928,13 +1973,13 @@ step103:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step103
+	JNZ          step106
 
-summed102:
+summed105:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added104
+	JEQ        added107
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y4
@@ -1944,9 +1989,9 @@ summed102:
 	VMASKMOVPS 32(DX), Y15, Y4
 	VADDPS     Y4, Y3, Y3
 
-added104:
+added107:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased105
+	JEQ        biased108
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1954,27 +1999,27 @@ added104:
 	VADDPS     Y4, Y1, Y1
 	VADDPS     Y4, Y3, Y3
 
-biased105:
+biased108:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified106
+	JEQ    rectified109
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified106:
+rectified109:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole108
+	JEQ        whole111
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPS Y3, Y15, 32(DX)
-	JMP        stored107
+	JMP        stored110
 
-whole108:
+whole111:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1982,27 +2027,27 @@ whole108:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored107:
+stored110:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across101
+	JNZ    across104
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last109
+	JEQ    last112
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last109:
+last112:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down100
+	JNZ  down103
 	VZEROUPPER
 	RET
 
 tile2x1:
-down110:
+down113:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2018,7 +2063,7 @@ down110:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across111:
+across114:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2030,9 +2075,9 @@ across111:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed112
+	JEQ        summed115
 
-step113:
+step116:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSS (BX)(R9*4), Y2
@@ -2042,13 +2087,13 @@ step113:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step113
+	JNZ          step116
 
-summed112:
+summed115:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added114
+	JEQ        added117
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
@@ -2056,57 +2101,57 @@ summed112:
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-added114:
+added117:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased115
+	JEQ        biased118
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
 	VADDPS     Y2, Y1, Y1
 
-biased115:
+biased118:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified116
+	JEQ    rectified119
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified116:
+rectified119:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole118
+	JEQ        whole121
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
-	JMP        stored117
+	JMP        stored120
 
-whole118:
+whole121:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored117:
+stored120:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across111
+	JNZ    across114
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last119
+	JEQ    last122
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last119:
+last122:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down110
+	JNZ  down113
 	VZEROUPPER
 	RET
 
 tile1x2:
-down120:
+down123:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2120,7 +2165,7 @@ down120:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across121:
+across124:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -2130,9 +2175,9 @@ across121:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed122
+	JEQ        summed125
 
-step123:
+step126:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y2
 	VFMADD231PS  (DX), Y2, Y0
@@ -2140,67 +2185,67 @@ step123:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step123
+	JNZ          step126
 
-summed122:
+summed125:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added124
+	JEQ        added127
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-added124:
+added127:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased125
+	JEQ        biased128
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-biased125:
+biased128:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified126
+	JEQ    rectified129
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified126:
+rectified129:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole128
+	JEQ        whole131
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
-	JMP        stored127
+	JMP        stored130
 
-whole128:
+whole131:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored127:
+stored130:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across121
+	JNZ    across124
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last129
+	JEQ    last132
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last129:
+last132:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down120
+	JNZ  down123
 	VZEROUPPER
 	RET
 
 tile1x1:
-down130:
+down133:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2214,7 +2259,7 @@ down130:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across131:
+across134:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -2223,71 +2268,71 @@ across131:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed132
+	JEQ        summed135
 
-step133:
+step136:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y1
 	VFMADD231PS  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step133
+	JNZ          step136
 
-summed132:
+summed135:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added134
+	JEQ        added137
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-added134:
+added137:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased135
+	JEQ        biased138
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-biased135:
+biased138:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified136
+	JEQ    rectified139
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-rectified136:
+rectified139:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole138
+	JEQ        whole141
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
-	JMP        stored137
+	JMP        stored140
 
-whole138:
+whole141:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored137:
+stored140:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across131
+	JNZ    across134
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last139
+	JEQ    last142
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last139:
+last142:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down130
+	JNZ  down133
 	VZEROUPPER
 	RET
 
 tile1x8:
-down140:
+down143:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2301,7 +2346,7 @@ down140:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across141:
+across144:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -2320,9 +2365,9 @@ across141:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed142
+	JEQ        summed145
 
-step143:
+step146:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y8
 	VFMADD231PS  (DX), Y8, Y0
@@ -2336,13 +2381,13 @@ step143:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step143
+	JNZ          step146
 
-summed142:
+summed145:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added144
+	JEQ        added147
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -2354,9 +2399,9 @@ summed142:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-added144:
+added147:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased145
+	JEQ        biased148
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -2368,9 +2413,9 @@ added144:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-biased145:
+biased148:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified146
+	JEQ    rectified149
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -2381,9 +2426,9 @@ biased145:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified146:
+rectified149:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole148
+	JEQ        whole151
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -2393,9 +2438,9 @@ rectified146:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPS Y7, Y15, 224(DX)
-	JMP        stored147
+	JMP        stored150
 
-whole148:
+whole151:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2406,22 +2451,22 @@ whole148:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored147:
+stored150:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across141
+	JNZ    across144
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last149
+	JEQ    last152
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last149:
+last152:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down140
+	JNZ  down143
 	VZEROUPPER
 	RET
 
@@ -3117,6 +3162,51 @@ whole13:
 	VMOVUPS Y11, 32(DX)
 
 stored12:
+	CMPQ tilesArgs_aCopy+0(AX), $0x00
+	JEQ  copied14
+	MOVQ tilesArgs_across+0(AX), DX
+	CMPQ DX, (SP)
+	JNE  later15
+	MOVQ tilesArgs_aCopy+0(AX), DX
+	XORQ R10, R10
+
+line16:
+	VMOVUPS (BX)(R10*8), Y0
+	VMOVUPS Y0, 0*const_copyStride+0(DX)(R10*8)
+	VMOVUPS 32(BX)(R10*8), Y0
+	VMOVUPS Y0, 0*const_copyStride+32(DX)(R10*8)
+	VMOVUPS (SI)(R10*8), Y0
+	VMOVUPS Y0, 8*const_copyStride+0(DX)(R10*8)
+	VMOVUPS 32(SI)(R10*8), Y0
+	VMOVUPS Y0, 8*const_copyStride+32(DX)(R10*8)
+	VMOVUPS (DI)(R10*8), Y0
+	VMOVUPS Y0, 16*const_copyStride+0(DX)(R10*8)
+	VMOVUPS 32(DI)(R10*8), Y0
+	VMOVUPS Y0, 16*const_copyStride+32(DX)(R10*8)
+	VMOVUPS (R8)(R10*8), Y0
+	VMOVUPS Y0, 24*const_copyStride+0(DX)(R10*8)
+	VMOVUPS 32(R8)(R10*8), Y0
+	VMOVUPS Y0, 24*const_copyStride+32(DX)(R10*8)
+	VMOVUPS (R9)(R10*8), Y0
+	VMOVUPS Y0, 32*const_copyStride+0(DX)(R10*8)
+	VMOVUPS 32(R9)(R10*8), Y0
+	VMOVUPS Y0, 32*const_copyStride+32(DX)(R10*8)
+	VMOVUPS (CX)(R10*8), Y0
+	VMOVUPS Y0, 40*const_copyStride+0(DX)(R10*8)
+	VMOVUPS 32(CX)(R10*8), Y0
+	VMOVUPS Y0, 40*const_copyStride+32(DX)(R10*8)
+	ADDQ    $0x00000008, R10
+	CMPQ    R10, tilesArgs_depth+0(AX)
+	JLT     line16
+	LEAQ    0*const_copyStride+0(DX), BX
+	LEAQ    8*const_copyStride+0(DX), SI
+	LEAQ    16*const_copyStride+0(DX), DI
+	LEAQ    24*const_copyStride+0(DX), R8
+	LEAQ    32*const_copyStride+0(DX), R9
+	LEAQ    40*const_copyStride+0(DX), CX
+
+later15:
+copied14:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -3124,19 +3214,19 @@ stored12:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last14
+	JEQ    last17
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last14:
+last17:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down15:
+down18:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3160,7 +3250,7 @@ down15:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across16:
+across19:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3184,12 +3274,12 @@ across16:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest17
+	JLT        rest20
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered18
+	JEQ        scattered21
 	SHRQ       $0x02, R12
 
-steps19:
+steps22:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -3249,17 +3339,17 @@ steps19:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps19
+	JNZ          steps22
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest17
+	JMP          rest20
 
-scattered18:
-rest17:
+scattered21:
+rest20:
 	CMPQ R12, $0x00
-	JEQ  summed20
+	JEQ  summed23
 
-step21:
+step24:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -3277,13 +3367,13 @@ step21:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step21
+	JNZ          step24
 
-summed20:
+summed23:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added22
+	JEQ        added25
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -3303,9 +3393,9 @@ summed20:
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y5, Y5
 
-added22:
+added25:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased23
+	JEQ        biased26
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -3315,9 +3405,9 @@ added22:
 	VADDPD     Y6, Y4, Y4
 	VADDPD     Y6, Y5, Y5
 
-biased23:
+biased26:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified24
+	JEQ    rectified27
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -3326,9 +3416,9 @@ biased23:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified24:
+rectified27:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole26
+	JEQ        whole29
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3341,9 +3431,9 @@ rectified24:
 	VMASKMOVPD Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y5, Y15, (DX)
-	JMP        stored25
+	JMP        stored28
 
-whole26:
+whole29:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3357,27 +3447,27 @@ whole26:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored25:
+stored28:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across16
+	JNZ    across19
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last27
+	JEQ    last30
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last27:
+last30:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down15
+	JNZ  down18
 	VZEROUPPER
 	RET
 
 tile5x2:
-down28:
+down31:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3399,7 +3489,7 @@ down28:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across29:
+across32:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3425,12 +3515,12 @@ across29:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest30
+	JLT        rest33
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered31
+	JEQ        scattered34
 	SHRQ       $0x02, R11
 
-steps32:
+steps35:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -3506,17 +3596,17 @@ steps32:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps32
+	JNZ          steps35
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest30
+	JMP          rest33
 
-scattered31:
-rest30:
+scattered34:
+rest33:
 	CMPQ R11, $0x00
-	JEQ  summed33
+	JEQ  summed36
 
-step34:
+step37:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -3538,13 +3628,13 @@ step34:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step34
+	JNZ          step37
 
-summed33:
+summed36:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added35
+	JEQ        added38
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y10
@@ -3566,9 +3656,9 @@ summed33:
 	VMASKMOVPD 32(DX), Y15, Y10
 	VADDPD     Y10, Y9, Y9
 
-added35:
+added38:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased36
+	JEQ        biased39
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3582,9 +3672,9 @@ added35:
 	VADDPD     Y10, Y7, Y7
 	VADDPD     Y10, Y9, Y9
 
-biased36:
+biased39:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified37
+	JEQ    rectified40
 	VXORPS Y10, Y10, Y10
 	VMAXPD Y0, Y10, Y0
 	VMAXPD Y1, Y10, Y1
@@ -3597,9 +3687,9 @@ biased36:
 	VMAXPD Y8, Y10, Y8
 	VMAXPD Y9, Y10, Y9
 
-rectified37:
+rectified40:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole39
+	JEQ        whole42
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3615,9 +3705,9 @@ rectified37:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPD Y9, Y15, 32(DX)
-	JMP        stored38
+	JMP        stored41
 
-whole39:
+whole42:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3634,27 +3724,27 @@ whole39:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored38:
+stored41:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across29
+	JNZ    across32
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last40
+	JEQ    last43
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last40:
+last43:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down28
+	JNZ  down31
 	VZEROUPPER
 	RET
 
 tile5x1:
-down41:
+down44:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3676,7 +3766,7 @@ down41:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across42:
+across45:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3697,12 +3787,12 @@ across42:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest43
+	JLT        rest46
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered44
+	JEQ        scattered47
 	SHRQ       $0x02, R11
 
-steps45:
+steps48:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -3754,17 +3844,17 @@ steps45:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps45
+	JNZ          steps48
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest43
+	JMP          rest46
 
-scattered44:
-rest43:
+scattered47:
+rest46:
 	CMPQ R11, $0x00
-	JEQ  summed46
+	JEQ  summed49
 
-step47:
+step50:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -3780,13 +3870,13 @@ step47:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step47
+	JNZ          step50
 
-summed46:
+summed49:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added48
+	JEQ        added51
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -3803,9 +3893,9 @@ summed46:
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y4, Y4
 
-added48:
+added51:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased49
+	JEQ        biased52
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -3814,9 +3904,9 @@ added48:
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y5, Y4, Y4
 
-biased49:
+biased52:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified50
+	JEQ    rectified53
 	VXORPS Y5, Y5, Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y1, Y5, Y1
@@ -3824,9 +3914,9 @@ biased49:
 	VMAXPD Y3, Y5, Y3
 	VMAXPD Y4, Y5, Y4
 
-rectified50:
+rectified53:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole52
+	JEQ        whole55
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3837,9 +3927,9 @@ rectified50:
 	VMASKMOVPD Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y4, Y15, (DX)
-	JMP        stored51
+	JMP        stored54
 
-whole52:
+whole55:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3851,27 +3941,27 @@ whole52:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored51:
+stored54:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across42
+	JNZ    across45
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last53
+	JEQ    last56
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last53:
+last56:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down41
+	JNZ  down44
 	VZEROUPPER
 	RET
 
 tile4x2:
-down54:
+down57:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3891,7 +3981,7 @@ down54:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across55:
+across58:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3913,12 +4003,12 @@ across55:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest56
+	JLT        rest59
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered57
+	JEQ        scattered60
 	SHRQ       $0x02, R10
 
-steps58:
+steps61:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -3982,17 +4072,17 @@ steps58:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps58
+	JNZ          steps61
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest56
+	JMP          rest59
 
-scattered57:
-rest56:
+scattered60:
+rest59:
 	CMPQ R10, $0x00
-	JEQ  summed59
+	JEQ  summed62
 
-step60:
+step63:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -4011,13 +4101,13 @@ step60:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step60
+	JNZ          step63
 
-summed59:
+summed62:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added61
+	JEQ        added64
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y8
@@ -4035,9 +4125,9 @@ summed59:
 	VMASKMOVPD 32(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-added61:
+added64:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased62
+	JEQ        biased65
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4049,9 +4139,9 @@ added61:
 	VADDPD     Y8, Y5, Y5
 	VADDPD     Y8, Y7, Y7
 
-biased62:
+biased65:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified63
+	JEQ    rectified66
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -4062,9 +4152,9 @@ biased62:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified63:
+rectified66:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole65
+	JEQ        whole68
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -4077,9 +4167,9 @@ rectified63:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPD Y7, Y15, 32(DX)
-	JMP        stored64
+	JMP        stored67
 
-whole65:
+whole68:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4093,27 +4183,27 @@ whole65:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored64:
+stored67:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across55
+	JNZ    across58
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last66
+	JEQ    last69
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last66:
+last69:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down54
+	JNZ  down57
 	VZEROUPPER
 	RET
 
 tile4x1:
-down67:
+down70:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4133,7 +4223,7 @@ down67:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across68:
+across71:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4151,12 +4241,12 @@ across68:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest69
+	JLT        rest72
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered70
+	JEQ        scattered73
 	SHRQ       $0x02, R10
 
-steps71:
+steps74:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -4200,17 +4290,17 @@ steps71:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps71
+	JNZ          steps74
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest69
+	JMP          rest72
 
-scattered70:
-rest69:
+scattered73:
+rest72:
 	CMPQ R10, $0x00
-	JEQ  summed72
+	JEQ  summed75
 
-step73:
+step76:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -4224,13 +4314,13 @@ step73:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step73
+	JNZ          step76
 
-summed72:
+summed75:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added74
+	JEQ        added77
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -4244,9 +4334,9 @@ summed72:
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y3, Y3
 
-added74:
+added77:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased75
+	JEQ        biased78
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -4254,18 +4344,18 @@ added74:
 	VADDPD     Y4, Y2, Y2
 	VADDPD     Y4, Y3, Y3
 
-biased75:
+biased78:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified76
+	JEQ    rectified79
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified76:
+rectified79:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole78
+	JEQ        whole81
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4274,9 +4364,9 @@ rectified76:
 	VMASKMOVPD Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y3, Y15, (DX)
-	JMP        stored77
+	JMP        stored80
 
-whole78:
+whole81:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4286,27 +4376,27 @@ whole78:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored77:
+stored80:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across68
+	JNZ    across71
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last79
+	JEQ    last82
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last79:
+last82:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down67
+	JNZ  down70
 	VZEROUPPER
 	RET
 
 tile3x2:
-down80:
+down83:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4324,7 +4414,7 @@ down80:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across81:
+across84:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4342,9 +4432,9 @@ across81:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed82
+	JEQ        summed85
 
-step83:
+step86:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -4360,13 +4450,13 @@ step83:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step83
+	JNZ          step86
 
-summed82:
+summed85:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added84
+	JEQ        added87
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y6
@@ -4380,9 +4470,9 @@ summed82:
 	VMASKMOVPD 32(DX), Y15, Y6
 	VADDPD     Y6, Y5, Y5
 
-added84:
+added87:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased85
+	JEQ        biased88
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4392,9 +4482,9 @@ added84:
 	VADDPD     Y6, Y3, Y3
 	VADDPD     Y6, Y5, Y5
 
-biased85:
+biased88:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified86
+	JEQ    rectified89
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -4403,9 +4493,9 @@ biased85:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified86:
+rectified89:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole88
+	JEQ        whole91
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -4415,9 +4505,9 @@ rectified86:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPD Y5, Y15, 32(DX)
-	JMP        stored87
+	JMP        stored90
 
-whole88:
+whole91:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4428,27 +4518,27 @@ whole88:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored87:
+stored90:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across81
+	JNZ    across84
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last89
+	JEQ    last92
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last89:
+last92:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down80
+	JNZ  down83
 	VZEROUPPER
 	RET
 
 tile3x1:
-down90:
+down93:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4466,7 +4556,7 @@ down90:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across91:
+across94:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4481,9 +4571,9 @@ across91:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed92
+	JEQ        summed95
 
-step93:
+step96:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSD (BX)(R10*8), Y3
@@ -4495,13 +4585,13 @@ step93:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step93
+	JNZ          step96
 
-summed92:
+summed95:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added94
+	JEQ        added97
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
@@ -4512,35 +4602,35 @@ summed92:
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y2, Y2
 
-added94:
+added97:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased95
+	JEQ        biased98
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	VADDPD     Y3, Y2, Y2
 
-biased95:
+biased98:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified96
+	JEQ    rectified99
 	VXORPS Y3, Y3, Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMAXPD Y2, Y3, Y2
 
-rectified96:
+rectified99:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole98
+	JEQ        whole101
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y2, Y15, (DX)
-	JMP        stored97
+	JMP        stored100
 
-whole98:
+whole101:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4548,27 +4638,27 @@ whole98:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored97:
+stored100:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across91
+	JNZ    across94
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last99
+	JEQ    last102
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last99:
+last102:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down90
+	JNZ  down93
 	VZEROUPPER
 	RET
 
 tile2x2:
-down100:
+down103:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4584,7 +4674,7 @@ down100:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across101:
+across104:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4598,9 +4688,9 @@ across101:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed102
+	JEQ        summed105
 
-step103:
+step106:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -4613,13 +4703,13 @@ step103:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step103
+	JNZ          step106
 
-summed102:
+summed105:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added104
+	JEQ        added107
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y4
@@ -4629,9 +4719,9 @@ summed102:
 	VMASKMOVPD 32(DX), Y15, Y4
 	VADDPD     Y4, Y3, Y3
 
-added104:
+added107:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased105
+	JEQ        biased108
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4639,27 +4729,27 @@ added104:
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y4, Y3, Y3
 
-biased105:
+biased108:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified106
+	JEQ    rectified109
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified106:
+rectified109:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole108
+	JEQ        whole111
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPD Y3, Y15, 32(DX)
-	JMP        stored107
+	JMP        stored110
 
-whole108:
+whole111:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4667,27 +4757,27 @@ whole108:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored107:
+stored110:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across101
+	JNZ    across104
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last109
+	JEQ    last112
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last109:
+last112:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down100
+	JNZ  down103
 	VZEROUPPER
 	RET
 
 tile2x1:
-down110:
+down113:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4703,7 +4793,7 @@ down110:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across111:
+across114:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4715,9 +4805,9 @@ across111:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed112
+	JEQ        summed115
 
-step113:
+step116:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSD (BX)(R9*8), Y2
@@ -4727,13 +4817,13 @@ step113:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step113
+	JNZ          step116
 
-summed112:
+summed115:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added114
+	JEQ        added117
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
@@ -4741,57 +4831,57 @@ summed112:
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-added114:
+added117:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased115
+	JEQ        biased118
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y2, Y1, Y1
 
-biased115:
+biased118:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified116
+	JEQ    rectified119
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified116:
+rectified119:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole118
+	JEQ        whole121
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
-	JMP        stored117
+	JMP        stored120
 
-whole118:
+whole121:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored117:
+stored120:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across111
+	JNZ    across114
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last119
+	JEQ    last122
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last119:
+last122:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down110
+	JNZ  down113
 	VZEROUPPER
 	RET
 
 tile1x2:
-down120:
+down123:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -4805,7 +4895,7 @@ down120:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across121:
+across124:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -4815,9 +4905,9 @@ across121:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed122
+	JEQ        summed125
 
-step123:
+step126:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y2
 	VFMADD231PD  (DX), Y2, Y0
@@ -4825,67 +4915,67 @@ step123:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step123
+	JNZ          step126
 
-summed122:
+summed125:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added124
+	JEQ        added127
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-added124:
+added127:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased125
+	JEQ        biased128
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-biased125:
+biased128:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified126
+	JEQ    rectified129
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified126:
+rectified129:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole128
+	JEQ        whole131
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
-	JMP        stored127
+	JMP        stored130
 
-whole128:
+whole131:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored127:
+stored130:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across121
+	JNZ    across124
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last129
+	JEQ    last132
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last129:
+last132:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down120
+	JNZ  down123
 	VZEROUPPER
 	RET
 
 tile1x1:
-down130:
+down133:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -4899,7 +4989,7 @@ down130:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across131:
+across134:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -4908,71 +4998,71 @@ across131:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed132
+	JEQ        summed135
 
-step133:
+step136:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y1
 	VFMADD231PD  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step133
+	JNZ          step136
 
-summed132:
+summed135:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added134
+	JEQ        added137
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-added134:
+added137:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased135
+	JEQ        biased138
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-biased135:
+biased138:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified136
+	JEQ    rectified139
 	VXORPS Y1, Y1, Y1
 	VMAXPD Y0, Y1, Y0
 
-rectified136:
+rectified139:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole138
+	JEQ        whole141
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
-	JMP        stored137
+	JMP        stored140
 
-whole138:
+whole141:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored137:
+stored140:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across131
+	JNZ    across134
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last139
+	JEQ    last142
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last139:
+last142:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down130
+	JNZ  down133
 	VZEROUPPER
 	RET
 
 tile1x8:
-down140:
+down143:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -4986,7 +5076,7 @@ down140:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across141:
+across144:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5005,9 +5095,9 @@ across141:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed142
+	JEQ        summed145
 
-step143:
+step146:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y8
 	VFMADD231PD  (DX), Y8, Y0
@@ -5021,13 +5111,13 @@ step143:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step143
+	JNZ          step146
 
-summed142:
+summed145:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added144
+	JEQ        added147
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -5039,9 +5129,9 @@ summed142:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-added144:
+added147:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased145
+	JEQ        biased148
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -5053,9 +5143,9 @@ added144:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-biased145:
+biased148:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified146
+	JEQ    rectified149
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -5066,9 +5156,9 @@ biased145:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified146:
+rectified149:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole148
+	JEQ        whole151
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -5078,9 +5168,9 @@ rectified146:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPD Y7, Y15, 224(DX)
-	JMP        stored147
+	JMP        stored150
 
-whole148:
+whole151:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -5091,22 +5181,22 @@ whole148:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored147:
+stored150:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across141
+	JNZ    across144
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last149
+	JEQ    last152
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last149:
+last152:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down140
+	JNZ  down143
 	VZEROUPPER
 	RET
 

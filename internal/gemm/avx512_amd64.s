@@ -709,6 +709,39 @@ whole13:
 	VMOVUPS Z23, 192(DX)
 
 stored12:
+	CMPQ tilesArgs_aCopy+0(AX), $0x00
+	JEQ  copied14
+	MOVQ tilesArgs_across+0(AX), DX
+	CMPQ DX, (SP)
+	JNE  later15
+	MOVQ tilesArgs_aCopy+0(AX), DX
+	XORQ R10, R10
+
+line16:
+	VMOVUPS (BX)(R10*4), Z0
+	VMOVUPS Z0, 0*const_copyStride+0(DX)(R10*4)
+	VMOVUPS (SI)(R10*4), Z0
+	VMOVUPS Z0, 4*const_copyStride+0(DX)(R10*4)
+	VMOVUPS (DI)(R10*4), Z0
+	VMOVUPS Z0, 8*const_copyStride+0(DX)(R10*4)
+	VMOVUPS (R8)(R10*4), Z0
+	VMOVUPS Z0, 12*const_copyStride+0(DX)(R10*4)
+	VMOVUPS (R9)(R10*4), Z0
+	VMOVUPS Z0, 16*const_copyStride+0(DX)(R10*4)
+	VMOVUPS (CX)(R10*4), Z0
+	VMOVUPS Z0, 20*const_copyStride+0(DX)(R10*4)
+	ADDQ    $0x00000010, R10
+	CMPQ    R10, tilesArgs_depth+0(AX)
+	JLT     line16
+	LEAQ    0*const_copyStride+0(DX), BX
+	LEAQ    4*const_copyStride+0(DX), SI
+	LEAQ    8*const_copyStride+0(DX), DI
+	LEAQ    12*const_copyStride+0(DX), R8
+	LEAQ    16*const_copyStride+0(DX), R9
+	LEAQ    20*const_copyStride+0(DX), CX
+
+later15:
+copied14:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
@@ -716,19 +749,19 @@ stored12:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last14
+	JEQ    last17
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last14:
+last17:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x3:
-down15:
+down18:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -752,7 +785,7 @@ down15:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across16:
+across19:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -800,12 +833,12 @@ across16:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest17
+	JLT        rest20
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered18
+	JEQ        scattered21
 	SHRQ       $0x02, R12
 
-steps19:
+steps22:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -933,17 +966,17 @@ steps19:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps19
+	JNZ          steps22
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest17
+	JMP          rest20
 
-scattered18:
-rest17:
+scattered21:
+rest20:
 	CMPQ R12, $0x00
-	JEQ  summed20
+	JEQ  summed23
 
-step21:
+step24:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -978,14 +1011,14 @@ step21:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step21
+	JNZ          step24
 
-summed20:
+summed23:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added22
+	JEQ       added25
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -1017,9 +1050,9 @@ summed20:
 	VMOVUPS.Z 128(DX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-added22:
+added25:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased23
+	JEQ       biased26
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -1041,9 +1074,9 @@ added22:
 	VADDPS    Z18, Z14, Z14
 	VADDPS    Z18, Z17, Z17
 
-biased23:
+biased26:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified24
+	JEQ    rectified27
 	VXORPS Z18, Z18, Z18
 	VMAXPS Z0, Z18, Z0
 	VMAXPS Z1, Z18, Z1
@@ -1064,9 +1097,9 @@ biased23:
 	VMAXPS Z16, Z18, Z16
 	VMAXPS Z17, Z18, Z17
 
-rectified24:
+rectified27:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole26
+	JEQ     whole29
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1091,9 +1124,9 @@ rectified24:
 	VMOVUPS Z15, (DX)
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, K1, 128(DX)
-	JMP     stored25
+	JMP     stored28
 
-whole26:
+whole29:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1119,27 +1152,27 @@ whole26:
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, 128(DX)
 
-stored25:
+stored28:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across16
+	JNZ    across19
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last27
+	JEQ    last30
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last27:
+last30:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down15
+	JNZ  down18
 	VZEROUPPER
 	RET
 
 tile6x2:
-down28:
+down31:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1163,7 +1196,7 @@ down28:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across29:
+across32:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -1199,12 +1232,12 @@ across29:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest30
+	JLT        rest33
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered31
+	JEQ        scattered34
 	SHRQ       $0x02, R12
 
-steps32:
+steps35:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1300,17 +1333,17 @@ steps32:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps32
+	JNZ          steps35
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest30
+	JMP          rest33
 
-scattered31:
-rest30:
+scattered34:
+rest33:
 	CMPQ R12, $0x00
-	JEQ  summed33
+	JEQ  summed36
 
-step34:
+step37:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1337,14 +1370,14 @@ step34:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step34
+	JNZ          step37
 
-summed33:
+summed36:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added35
+	JEQ       added38
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z12
@@ -1370,9 +1403,9 @@ summed33:
 	VMOVUPS.Z 64(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added35:
+added38:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased36
+	JEQ       biased39
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -1388,9 +1421,9 @@ added35:
 	VADDPS    Z12, Z9, Z9
 	VADDPS    Z12, Z11, Z11
 
-biased36:
+biased39:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified37
+	JEQ    rectified40
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -1405,9 +1438,9 @@ biased36:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified37:
+rectified40:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole39
+	JEQ     whole42
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -1426,9 +1459,9 @@ rectified37:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, K1, 64(DX)
-	JMP     stored38
+	JMP     stored41
 
-whole39:
+whole42:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1448,27 +1481,27 @@ whole39:
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
 
-stored38:
+stored41:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across29
+	JNZ    across32
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last40
+	JEQ    last43
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last40:
+last43:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down28
+	JNZ  down31
 	VZEROUPPER
 	RET
 
 tile6x1:
-down41:
+down44:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1492,7 +1525,7 @@ down41:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across42:
+across45:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1516,12 +1549,12 @@ across42:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest43
+	JLT        rest46
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered44
+	JEQ        scattered47
 	SHRQ       $0x02, R12
 
-steps45:
+steps48:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (BX)(R13*4), Z6
@@ -1581,17 +1614,17 @@ steps45:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps45
+	JNZ          steps48
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest43
+	JMP          rest46
 
-scattered44:
-rest43:
+scattered47:
+rest46:
 	CMPQ R12, $0x00
-	JEQ  summed46
+	JEQ  summed49
 
-step47:
+step50:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (BX)(R13*4), Z6
@@ -1609,14 +1642,14 @@ step47:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step47
+	JNZ          step50
 
-summed46:
+summed49:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added48
+	JEQ       added51
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -1636,9 +1669,9 @@ summed46:
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added48:
+added51:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased49
+	JEQ       biased52
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -1648,9 +1681,9 @@ added48:
 	VADDPS    Z6, Z4, Z4
 	VADDPS    Z6, Z5, Z5
 
-biased49:
+biased52:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified50
+	JEQ    rectified53
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -1659,9 +1692,9 @@ biased49:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified50:
+rectified53:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole52
+	JEQ     whole55
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1674,9 +1707,9 @@ rectified50:
 	VMOVUPS Z4, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, K1, (DX)
-	JMP     stored51
+	JMP     stored54
 
-whole52:
+whole55:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1690,27 +1723,27 @@ whole52:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, (DX)
 
-stored51:
+stored54:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across42
+	JNZ    across45
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last53
+	JEQ    last56
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last53:
+last56:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down41
+	JNZ  down44
 	VZEROUPPER
 	RET
 
 tile5x4:
-down54:
+down57:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1732,7 +1765,7 @@ down54:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across55:
+across58:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -1783,12 +1816,12 @@ across55:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest56
+	JLT        rest59
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered57
+	JEQ        scattered60
 	SHRQ       $0x02, R11
 
-steps58:
+steps61:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -1928,17 +1961,17 @@ steps58:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps58
+	JNZ          steps61
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest56
+	JMP          rest59
 
-scattered57:
-rest56:
+scattered60:
+rest59:
 	CMPQ R11, $0x00
-	JEQ  summed59
+	JEQ  summed62
 
-step60:
+step63:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -1976,14 +2009,14 @@ step60:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step60
+	JNZ          step63
 
-summed59:
+summed62:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added61
+	JEQ       added64
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -2015,9 +2048,9 @@ summed59:
 	VMOVUPS.Z 192(DX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-added61:
+added64:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased62
+	JEQ       biased65
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -2041,9 +2074,9 @@ added61:
 	VADDPS    Z20, Z15, Z15
 	VADDPS    Z20, Z19, Z19
 
-biased62:
+biased65:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified63
+	JEQ    rectified66
 	VXORPS Z20, Z20, Z20
 	VMAXPS Z0, Z20, Z0
 	VMAXPS Z1, Z20, Z1
@@ -2066,9 +2099,9 @@ biased62:
 	VMAXPS Z18, Z20, Z18
 	VMAXPS Z19, Z20, Z19
 
-rectified63:
+rectified66:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole65
+	JEQ     whole68
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2094,9 +2127,9 @@ rectified63:
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, K1, 192(DX)
-	JMP     stored64
+	JMP     stored67
 
-whole65:
+whole68:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2123,27 +2156,27 @@ whole65:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 
-stored64:
+stored67:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across55
+	JNZ    across58
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last66
+	JEQ    last69
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last66:
+last69:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down54
+	JNZ  down57
 	VZEROUPPER
 	RET
 
 tile5x3:
-down67:
+down70:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2165,7 +2198,7 @@ down67:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across68:
+across71:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -2206,12 +2239,12 @@ across68:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest69
+	JLT        rest72
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered70
+	JEQ        scattered73
 	SHRQ       $0x02, R11
 
-steps71:
+steps74:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2323,17 +2356,17 @@ steps71:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps71
+	JNZ          steps74
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest69
+	JMP          rest72
 
-scattered70:
-rest69:
+scattered73:
+rest72:
 	CMPQ R11, $0x00
-	JEQ  summed72
+	JEQ  summed75
 
-step73:
+step76:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2364,14 +2397,14 @@ step73:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step73
+	JNZ          step76
 
-summed72:
+summed75:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added74
+	JEQ       added77
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -2398,9 +2431,9 @@ summed72:
 	VMOVUPS.Z 128(DX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-added74:
+added77:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased75
+	JEQ       biased78
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -2419,9 +2452,9 @@ added74:
 	VADDPS    Z15, Z11, Z11
 	VADDPS    Z15, Z14, Z14
 
-biased75:
+biased78:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified76
+	JEQ    rectified79
 	VXORPS Z15, Z15, Z15
 	VMAXPS Z0, Z15, Z0
 	VMAXPS Z1, Z15, Z1
@@ -2439,9 +2472,9 @@ biased75:
 	VMAXPS Z13, Z15, Z13
 	VMAXPS Z14, Z15, Z14
 
-rectified76:
+rectified79:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole78
+	JEQ     whole81
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2462,9 +2495,9 @@ rectified76:
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, K1, 128(DX)
-	JMP     stored77
+	JMP     stored80
 
-whole78:
+whole81:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2486,27 +2519,27 @@ whole78:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 
-stored77:
+stored80:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across68
+	JNZ    across71
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last79
+	JEQ    last82
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last79:
+last82:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down67
+	JNZ  down70
 	VZEROUPPER
 	RET
 
 tile5x2:
-down80:
+down83:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2528,7 +2561,7 @@ down80:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across81:
+across84:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -2559,12 +2592,12 @@ across81:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest82
+	JLT        rest85
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered83
+	JEQ        scattered86
 	SHRQ       $0x02, R11
 
-steps84:
+steps87:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2648,17 +2681,17 @@ steps84:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps84
+	JNZ          steps87
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest82
+	JMP          rest85
 
-scattered83:
-rest82:
+scattered86:
+rest85:
 	CMPQ R11, $0x00
-	JEQ  summed85
+	JEQ  summed88
 
-step86:
+step89:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2682,14 +2715,14 @@ step86:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step86
+	JNZ          step89
 
-summed85:
+summed88:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added87
+	JEQ       added90
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z10
@@ -2711,9 +2744,9 @@ summed85:
 	VMOVUPS.Z 64(DX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-added87:
+added90:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased88
+	JEQ       biased91
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -2727,9 +2760,9 @@ added87:
 	VADDPS    Z10, Z7, Z7
 	VADDPS    Z10, Z9, Z9
 
-biased88:
+biased91:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified89
+	JEQ    rectified92
 	VXORPS Z10, Z10, Z10
 	VMAXPS Z0, Z10, Z0
 	VMAXPS Z1, Z10, Z1
@@ -2742,9 +2775,9 @@ biased88:
 	VMAXPS Z8, Z10, Z8
 	VMAXPS Z9, Z10, Z9
 
-rectified89:
+rectified92:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole91
+	JEQ     whole94
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -2760,9 +2793,9 @@ rectified89:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, K1, 64(DX)
-	JMP     stored90
+	JMP     stored93
 
-whole91:
+whole94:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2779,27 +2812,27 @@ whole91:
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 
-stored90:
+stored93:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across81
+	JNZ    across84
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last92
+	JEQ    last95
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last92:
+last95:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down80
+	JNZ  down83
 	VZEROUPPER
 	RET
 
 tile5x1:
-down93:
+down96:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2821,7 +2854,7 @@ down93:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across94:
+across97:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2842,12 +2875,12 @@ across94:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest95
+	JLT        rest98
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered96
+	JEQ        scattered99
 	SHRQ       $0x02, R11
 
-steps97:
+steps100:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSS (BX)(R12*4), Z5
@@ -2899,17 +2932,17 @@ steps97:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps97
+	JNZ          steps100
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest95
+	JMP          rest98
 
-scattered96:
-rest95:
+scattered99:
+rest98:
 	CMPQ R11, $0x00
-	JEQ  summed98
+	JEQ  summed101
 
-step99:
+step102:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSS (BX)(R12*4), Z5
@@ -2925,14 +2958,14 @@ step99:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step99
+	JNZ          step102
 
-summed98:
+summed101:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added100
+	JEQ       added103
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -2949,9 +2982,9 @@ summed98:
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-added100:
+added103:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased101
+	JEQ       biased104
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -2960,9 +2993,9 @@ added100:
 	VADDPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z4
 
-biased101:
+biased104:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified102
+	JEQ    rectified105
 	VXORPS Z5, Z5, Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
@@ -2970,9 +3003,9 @@ biased101:
 	VMAXPS Z3, Z5, Z3
 	VMAXPS Z4, Z5, Z4
 
-rectified102:
+rectified105:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole104
+	JEQ     whole107
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -2983,9 +3016,9 @@ rectified102:
 	VMOVUPS Z3, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, K1, (DX)
-	JMP     stored103
+	JMP     stored106
 
-whole104:
+whole107:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -2997,27 +3030,27 @@ whole104:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 
-stored103:
+stored106:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across94
+	JNZ    across97
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last105
+	JEQ    last108
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last105:
+last108:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down93
+	JNZ  down96
 	VZEROUPPER
 	RET
 
 tile4x4:
-down106:
+down109:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3037,7 +3070,7 @@ down106:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across107:
+across110:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -3079,12 +3112,12 @@ across107:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest108
+	JLT        rest111
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered109
+	JEQ        scattered112
 	SHRQ       $0x02, R10
 
-steps110:
+steps113:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3204,17 +3237,17 @@ steps110:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps110
+	JNZ          steps113
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest108
+	JMP          rest111
 
-scattered109:
-rest108:
+scattered112:
+rest111:
 	CMPQ R10, $0x00
-	JEQ  summed111
+	JEQ  summed114
 
-step112:
+step115:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3247,14 +3280,14 @@ step112:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step112
+	JNZ          step115
 
-summed111:
+summed114:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added113
+	JEQ       added116
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -3280,9 +3313,9 @@ summed111:
 	VMOVUPS.Z 192(DX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-added113:
+added116:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased114
+	JEQ       biased117
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -3302,9 +3335,9 @@ added113:
 	VADDPS    Z16, Z11, Z11
 	VADDPS    Z16, Z15, Z15
 
-biased114:
+biased117:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified115
+	JEQ    rectified118
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -3323,9 +3356,9 @@ biased114:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-rectified115:
+rectified118:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole117
+	JEQ     whole120
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3346,9 +3379,9 @@ rectified115:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, K1, 192(DX)
-	JMP     stored116
+	JMP     stored119
 
-whole117:
+whole120:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3370,27 +3403,27 @@ whole117:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 
-stored116:
+stored119:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across107
+	JNZ    across110
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last118
+	JEQ    last121
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last118:
+last121:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down106
+	JNZ  down109
 	VZEROUPPER
 	RET
 
 tile4x3:
-down119:
+down122:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3410,7 +3443,7 @@ down119:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across120:
+across123:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -3444,12 +3477,12 @@ across120:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest121
+	JLT        rest124
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered122
+	JEQ        scattered125
 	SHRQ       $0x02, R10
 
-steps123:
+steps126:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3545,17 +3578,17 @@ steps123:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps123
+	JNZ          steps126
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest121
+	JMP          rest124
 
-scattered122:
-rest121:
+scattered125:
+rest124:
 	CMPQ R10, $0x00
-	JEQ  summed124
+	JEQ  summed127
 
-step125:
+step128:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3582,14 +3615,14 @@ step125:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step125
+	JNZ          step128
 
-summed124:
+summed127:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added126
+	JEQ       added129
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -3611,9 +3644,9 @@ summed124:
 	VMOVUPS.Z 128(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added126:
+added129:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased127
+	JEQ       biased130
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -3629,9 +3662,9 @@ added126:
 	VADDPS    Z12, Z8, Z8
 	VADDPS    Z12, Z11, Z11
 
-biased127:
+biased130:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified128
+	JEQ    rectified131
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -3646,9 +3679,9 @@ biased127:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified128:
+rectified131:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole130
+	JEQ     whole133
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3665,9 +3698,9 @@ rectified128:
 	VMOVUPS Z9, (DX)
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, K1, 128(DX)
-	JMP     stored129
+	JMP     stored132
 
-whole130:
+whole133:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3685,27 +3718,27 @@ whole130:
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, 128(DX)
 
-stored129:
+stored132:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across120
+	JNZ    across123
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last131
+	JEQ    last134
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last131:
+last134:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down119
+	JNZ  down122
 	VZEROUPPER
 	RET
 
 tile4x2:
-down132:
+down135:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3725,7 +3758,7 @@ down132:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across133:
+across136:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -3751,12 +3784,12 @@ across133:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest134
+	JLT        rest137
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered135
+	JEQ        scattered138
 	SHRQ       $0x02, R10
 
-steps136:
+steps139:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3828,17 +3861,17 @@ steps136:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps136
+	JNZ          steps139
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest134
+	JMP          rest137
 
-scattered135:
-rest134:
+scattered138:
+rest137:
 	CMPQ R10, $0x00
-	JEQ  summed137
+	JEQ  summed140
 
-step138:
+step141:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3859,14 +3892,14 @@ step138:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step138
+	JNZ          step141
 
-summed137:
+summed140:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added139
+	JEQ       added142
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z8
@@ -3884,9 +3917,9 @@ summed137:
 	VMOVUPS.Z 64(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added139:
+added142:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased140
+	JEQ       biased143
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -3898,9 +3931,9 @@ added139:
 	VADDPS    Z8, Z5, Z5
 	VADDPS    Z8, Z7, Z7
 
-biased140:
+biased143:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified141
+	JEQ    rectified144
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -3911,9 +3944,9 @@ biased140:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified141:
+rectified144:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole143
+	JEQ     whole146
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -3926,9 +3959,9 @@ rectified141:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, K1, 64(DX)
-	JMP     stored142
+	JMP     stored145
 
-whole143:
+whole146:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3942,27 +3975,27 @@ whole143:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 
-stored142:
+stored145:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across133
+	JNZ    across136
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last144
+	JEQ    last147
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last144:
+last147:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down132
+	JNZ  down135
 	VZEROUPPER
 	RET
 
 tile4x1:
-down145:
+down148:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3982,7 +4015,7 @@ down145:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across146:
+across149:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4000,12 +4033,12 @@ across146:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest147
+	JLT        rest150
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered148
+	JEQ        scattered151
 	SHRQ       $0x02, R10
 
-steps149:
+steps152:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSS (BX)(R11*4), Z4
@@ -4049,17 +4082,17 @@ steps149:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps149
+	JNZ          steps152
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest147
+	JMP          rest150
 
-scattered148:
-rest147:
+scattered151:
+rest150:
 	CMPQ R10, $0x00
-	JEQ  summed150
+	JEQ  summed153
 
-step151:
+step154:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSS (BX)(R11*4), Z4
@@ -4073,14 +4106,14 @@ step151:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step151
+	JNZ          step154
 
-summed150:
+summed153:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added152
+	JEQ       added155
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -4094,9 +4127,9 @@ summed150:
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added152:
+added155:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased153
+	JEQ       biased156
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -4104,18 +4137,18 @@ added152:
 	VADDPS    Z4, Z2, Z2
 	VADDPS    Z4, Z3, Z3
 
-biased153:
+biased156:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified154
+	JEQ    rectified157
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified154:
+rectified157:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole156
+	JEQ     whole159
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4124,9 +4157,9 @@ rectified154:
 	VMOVUPS Z2, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, K1, (DX)
-	JMP     stored155
+	JMP     stored158
 
-whole156:
+whole159:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4136,27 +4169,27 @@ whole156:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, (DX)
 
-stored155:
+stored158:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across146
+	JNZ    across149
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last157
+	JEQ    last160
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last157:
+last160:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down145
+	JNZ  down148
 	VZEROUPPER
 	RET
 
 tile3x4:
-down158:
+down161:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4174,7 +4207,7 @@ down158:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across159:
+across162:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -4207,9 +4240,9 @@ across159:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed160
+	JEQ        summed163
 
-step161:
+step164:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4237,14 +4270,14 @@ step161:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step161
+	JNZ          step164
 
-summed160:
+summed163:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added162
+	JEQ       added165
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4264,9 +4297,9 @@ summed160:
 	VMOVUPS.Z 192(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added162:
+added165:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased163
+	JEQ       biased166
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -4282,9 +4315,9 @@ added162:
 	VADDPS    Z12, Z7, Z7
 	VADDPS    Z12, Z11, Z11
 
-biased163:
+biased166:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified164
+	JEQ    rectified167
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -4299,9 +4332,9 @@ biased163:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified164:
+rectified167:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole166
+	JEQ     whole169
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4317,9 +4350,9 @@ rectified164:
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, K1, 192(DX)
-	JMP     stored165
+	JMP     stored168
 
-whole166:
+whole169:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4336,27 +4369,27 @@ whole166:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 
-stored165:
+stored168:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across159
+	JNZ    across162
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last167
+	JEQ    last170
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last167:
+last170:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down158
+	JNZ  down161
 	VZEROUPPER
 	RET
 
 tile3x3:
-down168:
+down171:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4374,7 +4407,7 @@ down168:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across169:
+across172:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -4401,9 +4434,9 @@ across169:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed170
+	JEQ        summed173
 
-step171:
+step174:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4426,14 +4459,14 @@ step171:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step171
+	JNZ          step174
 
-summed170:
+summed173:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added172
+	JEQ       added175
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4450,9 +4483,9 @@ summed170:
 	VMOVUPS.Z 128(DX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-added172:
+added175:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased173
+	JEQ       biased176
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -4465,9 +4498,9 @@ added172:
 	VADDPS    Z9, Z5, Z5
 	VADDPS    Z9, Z8, Z8
 
-biased173:
+biased176:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified174
+	JEQ    rectified177
 	VXORPS Z9, Z9, Z9
 	VMAXPS Z0, Z9, Z0
 	VMAXPS Z1, Z9, Z1
@@ -4479,9 +4512,9 @@ biased173:
 	VMAXPS Z7, Z9, Z7
 	VMAXPS Z8, Z9, Z8
 
-rectified174:
+rectified177:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole176
+	JEQ     whole179
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4494,9 +4527,9 @@ rectified174:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, K1, 128(DX)
-	JMP     stored175
+	JMP     stored178
 
-whole176:
+whole179:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4510,27 +4543,27 @@ whole176:
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, 128(DX)
 
-stored175:
+stored178:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across169
+	JNZ    across172
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last177
+	JEQ    last180
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last177:
+last180:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down168
+	JNZ  down171
 	VZEROUPPER
 	RET
 
 tile3x2:
-down178:
+down181:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4548,7 +4581,7 @@ down178:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across179:
+across182:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -4569,9 +4602,9 @@ across179:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed180
+	JEQ        summed183
 
-step181:
+step184:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4589,14 +4622,14 @@ step181:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step181
+	JNZ          step184
 
-summed180:
+summed183:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added182
+	JEQ       added185
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z6
@@ -4610,9 +4643,9 @@ summed180:
 	VMOVUPS.Z 64(DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added182:
+added185:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased183
+	JEQ       biased186
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -4622,9 +4655,9 @@ added182:
 	VADDPS    Z6, Z3, Z3
 	VADDPS    Z6, Z5, Z5
 
-biased183:
+biased186:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified184
+	JEQ    rectified187
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -4633,9 +4666,9 @@ biased183:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified184:
+rectified187:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole186
+	JEQ     whole189
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -4645,9 +4678,9 @@ rectified184:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, K1, 64(DX)
-	JMP     stored185
+	JMP     stored188
 
-whole186:
+whole189:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4658,27 +4691,27 @@ whole186:
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 
-stored185:
+stored188:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across179
+	JNZ    across182
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last187
+	JEQ    last190
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last187:
+last190:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down178
+	JNZ  down181
 	VZEROUPPER
 	RET
 
 tile3x1:
-down188:
+down191:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4696,7 +4729,7 @@ down188:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across189:
+across192:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4711,9 +4744,9 @@ across189:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed190
+	JEQ        summed193
 
-step191:
+step194:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z5
 	VBROADCASTSS (BX)(R10*4), Z3
@@ -4725,14 +4758,14 @@ step191:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step191
+	JNZ          step194
 
-summed190:
+summed193:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added192
+	JEQ       added195
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -4743,35 +4776,35 @@ summed190:
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-added192:
+added195:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased193
+	JEQ       biased196
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z3, Z2, Z2
 
-biased193:
+biased196:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified194
+	JEQ    rectified197
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-rectified194:
+rectified197:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole196
+	JEQ     whole199
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, K1, (DX)
-	JMP     stored195
+	JMP     stored198
 
-whole196:
+whole199:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4779,27 +4812,27 @@ whole196:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 
-stored195:
+stored198:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across189
+	JNZ    across192
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last197
+	JEQ    last200
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last197:
+last200:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down188
+	JNZ  down191
 	VZEROUPPER
 	RET
 
 tile2x4:
-down198:
+down201:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4815,7 +4848,7 @@ down198:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across199:
+across202:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -4839,9 +4872,9 @@ across199:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed200
+	JEQ        summed203
 
-step201:
+step204:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -4864,14 +4897,14 @@ step201:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step201
+	JNZ          step204
 
-summed200:
+summed203:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added202
+	JEQ       added205
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4885,9 +4918,9 @@ summed200:
 	VMOVUPS.Z 192(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added202:
+added205:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased203
+	JEQ       biased206
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -4899,9 +4932,9 @@ added202:
 	VADDPS    Z8, Z3, Z3
 	VADDPS    Z8, Z7, Z7
 
-biased203:
+biased206:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified204
+	JEQ    rectified207
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -4912,9 +4945,9 @@ biased203:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified204:
+rectified207:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole206
+	JEQ     whole209
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4925,9 +4958,9 @@ rectified204:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, K1, 192(DX)
-	JMP     stored205
+	JMP     stored208
 
-whole206:
+whole209:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4939,27 +4972,27 @@ whole206:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 
-stored205:
+stored208:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across199
+	JNZ    across202
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last207
+	JEQ    last210
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last207:
+last210:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down198
+	JNZ  down201
 	VZEROUPPER
 	RET
 
 tile2x3:
-down208:
+down211:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4975,7 +5008,7 @@ down208:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across209:
+across212:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -4995,9 +5028,9 @@ across209:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed210
+	JEQ        summed213
 
-step211:
+step214:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -5016,14 +5049,14 @@ step211:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step211
+	JNZ          step214
 
-summed210:
+summed213:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added212
+	JEQ       added215
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5035,9 +5068,9 @@ summed210:
 	VMOVUPS.Z 128(DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added212:
+added215:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased213
+	JEQ       biased216
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -5047,9 +5080,9 @@ added212:
 	VADDPS    Z6, Z2, Z2
 	VADDPS    Z6, Z5, Z5
 
-biased213:
+biased216:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified214
+	JEQ    rectified217
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -5058,9 +5091,9 @@ biased213:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified214:
+rectified217:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole216
+	JEQ     whole219
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5069,9 +5102,9 @@ rectified214:
 	VMOVUPS Z3, (DX)
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, K1, 128(DX)
-	JMP     stored215
+	JMP     stored218
 
-whole216:
+whole219:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5081,27 +5114,27 @@ whole216:
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, 128(DX)
 
-stored215:
+stored218:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across209
+	JNZ    across212
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last217
+	JEQ    last220
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last217:
+last220:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down208
+	JNZ  down211
 	VZEROUPPER
 	RET
 
 tile2x2:
-down218:
+down221:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5117,7 +5150,7 @@ down218:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across219:
+across222:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -5133,9 +5166,9 @@ across219:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed220
+	JEQ        summed223
 
-step221:
+step224:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -5150,14 +5183,14 @@ step221:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step221
+	JNZ          step224
 
-summed220:
+summed223:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added222
+	JEQ       added225
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z4
@@ -5167,9 +5200,9 @@ summed220:
 	VMOVUPS.Z 64(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added222:
+added225:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased223
+	JEQ       biased226
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -5177,27 +5210,27 @@ added222:
 	VADDPS    Z4, Z1, Z1
 	VADDPS    Z4, Z3, Z3
 
-biased223:
+biased226:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified224
+	JEQ    rectified227
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified224:
+rectified227:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole226
+	JEQ     whole229
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, K1, 64(DX)
-	JMP     stored225
+	JMP     stored228
 
-whole226:
+whole229:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5205,27 +5238,27 @@ whole226:
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
 
-stored225:
+stored228:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across219
+	JNZ    across222
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last227
+	JEQ    last230
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last227:
+last230:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down218
+	JNZ  down221
 	VZEROUPPER
 	RET
 
 tile2x1:
-down228:
+down231:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5241,7 +5274,7 @@ down228:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across229:
+across232:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -5253,9 +5286,9 @@ across229:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed230
+	JEQ        summed233
 
-step231:
+step234:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z4
 	VBROADCASTSS (BX)(R9*4), Z2
@@ -5265,14 +5298,14 @@ step231:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step231
+	JNZ          step234
 
-summed230:
+summed233:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added232
+	JEQ       added235
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -5280,57 +5313,57 @@ summed230:
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-added232:
+added235:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased233
+	JEQ       biased236
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z1
 
-biased233:
+biased236:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified234
+	JEQ    rectified237
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-rectified234:
+rectified237:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole236
+	JEQ     whole239
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, K1, (DX)
-	JMP     stored235
+	JMP     stored238
 
-whole236:
+whole239:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, (DX)
 
-stored235:
+stored238:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across229
+	JNZ    across232
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last237
+	JEQ    last240
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last237:
+last240:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down228
+	JNZ  down231
 	VZEROUPPER
 	RET
 
 tile1x4:
-down238:
+down241:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5344,7 +5377,7 @@ down238:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across239:
+across242:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5359,9 +5392,9 @@ across239:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed240
+	JEQ        summed243
 
-step241:
+step244:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z4
 	VFMADD231PS  (DX), Z4, Z0
@@ -5371,14 +5404,14 @@ step241:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step241
+	JNZ          step244
 
-summed240:
+summed243:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added242
+	JEQ       added245
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5386,9 +5419,9 @@ summed240:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added242:
+added245:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased243
+	JEQ       biased246
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5396,53 +5429,53 @@ added242:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-biased243:
+biased246:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified244
+	JEQ    rectified247
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified244:
+rectified247:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole246
+	JEQ     whole249
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, K1, 192(DX)
-	JMP     stored245
+	JMP     stored248
 
-whole246:
+whole249:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 
-stored245:
+stored248:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across239
+	JNZ    across242
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last247
+	JEQ    last250
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last247:
+last250:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down238
+	JNZ  down241
 	VZEROUPPER
 	RET
 
 tile1x3:
-down248:
+down251:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5456,7 +5489,7 @@ down248:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across249:
+across252:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -5469,9 +5502,9 @@ across249:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed250
+	JEQ        summed253
 
-step251:
+step254:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z3
 	VFMADD231PS  (DX), Z3, Z0
@@ -5480,73 +5513,73 @@ step251:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step251
+	JNZ          step254
 
-summed250:
+summed253:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added252
+	JEQ       added255
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-added252:
+added255:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased253
+	JEQ       biased256
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-biased253:
+biased256:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified254
+	JEQ    rectified257
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-rectified254:
+rectified257:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole256
+	JEQ     whole259
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, K1, 128(DX)
-	JMP     stored255
+	JMP     stored258
 
-whole256:
+whole259:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 
-stored255:
+stored258:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across249
+	JNZ    across252
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last257
+	JEQ    last260
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last257:
+last260:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down248
+	JNZ  down251
 	VZEROUPPER
 	RET
 
 tile1x2:
-down258:
+down261:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5560,7 +5593,7 @@ down258:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across259:
+across262:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -5571,9 +5604,9 @@ across259:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed260
+	JEQ        summed263
 
-step261:
+step264:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z2
 	VFMADD231PS  (DX), Z2, Z0
@@ -5581,68 +5614,68 @@ step261:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step261
+	JNZ          step264
 
-summed260:
+summed263:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added262
+	JEQ       added265
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-added262:
+added265:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased263
+	JEQ       biased266
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-biased263:
+biased266:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified264
+	JEQ    rectified267
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-rectified264:
+rectified267:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole266
+	JEQ     whole269
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
-	JMP     stored265
+	JMP     stored268
 
-whole266:
+whole269:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 
-stored265:
+stored268:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across259
+	JNZ    across262
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last267
+	JEQ    last270
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last267:
+last270:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down258
+	JNZ  down261
 	VZEROUPPER
 	RET
 
 tile1x1:
-down268:
+down271:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5656,7 +5689,7 @@ down268:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across269:
+across272:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -5665,72 +5698,72 @@ across269:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed270
+	JEQ        summed273
 
-step271:
+step274:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z1
 	VFMADD231PS  (DX), Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step271
+	JNZ          step274
 
-summed270:
+summed273:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added272
+	JEQ       added275
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-added272:
+added275:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased273
+	JEQ       biased276
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-biased273:
+biased276:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified274
+	JEQ    rectified277
 	VXORPS Z1, Z1, Z1
 	VMAXPS Z0, Z1, Z0
 
-rectified274:
+rectified277:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole276
+	JEQ     whole279
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
-	JMP     stored275
+	JMP     stored278
 
-whole276:
+whole279:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 
-stored275:
+stored278:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across269
+	JNZ    across272
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last277
+	JEQ    last280
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last277:
+last280:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down268
+	JNZ  down271
 	VZEROUPPER
 	RET
 
 tile1x8:
-down278:
+down281:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5744,7 +5777,7 @@ down278:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across279:
+across282:
 	MOVQ       16(SP), DX
 	PREFETCHT0 511(DX)
 	PREFETCHT0 447(DX)
@@ -5767,9 +5800,9 @@ across279:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed280
+	JEQ        summed283
 
-step281:
+step284:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z8
 	VFMADD231PS  (DX), Z8, Z0
@@ -5783,14 +5816,14 @@ step281:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step281
+	JNZ          step284
 
-summed280:
+summed283:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added282
+	JEQ       added285
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5802,9 +5835,9 @@ summed280:
 	VMOVUPS.Z 448(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added282:
+added285:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased283
+	JEQ       biased286
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5816,9 +5849,9 @@ added282:
 	VMOVUPS.Z 448(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-biased283:
+biased286:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified284
+	JEQ    rectified287
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -5829,9 +5862,9 @@ biased283:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified284:
+rectified287:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole286
+	JEQ     whole289
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5841,9 +5874,9 @@ rectified284:
 	VMOVUPS Z5, 320(DX)
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, K1, 448(DX)
-	JMP     stored285
+	JMP     stored288
 
-whole286:
+whole289:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5854,22 +5887,22 @@ whole286:
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, 448(DX)
 
-stored285:
+stored288:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000200, 16(SP)
 	ADDQ   $0x00000200, 24(SP)
 	DECQ   (SP)
-	JNZ    across279
+	JNZ    across282
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last287
+	JEQ    last290
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last287:
+last290:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down278
+	JNZ  down281
 	VZEROUPPER
 	RET
 
@@ -6814,6 +6847,39 @@ whole13:
 	VMOVUPS Z23, 192(DX)
 
 stored12:
+	CMPQ tilesArgs_aCopy+0(AX), $0x00
+	JEQ  copied14
+	MOVQ tilesArgs_across+0(AX), DX
+	CMPQ DX, (SP)
+	JNE  later15
+	MOVQ tilesArgs_aCopy+0(AX), DX
+	XORQ R10, R10
+
+line16:
+	VMOVUPS (BX)(R10*8), Z0
+	VMOVUPS Z0, 0*const_copyStride+0(DX)(R10*8)
+	VMOVUPS (SI)(R10*8), Z0
+	VMOVUPS Z0, 8*const_copyStride+0(DX)(R10*8)
+	VMOVUPS (DI)(R10*8), Z0
+	VMOVUPS Z0, 16*const_copyStride+0(DX)(R10*8)
+	VMOVUPS (R8)(R10*8), Z0
+	VMOVUPS Z0, 24*const_copyStride+0(DX)(R10*8)
+	VMOVUPS (R9)(R10*8), Z0
+	VMOVUPS Z0, 32*const_copyStride+0(DX)(R10*8)
+	VMOVUPS (CX)(R10*8), Z0
+	VMOVUPS Z0, 40*const_copyStride+0(DX)(R10*8)
+	ADDQ    $0x00000008, R10
+	CMPQ    R10, tilesArgs_depth+0(AX)
+	JLT     line16
+	LEAQ    0*const_copyStride+0(DX), BX
+	LEAQ    8*const_copyStride+0(DX), SI
+	LEAQ    16*const_copyStride+0(DX), DI
+	LEAQ    24*const_copyStride+0(DX), R8
+	LEAQ    32*const_copyStride+0(DX), R9
+	LEAQ    40*const_copyStride+0(DX), CX
+
+later15:
+copied14:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
@@ -6821,19 +6887,19 @@ stored12:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last14
+	JEQ    last17
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last14:
+last17:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x3:
-down15:
+down18:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -6857,7 +6923,7 @@ down15:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across16:
+across19:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -6905,12 +6971,12 @@ across16:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest17
+	JLT        rest20
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered18
+	JEQ        scattered21
 	SHRQ       $0x02, R12
 
-steps19:
+steps22:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7038,17 +7104,17 @@ steps19:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps19
+	JNZ          steps22
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest17
+	JMP          rest20
 
-scattered18:
-rest17:
+scattered21:
+rest20:
 	CMPQ R12, $0x00
-	JEQ  summed20
+	JEQ  summed23
 
-step21:
+step24:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7083,14 +7149,14 @@ step21:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step21
+	JNZ          step24
 
-summed20:
+summed23:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added22
+	JEQ       added25
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -7122,9 +7188,9 @@ summed20:
 	VMOVUPD.Z 128(DX), K1, Z18
 	VADDPD    Z18, Z17, Z17
 
-added22:
+added25:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased23
+	JEQ       biased26
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -7146,9 +7212,9 @@ added22:
 	VADDPD    Z18, Z14, Z14
 	VADDPD    Z18, Z17, Z17
 
-biased23:
+biased26:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified24
+	JEQ    rectified27
 	VXORPS Z18, Z18, Z18
 	VMAXPD Z0, Z18, Z0
 	VMAXPD Z1, Z18, Z1
@@ -7169,9 +7235,9 @@ biased23:
 	VMAXPD Z16, Z18, Z16
 	VMAXPD Z17, Z18, Z17
 
-rectified24:
+rectified27:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole26
+	JEQ     whole29
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7196,9 +7262,9 @@ rectified24:
 	VMOVUPS Z15, (DX)
 	VMOVUPS Z16, 64(DX)
 	VMOVUPD Z17, K1, 128(DX)
-	JMP     stored25
+	JMP     stored28
 
-whole26:
+whole29:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7224,27 +7290,27 @@ whole26:
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, 128(DX)
 
-stored25:
+stored28:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across16
+	JNZ    across19
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last27
+	JEQ    last30
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last27:
+last30:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down15
+	JNZ  down18
 	VZEROUPPER
 	RET
 
 tile6x2:
-down28:
+down31:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7268,7 +7334,7 @@ down28:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across29:
+across32:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -7304,12 +7370,12 @@ across29:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest30
+	JLT        rest33
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered31
+	JEQ        scattered34
 	SHRQ       $0x02, R12
 
-steps32:
+steps35:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7405,17 +7471,17 @@ steps32:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps32
+	JNZ          steps35
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest30
+	JMP          rest33
 
-scattered31:
-rest30:
+scattered34:
+rest33:
 	CMPQ R12, $0x00
-	JEQ  summed33
+	JEQ  summed36
 
-step34:
+step37:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7442,14 +7508,14 @@ step34:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step34
+	JNZ          step37
 
-summed33:
+summed36:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added35
+	JEQ       added38
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z12
@@ -7475,9 +7541,9 @@ summed33:
 	VMOVUPD.Z 64(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added35:
+added38:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased36
+	JEQ       biased39
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -7493,9 +7559,9 @@ added35:
 	VADDPD    Z12, Z9, Z9
 	VADDPD    Z12, Z11, Z11
 
-biased36:
+biased39:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified37
+	JEQ    rectified40
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -7510,9 +7576,9 @@ biased36:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified37:
+rectified40:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole39
+	JEQ     whole42
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -7531,9 +7597,9 @@ rectified37:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z10, (DX)
 	VMOVUPD Z11, K1, 64(DX)
-	JMP     stored38
+	JMP     stored41
 
-whole39:
+whole42:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7553,27 +7619,27 @@ whole39:
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
 
-stored38:
+stored41:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across29
+	JNZ    across32
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last40
+	JEQ    last43
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last40:
+last43:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down28
+	JNZ  down31
 	VZEROUPPER
 	RET
 
 tile6x1:
-down41:
+down44:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7597,7 +7663,7 @@ down41:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across42:
+across45:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -7621,12 +7687,12 @@ across42:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest43
+	JLT        rest46
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered44
+	JEQ        scattered47
 	SHRQ       $0x02, R12
 
-steps45:
+steps48:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSD (BX)(R13*8), Z6
@@ -7686,17 +7752,17 @@ steps45:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps45
+	JNZ          steps48
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest43
+	JMP          rest46
 
-scattered44:
-rest43:
+scattered47:
+rest46:
 	CMPQ R12, $0x00
-	JEQ  summed46
+	JEQ  summed49
 
-step47:
+step50:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSD (BX)(R13*8), Z6
@@ -7714,14 +7780,14 @@ step47:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step47
+	JNZ          step50
 
-summed46:
+summed49:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added48
+	JEQ       added51
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -7741,9 +7807,9 @@ summed46:
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added48:
+added51:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased49
+	JEQ       biased52
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -7753,9 +7819,9 @@ added48:
 	VADDPD    Z6, Z4, Z4
 	VADDPD    Z6, Z5, Z5
 
-biased49:
+biased52:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified50
+	JEQ    rectified53
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -7764,9 +7830,9 @@ biased49:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified50:
+rectified53:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole52
+	JEQ     whole55
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -7779,9 +7845,9 @@ rectified50:
 	VMOVUPD Z4, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z5, K1, (DX)
-	JMP     stored51
+	JMP     stored54
 
-whole52:
+whole55:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -7795,27 +7861,27 @@ whole52:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, (DX)
 
-stored51:
+stored54:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across42
+	JNZ    across45
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last53
+	JEQ    last56
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last53:
+last56:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down41
+	JNZ  down44
 	VZEROUPPER
 	RET
 
 tile5x4:
-down54:
+down57:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7837,7 +7903,7 @@ down54:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across55:
+across58:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -7888,12 +7954,12 @@ across55:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest56
+	JLT        rest59
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered57
+	JEQ        scattered60
 	SHRQ       $0x02, R11
 
-steps58:
+steps61:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8033,17 +8099,17 @@ steps58:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps58
+	JNZ          steps61
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest56
+	JMP          rest59
 
-scattered57:
-rest56:
+scattered60:
+rest59:
 	CMPQ R11, $0x00
-	JEQ  summed59
+	JEQ  summed62
 
-step60:
+step63:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8081,14 +8147,14 @@ step60:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step60
+	JNZ          step63
 
-summed59:
+summed62:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added61
+	JEQ       added64
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -8120,9 +8186,9 @@ summed59:
 	VMOVUPD.Z 192(DX), K1, Z20
 	VADDPD    Z20, Z19, Z19
 
-added61:
+added64:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased62
+	JEQ       biased65
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -8146,9 +8212,9 @@ added61:
 	VADDPD    Z20, Z15, Z15
 	VADDPD    Z20, Z19, Z19
 
-biased62:
+biased65:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified63
+	JEQ    rectified66
 	VXORPS Z20, Z20, Z20
 	VMAXPD Z0, Z20, Z0
 	VMAXPD Z1, Z20, Z1
@@ -8171,9 +8237,9 @@ biased62:
 	VMAXPD Z18, Z20, Z18
 	VMAXPD Z19, Z20, Z19
 
-rectified63:
+rectified66:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole65
+	JEQ     whole68
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8199,9 +8265,9 @@ rectified63:
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPD Z19, K1, 192(DX)
-	JMP     stored64
+	JMP     stored67
 
-whole65:
+whole68:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8228,27 +8294,27 @@ whole65:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 
-stored64:
+stored67:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across55
+	JNZ    across58
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last66
+	JEQ    last69
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last66:
+last69:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down54
+	JNZ  down57
 	VZEROUPPER
 	RET
 
 tile5x3:
-down67:
+down70:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8270,7 +8336,7 @@ down67:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across68:
+across71:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -8311,12 +8377,12 @@ across68:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest69
+	JLT        rest72
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered70
+	JEQ        scattered73
 	SHRQ       $0x02, R11
 
-steps71:
+steps74:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8428,17 +8494,17 @@ steps71:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps71
+	JNZ          steps74
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest69
+	JMP          rest72
 
-scattered70:
-rest69:
+scattered73:
+rest72:
 	CMPQ R11, $0x00
-	JEQ  summed72
+	JEQ  summed75
 
-step73:
+step76:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8469,14 +8535,14 @@ step73:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step73
+	JNZ          step76
 
-summed72:
+summed75:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added74
+	JEQ       added77
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -8503,9 +8569,9 @@ summed72:
 	VMOVUPD.Z 128(DX), K1, Z15
 	VADDPD    Z15, Z14, Z14
 
-added74:
+added77:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased75
+	JEQ       biased78
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -8524,9 +8590,9 @@ added74:
 	VADDPD    Z15, Z11, Z11
 	VADDPD    Z15, Z14, Z14
 
-biased75:
+biased78:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified76
+	JEQ    rectified79
 	VXORPS Z15, Z15, Z15
 	VMAXPD Z0, Z15, Z0
 	VMAXPD Z1, Z15, Z1
@@ -8544,9 +8610,9 @@ biased75:
 	VMAXPD Z13, Z15, Z13
 	VMAXPD Z14, Z15, Z14
 
-rectified76:
+rectified79:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole78
+	JEQ     whole81
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8567,9 +8633,9 @@ rectified76:
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPD Z14, K1, 128(DX)
-	JMP     stored77
+	JMP     stored80
 
-whole78:
+whole81:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8591,27 +8657,27 @@ whole78:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 
-stored77:
+stored80:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across68
+	JNZ    across71
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last79
+	JEQ    last82
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last79:
+last82:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down67
+	JNZ  down70
 	VZEROUPPER
 	RET
 
 tile5x2:
-down80:
+down83:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8633,7 +8699,7 @@ down80:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across81:
+across84:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -8664,12 +8730,12 @@ across81:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest82
+	JLT        rest85
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered83
+	JEQ        scattered86
 	SHRQ       $0x02, R11
 
-steps84:
+steps87:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8753,17 +8819,17 @@ steps84:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps84
+	JNZ          steps87
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest82
+	JMP          rest85
 
-scattered83:
-rest82:
+scattered86:
+rest85:
 	CMPQ R11, $0x00
-	JEQ  summed85
+	JEQ  summed88
 
-step86:
+step89:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8787,14 +8853,14 @@ step86:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step86
+	JNZ          step89
 
-summed85:
+summed88:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added87
+	JEQ       added90
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z10
@@ -8816,9 +8882,9 @@ summed85:
 	VMOVUPD.Z 64(DX), K1, Z10
 	VADDPD    Z10, Z9, Z9
 
-added87:
+added90:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased88
+	JEQ       biased91
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -8832,9 +8898,9 @@ added87:
 	VADDPD    Z10, Z7, Z7
 	VADDPD    Z10, Z9, Z9
 
-biased88:
+biased91:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified89
+	JEQ    rectified92
 	VXORPS Z10, Z10, Z10
 	VMAXPD Z0, Z10, Z0
 	VMAXPD Z1, Z10, Z1
@@ -8847,9 +8913,9 @@ biased88:
 	VMAXPD Z8, Z10, Z8
 	VMAXPD Z9, Z10, Z9
 
-rectified89:
+rectified92:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole91
+	JEQ     whole94
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -8865,9 +8931,9 @@ rectified89:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z8, (DX)
 	VMOVUPD Z9, K1, 64(DX)
-	JMP     stored90
+	JMP     stored93
 
-whole91:
+whole94:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8884,27 +8950,27 @@ whole91:
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 
-stored90:
+stored93:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across81
+	JNZ    across84
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last92
+	JEQ    last95
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last92:
+last95:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down80
+	JNZ  down83
 	VZEROUPPER
 	RET
 
 tile5x1:
-down93:
+down96:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8926,7 +8992,7 @@ down93:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across94:
+across97:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -8947,12 +9013,12 @@ across94:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest95
+	JLT        rest98
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered96
+	JEQ        scattered99
 	SHRQ       $0x02, R11
 
-steps97:
+steps100:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSD (BX)(R12*8), Z5
@@ -9004,17 +9070,17 @@ steps97:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps97
+	JNZ          steps100
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest95
+	JMP          rest98
 
-scattered96:
-rest95:
+scattered99:
+rest98:
 	CMPQ R11, $0x00
-	JEQ  summed98
+	JEQ  summed101
 
-step99:
+step102:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSD (BX)(R12*8), Z5
@@ -9030,14 +9096,14 @@ step99:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step99
+	JNZ          step102
 
-summed98:
+summed101:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added100
+	JEQ       added103
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -9054,9 +9120,9 @@ summed98:
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z4, Z4
 
-added100:
+added103:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased101
+	JEQ       biased104
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -9065,9 +9131,9 @@ added100:
 	VADDPD    Z5, Z3, Z3
 	VADDPD    Z5, Z4, Z4
 
-biased101:
+biased104:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified102
+	JEQ    rectified105
 	VXORPS Z5, Z5, Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
@@ -9075,9 +9141,9 @@ biased101:
 	VMAXPD Z3, Z5, Z3
 	VMAXPD Z4, Z5, Z4
 
-rectified102:
+rectified105:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole104
+	JEQ     whole107
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -9088,9 +9154,9 @@ rectified102:
 	VMOVUPD Z3, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z4, K1, (DX)
-	JMP     stored103
+	JMP     stored106
 
-whole104:
+whole107:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -9102,27 +9168,27 @@ whole104:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 
-stored103:
+stored106:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across94
+	JNZ    across97
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last105
+	JEQ    last108
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last105:
+last108:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down93
+	JNZ  down96
 	VZEROUPPER
 	RET
 
 tile4x4:
-down106:
+down109:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9142,7 +9208,7 @@ down106:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across107:
+across110:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -9184,12 +9250,12 @@ across107:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest108
+	JLT        rest111
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered109
+	JEQ        scattered112
 	SHRQ       $0x02, R10
 
-steps110:
+steps113:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9309,17 +9375,17 @@ steps110:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps110
+	JNZ          steps113
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest108
+	JMP          rest111
 
-scattered109:
-rest108:
+scattered112:
+rest111:
 	CMPQ R10, $0x00
-	JEQ  summed111
+	JEQ  summed114
 
-step112:
+step115:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9352,14 +9418,14 @@ step112:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step112
+	JNZ          step115
 
-summed111:
+summed114:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added113
+	JEQ       added116
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -9385,9 +9451,9 @@ summed111:
 	VMOVUPD.Z 192(DX), K1, Z16
 	VADDPD    Z16, Z15, Z15
 
-added113:
+added116:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased114
+	JEQ       biased117
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -9407,9 +9473,9 @@ added113:
 	VADDPD    Z16, Z11, Z11
 	VADDPD    Z16, Z15, Z15
 
-biased114:
+biased117:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified115
+	JEQ    rectified118
 	VXORPS Z16, Z16, Z16
 	VMAXPD Z0, Z16, Z0
 	VMAXPD Z1, Z16, Z1
@@ -9428,9 +9494,9 @@ biased114:
 	VMAXPD Z14, Z16, Z14
 	VMAXPD Z15, Z16, Z15
 
-rectified115:
+rectified118:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole117
+	JEQ     whole120
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9451,9 +9517,9 @@ rectified115:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPD Z15, K1, 192(DX)
-	JMP     stored116
+	JMP     stored119
 
-whole117:
+whole120:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9475,27 +9541,27 @@ whole117:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 
-stored116:
+stored119:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across107
+	JNZ    across110
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last118
+	JEQ    last121
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last118:
+last121:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down106
+	JNZ  down109
 	VZEROUPPER
 	RET
 
 tile4x3:
-down119:
+down122:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9515,7 +9581,7 @@ down119:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across120:
+across123:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -9549,12 +9615,12 @@ across120:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest121
+	JLT        rest124
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered122
+	JEQ        scattered125
 	SHRQ       $0x02, R10
 
-steps123:
+steps126:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9650,17 +9716,17 @@ steps123:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps123
+	JNZ          steps126
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest121
+	JMP          rest124
 
-scattered122:
-rest121:
+scattered125:
+rest124:
 	CMPQ R10, $0x00
-	JEQ  summed124
+	JEQ  summed127
 
-step125:
+step128:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9687,14 +9753,14 @@ step125:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step125
+	JNZ          step128
 
-summed124:
+summed127:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added126
+	JEQ       added129
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -9716,9 +9782,9 @@ summed124:
 	VMOVUPD.Z 128(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added126:
+added129:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased127
+	JEQ       biased130
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -9734,9 +9800,9 @@ added126:
 	VADDPD    Z12, Z8, Z8
 	VADDPD    Z12, Z11, Z11
 
-biased127:
+biased130:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified128
+	JEQ    rectified131
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -9751,9 +9817,9 @@ biased127:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified128:
+rectified131:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole130
+	JEQ     whole133
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9770,9 +9836,9 @@ rectified128:
 	VMOVUPS Z9, (DX)
 	VMOVUPS Z10, 64(DX)
 	VMOVUPD Z11, K1, 128(DX)
-	JMP     stored129
+	JMP     stored132
 
-whole130:
+whole133:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9790,27 +9856,27 @@ whole130:
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, 128(DX)
 
-stored129:
+stored132:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across120
+	JNZ    across123
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last131
+	JEQ    last134
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last131:
+last134:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down119
+	JNZ  down122
 	VZEROUPPER
 	RET
 
 tile4x2:
-down132:
+down135:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9830,7 +9896,7 @@ down132:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across133:
+across136:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -9856,12 +9922,12 @@ across133:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest134
+	JLT        rest137
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered135
+	JEQ        scattered138
 	SHRQ       $0x02, R10
 
-steps136:
+steps139:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9933,17 +9999,17 @@ steps136:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps136
+	JNZ          steps139
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest134
+	JMP          rest137
 
-scattered135:
-rest134:
+scattered138:
+rest137:
 	CMPQ R10, $0x00
-	JEQ  summed137
+	JEQ  summed140
 
-step138:
+step141:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9964,14 +10030,14 @@ step138:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step138
+	JNZ          step141
 
-summed137:
+summed140:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added139
+	JEQ       added142
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z8
@@ -9989,9 +10055,9 @@ summed137:
 	VMOVUPD.Z 64(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added139:
+added142:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased140
+	JEQ       biased143
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -10003,9 +10069,9 @@ added139:
 	VADDPD    Z8, Z5, Z5
 	VADDPD    Z8, Z7, Z7
 
-biased140:
+biased143:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified141
+	JEQ    rectified144
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -10016,9 +10082,9 @@ biased140:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified141:
+rectified144:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole143
+	JEQ     whole146
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -10031,9 +10097,9 @@ rectified141:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z6, (DX)
 	VMOVUPD Z7, K1, 64(DX)
-	JMP     stored142
+	JMP     stored145
 
-whole143:
+whole146:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10047,27 +10113,27 @@ whole143:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 
-stored142:
+stored145:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across133
+	JNZ    across136
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last144
+	JEQ    last147
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last144:
+last147:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down132
+	JNZ  down135
 	VZEROUPPER
 	RET
 
 tile4x1:
-down145:
+down148:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10087,7 +10153,7 @@ down145:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across146:
+across149:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -10105,12 +10171,12 @@ across146:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest147
+	JLT        rest150
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered148
+	JEQ        scattered151
 	SHRQ       $0x02, R10
 
-steps149:
+steps152:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSD (BX)(R11*8), Z4
@@ -10154,17 +10220,17 @@ steps149:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps149
+	JNZ          steps152
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest147
+	JMP          rest150
 
-scattered148:
-rest147:
+scattered151:
+rest150:
 	CMPQ R10, $0x00
-	JEQ  summed150
+	JEQ  summed153
 
-step151:
+step154:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSD (BX)(R11*8), Z4
@@ -10178,14 +10244,14 @@ step151:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step151
+	JNZ          step154
 
-summed150:
+summed153:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added152
+	JEQ       added155
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -10199,9 +10265,9 @@ summed150:
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added152:
+added155:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased153
+	JEQ       biased156
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -10209,18 +10275,18 @@ added152:
 	VADDPD    Z4, Z2, Z2
 	VADDPD    Z4, Z3, Z3
 
-biased153:
+biased156:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified154
+	JEQ    rectified157
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified154:
+rectified157:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole156
+	JEQ     whole159
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10229,9 +10295,9 @@ rectified154:
 	VMOVUPD Z2, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z3, K1, (DX)
-	JMP     stored155
+	JMP     stored158
 
-whole156:
+whole159:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10241,27 +10307,27 @@ whole156:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, (DX)
 
-stored155:
+stored158:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across146
+	JNZ    across149
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last157
+	JEQ    last160
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last157:
+last160:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down145
+	JNZ  down148
 	VZEROUPPER
 	RET
 
 tile3x4:
-down158:
+down161:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10279,7 +10345,7 @@ down158:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across159:
+across162:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -10312,9 +10378,9 @@ across159:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed160
+	JEQ        summed163
 
-step161:
+step164:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10342,14 +10408,14 @@ step161:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step161
+	JNZ          step164
 
-summed160:
+summed163:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added162
+	JEQ       added165
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10369,9 +10435,9 @@ summed160:
 	VMOVUPD.Z 192(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added162:
+added165:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased163
+	JEQ       biased166
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -10387,9 +10453,9 @@ added162:
 	VADDPD    Z12, Z7, Z7
 	VADDPD    Z12, Z11, Z11
 
-biased163:
+biased166:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified164
+	JEQ    rectified167
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -10404,9 +10470,9 @@ biased163:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified164:
+rectified167:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole166
+	JEQ     whole169
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10422,9 +10488,9 @@ rectified164:
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPD Z11, K1, 192(DX)
-	JMP     stored165
+	JMP     stored168
 
-whole166:
+whole169:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10441,27 +10507,27 @@ whole166:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 
-stored165:
+stored168:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across159
+	JNZ    across162
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last167
+	JEQ    last170
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last167:
+last170:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down158
+	JNZ  down161
 	VZEROUPPER
 	RET
 
 tile3x3:
-down168:
+down171:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10479,7 +10545,7 @@ down168:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across169:
+across172:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -10506,9 +10572,9 @@ across169:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed170
+	JEQ        summed173
 
-step171:
+step174:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10531,14 +10597,14 @@ step171:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step171
+	JNZ          step174
 
-summed170:
+summed173:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added172
+	JEQ       added175
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10555,9 +10621,9 @@ summed170:
 	VMOVUPD.Z 128(DX), K1, Z9
 	VADDPD    Z9, Z8, Z8
 
-added172:
+added175:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased173
+	JEQ       biased176
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -10570,9 +10636,9 @@ added172:
 	VADDPD    Z9, Z5, Z5
 	VADDPD    Z9, Z8, Z8
 
-biased173:
+biased176:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified174
+	JEQ    rectified177
 	VXORPS Z9, Z9, Z9
 	VMAXPD Z0, Z9, Z0
 	VMAXPD Z1, Z9, Z1
@@ -10584,9 +10650,9 @@ biased173:
 	VMAXPD Z7, Z9, Z7
 	VMAXPD Z8, Z9, Z8
 
-rectified174:
+rectified177:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole176
+	JEQ     whole179
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10599,9 +10665,9 @@ rectified174:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 	VMOVUPD Z8, K1, 128(DX)
-	JMP     stored175
+	JMP     stored178
 
-whole176:
+whole179:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10615,27 +10681,27 @@ whole176:
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, 128(DX)
 
-stored175:
+stored178:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across169
+	JNZ    across172
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last177
+	JEQ    last180
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last177:
+last180:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down168
+	JNZ  down171
 	VZEROUPPER
 	RET
 
 tile3x2:
-down178:
+down181:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10653,7 +10719,7 @@ down178:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across179:
+across182:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -10674,9 +10740,9 @@ across179:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed180
+	JEQ        summed183
 
-step181:
+step184:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10694,14 +10760,14 @@ step181:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step181
+	JNZ          step184
 
-summed180:
+summed183:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added182
+	JEQ       added185
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z6
@@ -10715,9 +10781,9 @@ summed180:
 	VMOVUPD.Z 64(DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added182:
+added185:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased183
+	JEQ       biased186
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -10727,9 +10793,9 @@ added182:
 	VADDPD    Z6, Z3, Z3
 	VADDPD    Z6, Z5, Z5
 
-biased183:
+biased186:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified184
+	JEQ    rectified187
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -10738,9 +10804,9 @@ biased183:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified184:
+rectified187:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole186
+	JEQ     whole189
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -10750,9 +10816,9 @@ rectified184:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 	VMOVUPD Z5, K1, 64(DX)
-	JMP     stored185
+	JMP     stored188
 
-whole186:
+whole189:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10763,27 +10829,27 @@ whole186:
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 
-stored185:
+stored188:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across179
+	JNZ    across182
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last187
+	JEQ    last190
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last187:
+last190:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down178
+	JNZ  down181
 	VZEROUPPER
 	RET
 
 tile3x1:
-down188:
+down191:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10801,7 +10867,7 @@ down188:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across189:
+across192:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -10816,9 +10882,9 @@ across189:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed190
+	JEQ        summed193
 
-step191:
+step194:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z5
 	VBROADCASTSD (BX)(R10*8), Z3
@@ -10830,14 +10896,14 @@ step191:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step191
+	JNZ          step194
 
-summed190:
+summed193:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added192
+	JEQ       added195
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z0, Z0
@@ -10848,35 +10914,35 @@ summed190:
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-added192:
+added195:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased193
+	JEQ       biased196
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z0, Z0
 	VADDPD    Z3, Z1, Z1
 	VADDPD    Z3, Z2, Z2
 
-biased193:
+biased196:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified194
+	JEQ    rectified197
 	VXORPS Z3, Z3, Z3
 	VMAXPD Z0, Z3, Z0
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z3, Z2
 
-rectified194:
+rectified197:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole196
+	JEQ     whole199
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z1, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z2, K1, (DX)
-	JMP     stored195
+	JMP     stored198
 
-whole196:
+whole199:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10884,27 +10950,27 @@ whole196:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 
-stored195:
+stored198:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across189
+	JNZ    across192
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last197
+	JEQ    last200
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last197:
+last200:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down188
+	JNZ  down191
 	VZEROUPPER
 	RET
 
 tile2x4:
-down198:
+down201:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10920,7 +10986,7 @@ down198:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across199:
+across202:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -10944,9 +11010,9 @@ across199:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed200
+	JEQ        summed203
 
-step201:
+step204:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -10969,14 +11035,14 @@ step201:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step201
+	JNZ          step204
 
-summed200:
+summed203:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added202
+	JEQ       added205
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10990,9 +11056,9 @@ summed200:
 	VMOVUPD.Z 192(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added202:
+added205:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased203
+	JEQ       biased206
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -11004,9 +11070,9 @@ added202:
 	VADDPD    Z8, Z3, Z3
 	VADDPD    Z8, Z7, Z7
 
-biased203:
+biased206:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified204
+	JEQ    rectified207
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -11017,9 +11083,9 @@ biased203:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified204:
+rectified207:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole206
+	JEQ     whole209
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11030,9 +11096,9 @@ rectified204:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPD Z7, K1, 192(DX)
-	JMP     stored205
+	JMP     stored208
 
-whole206:
+whole209:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11044,27 +11110,27 @@ whole206:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 
-stored205:
+stored208:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across199
+	JNZ    across202
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last207
+	JEQ    last210
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last207:
+last210:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down198
+	JNZ  down201
 	VZEROUPPER
 	RET
 
 tile2x3:
-down208:
+down211:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11080,7 +11146,7 @@ down208:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across209:
+across212:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -11100,9 +11166,9 @@ across209:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed210
+	JEQ        summed213
 
-step211:
+step214:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11121,14 +11187,14 @@ step211:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step211
+	JNZ          step214
 
-summed210:
+summed213:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added212
+	JEQ       added215
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11140,9 +11206,9 @@ summed210:
 	VMOVUPD.Z 128(DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added212:
+added215:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased213
+	JEQ       biased216
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -11152,9 +11218,9 @@ added212:
 	VADDPD    Z6, Z2, Z2
 	VADDPD    Z6, Z5, Z5
 
-biased213:
+biased216:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified214
+	JEQ    rectified217
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -11163,9 +11229,9 @@ biased213:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified214:
+rectified217:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole216
+	JEQ     whole219
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11174,9 +11240,9 @@ rectified214:
 	VMOVUPS Z3, (DX)
 	VMOVUPS Z4, 64(DX)
 	VMOVUPD Z5, K1, 128(DX)
-	JMP     stored215
+	JMP     stored218
 
-whole216:
+whole219:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11186,27 +11252,27 @@ whole216:
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, 128(DX)
 
-stored215:
+stored218:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across209
+	JNZ    across212
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last217
+	JEQ    last220
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last217:
+last220:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down208
+	JNZ  down211
 	VZEROUPPER
 	RET
 
 tile2x2:
-down218:
+down221:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11222,7 +11288,7 @@ down218:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across219:
+across222:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -11238,9 +11304,9 @@ across219:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed220
+	JEQ        summed223
 
-step221:
+step224:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11255,14 +11321,14 @@ step221:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step221
+	JNZ          step224
 
-summed220:
+summed223:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added222
+	JEQ       added225
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z4
@@ -11272,9 +11338,9 @@ summed220:
 	VMOVUPD.Z 64(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added222:
+added225:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased223
+	JEQ       biased226
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -11282,27 +11348,27 @@ added222:
 	VADDPD    Z4, Z1, Z1
 	VADDPD    Z4, Z3, Z3
 
-biased223:
+biased226:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified224
+	JEQ    rectified227
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified224:
+rectified227:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole226
+	JEQ     whole229
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 	VMOVUPD Z3, K1, 64(DX)
-	JMP     stored225
+	JMP     stored228
 
-whole226:
+whole229:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11310,27 +11376,27 @@ whole226:
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
 
-stored225:
+stored228:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across219
+	JNZ    across222
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last227
+	JEQ    last230
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last227:
+last230:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down218
+	JNZ  down221
 	VZEROUPPER
 	RET
 
 tile2x1:
-down228:
+down231:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11346,7 +11412,7 @@ down228:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across229:
+across232:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -11358,9 +11424,9 @@ across229:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed230
+	JEQ        summed233
 
-step231:
+step234:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z4
 	VBROADCASTSD (BX)(R9*8), Z2
@@ -11370,14 +11436,14 @@ step231:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step231
+	JNZ          step234
 
-summed230:
+summed233:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added232
+	JEQ       added235
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z0, Z0
@@ -11385,57 +11451,57 @@ summed230:
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-added232:
+added235:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased233
+	JEQ       biased236
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z1
 
-biased233:
+biased236:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified234
+	JEQ    rectified237
 	VXORPS Z2, Z2, Z2
 	VMAXPD Z0, Z2, Z0
 	VMAXPD Z1, Z2, Z1
 
-rectified234:
+rectified237:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole236
+	JEQ     whole239
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z1, K1, (DX)
-	JMP     stored235
+	JMP     stored238
 
-whole236:
+whole239:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, (DX)
 
-stored235:
+stored238:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across229
+	JNZ    across232
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last237
+	JEQ    last240
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last237:
+last240:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down228
+	JNZ  down231
 	VZEROUPPER
 	RET
 
 tile1x4:
-down238:
+down241:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11449,7 +11515,7 @@ down238:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across239:
+across242:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -11464,9 +11530,9 @@ across239:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed240
+	JEQ        summed243
 
-step241:
+step244:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z4
 	VFMADD231PD  (DX), Z4, Z0
@@ -11476,14 +11542,14 @@ step241:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step241
+	JNZ          step244
 
-summed240:
+summed243:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added242
+	JEQ       added245
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11491,9 +11557,9 @@ summed240:
 	VMOVUPD.Z 192(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added242:
+added245:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased243
+	JEQ       biased246
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11501,53 +11567,53 @@ added242:
 	VMOVUPD.Z 192(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-biased243:
+biased246:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified244
+	JEQ    rectified247
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified244:
+rectified247:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole246
+	JEQ     whole249
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPD Z3, K1, 192(DX)
-	JMP     stored245
+	JMP     stored248
 
-whole246:
+whole249:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 
-stored245:
+stored248:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across239
+	JNZ    across242
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last247
+	JEQ    last250
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last247:
+last250:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down238
+	JNZ  down241
 	VZEROUPPER
 	RET
 
 tile1x3:
-down248:
+down251:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11561,7 +11627,7 @@ down248:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across249:
+across252:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -11574,9 +11640,9 @@ across249:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed250
+	JEQ        summed253
 
-step251:
+step254:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z3
 	VFMADD231PD  (DX), Z3, Z0
@@ -11585,73 +11651,73 @@ step251:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step251
+	JNZ          step254
 
-summed250:
+summed253:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added252
+	JEQ       added255
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
 	VMOVUPD.Z 128(DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-added252:
+added255:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased253
+	JEQ       biased256
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
 	VMOVUPD.Z 128(DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-biased253:
+biased256:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified254
+	JEQ    rectified257
 	VXORPS Z3, Z3, Z3
 	VMAXPD Z0, Z3, Z0
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z3, Z2
 
-rectified254:
+rectified257:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole256
+	JEQ     whole259
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPD Z2, K1, 128(DX)
-	JMP     stored255
+	JMP     stored258
 
-whole256:
+whole259:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 
-stored255:
+stored258:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across249
+	JNZ    across252
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last257
+	JEQ    last260
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last257:
+last260:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down248
+	JNZ  down251
 	VZEROUPPER
 	RET
 
 tile1x2:
-down258:
+down261:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11665,7 +11731,7 @@ down258:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across259:
+across262:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -11676,9 +11742,9 @@ across259:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed260
+	JEQ        summed263
 
-step261:
+step264:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z2
 	VFMADD231PD  (DX), Z2, Z0
@@ -11686,68 +11752,68 @@ step261:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step261
+	JNZ          step264
 
-summed260:
+summed263:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added262
+	JEQ       added265
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-added262:
+added265:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased263
+	JEQ       biased266
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-biased263:
+biased266:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified264
+	JEQ    rectified267
 	VXORPS Z2, Z2, Z2
 	VMAXPD Z0, Z2, Z0
 	VMAXPD Z1, Z2, Z1
 
-rectified264:
+rectified267:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole266
+	JEQ     whole269
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
-	JMP     stored265
+	JMP     stored268
 
-whole266:
+whole269:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 
-stored265:
+stored268:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across259
+	JNZ    across262
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last267
+	JEQ    last270
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last267:
+last270:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down258
+	JNZ  down261
 	VZEROUPPER
 	RET
 
 tile1x1:
-down268:
+down271:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11761,7 +11827,7 @@ down268:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across269:
+across272:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -11770,72 +11836,72 @@ across269:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed270
+	JEQ        summed273
 
-step271:
+step274:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z1
 	VFMADD231PD  (DX), Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step271
+	JNZ          step274
 
-summed270:
+summed273:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added272
+	JEQ       added275
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-added272:
+added275:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased273
+	JEQ       biased276
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-biased273:
+biased276:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified274
+	JEQ    rectified277
 	VXORPS Z1, Z1, Z1
 	VMAXPD Z0, Z1, Z0
 
-rectified274:
+rectified277:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole276
+	JEQ     whole279
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
-	JMP     stored275
+	JMP     stored278
 
-whole276:
+whole279:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 
-stored275:
+stored278:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across269
+	JNZ    across272
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last277
+	JEQ    last280
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last277:
+last280:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down268
+	JNZ  down271
 	VZEROUPPER
 	RET
 
 tile1x8:
-down278:
+down281:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11849,7 +11915,7 @@ down278:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across279:
+across282:
 	MOVQ       16(SP), DX
 	PREFETCHT0 511(DX)
 	PREFETCHT0 447(DX)
@@ -11872,9 +11938,9 @@ across279:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed280
+	JEQ        summed283
 
-step281:
+step284:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z8
 	VFMADD231PD  (DX), Z8, Z0
@@ -11888,14 +11954,14 @@ step281:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step281
+	JNZ          step284
 
-summed280:
+summed283:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added282
+	JEQ       added285
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11907,9 +11973,9 @@ summed280:
 	VMOVUPD.Z 448(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added282:
+added285:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased283
+	JEQ       biased286
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11921,9 +11987,9 @@ added282:
 	VMOVUPD.Z 448(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-biased283:
+biased286:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified284
+	JEQ    rectified287
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -11934,9 +12000,9 @@ biased283:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified284:
+rectified287:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole286
+	JEQ     whole289
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11946,9 +12012,9 @@ rectified284:
 	VMOVUPS Z5, 320(DX)
 	VMOVUPS Z6, 384(DX)
 	VMOVUPD Z7, K1, 448(DX)
-	JMP     stored285
+	JMP     stored288
 
-whole286:
+whole289:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11959,22 +12025,22 @@ whole286:
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, 448(DX)
 
-stored285:
+stored288:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000200, 16(SP)
 	ADDQ   $0x00000200, 24(SP)
 	DECQ   (SP)
-	JNZ    across279
+	JNZ    across282
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last287
+	JEQ    last290
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last287:
+last290:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down278
+	JNZ  down281
 	VZEROUPPER
 	RET
 

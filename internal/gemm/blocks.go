@@ -3,6 +3,7 @@ package gemm
 // A block is one call's worth of work for the micro-kernel.
 type block[T Float] struct {
 	a       gathered[T]
+	aCopy   []T // nil, or room for the rows of one tile
 	b       panels[T]
 	n       int
 	c       []T
@@ -54,12 +55,23 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 	default:
 		b.b = panels[T]{from.Data, from.RowStride, from.ColStride}
 	}
+	if p.rowsCollide(depth, n) {
+		b.aCopy = w.a.Take(tileRows * copyStride)
+	}
 	height := evenStep(p.m, maxHeight, tileRows)
 	for i := 0; i < p.m; i += height {
 		p.gatherA(&b.a, w, i, min(height, p.m-i), k, depth)
 		b.c = p.c[i*p.cStride+j:]
 		b.multiply()
 	}
+}
+
+// rowsCollide reports whether A's rows fall on the same sets of L1, where B would push them out
+// between tiles, and whether a block is wide enough to repay copying them.
+func (p *plan[T]) rowsCollide(depth, n int) bool {
+	const wayBytes, fewestPanels = 4096, 12
+	return p.gather == nil && p.a.ColStride == 1 && p.a.RowStride*sizeOf[T]()%wayBytes == 0 &&
+		depth*sizeOf[T]()%cacheLine == 0 && shapeFor[T]().panelsFor(n) >= fewestPanels
 }
 
 // gatherA describes a block of A, and copies it only if each step along k would miss the cache.

@@ -35,6 +35,7 @@ const (
 	scattered
 	repeatedRow
 	layouts
+	collidingRows
 )
 
 // sample makes operands of small whole numbers, so that every order of summing is exact and results must be equal.
@@ -54,7 +55,7 @@ func (s sample[T]) values(n int) []T {
 func (s sample[T]) matrix(rows, cols int, l layout) Matrix[T] {
 	strides := [...][2]int{
 		byRows: {cols, 1}, byCols: {1, rows}, paddedRows: {cols + 67, 1}, paddedCols: {1, rows + 67},
-		scattered: {2*cols + 1, 2}, repeatedRow: {0, 1},
+		scattered: {2*cols + 1, 2}, repeatedRow: {0, 1}, collidingRows: {1024, 1},
 	}[l]
 	length := 0
 	if rows > 0 && cols > 0 {
@@ -151,6 +152,41 @@ func oddSizes[T Float](t *testing.T) {
 		for l := range layout(4) {
 			s.check(size[0], size[1], size[2], l/2, l%2)
 		}
+	}
+}
+
+func TestRowsThatCollideInTheCache(t *testing.T) {
+	atEveryLevel(t, colliding[float32], colliding[float64])
+}
+
+func colliding[T Float](t *testing.T) {
+	defer parallel.SetLimit(parallel.SetLimit(1)) // so that a task is as wide as the product
+	s := sample[T]{t, rand.New(rand.NewPCG(6, 6))}
+	for _, k := range []int{16, 48, 50, 256, 288} {
+		s.check(13+s.IntN(12), 13*shapeFor[T]().panel+s.IntN(9), k, collidingRows, layout(s.IntN(2)))
+	}
+}
+
+func TestGatheredRunsOfAnyLength(t *testing.T) {
+	atEveryLevel(t, gatheredRuns[float32], gatheredRuns[float64])
+}
+
+func gatheredRuns[T Float](t *testing.T) {
+	s := sample[T]{t, rand.New(rand.NewPCG(7, 7))}
+	for length := 1; length <= 3*run; length++ {
+		const gap = 3
+		m, count := 4+s.IntN(12), 1+s.IntN(40)
+		p := s.product(m, 1+s.IntN(80), count*length, byRows, byRows)
+		want, stride := plainLoops(p), count*(length+gap)
+		spread := s.values(m*stride - gap)
+		for i := range m * count {
+			copy(spread[i*(length+gap):], p.A.Data[i*length:][:length])
+		}
+		p.A.Data, p.Gather = spread, new(Gather)
+		p.Gather.Rows.Set([3]Axis{{1, 0}, {m, stride}, {1, 0}})
+		p.Gather.Cols.Set([3]Axis{{1, 0}, {count, length + gap}, {length, 1}})
+		p.Run()
+		require.Equal(t, want, p.C, describe(p))
 	}
 }
 

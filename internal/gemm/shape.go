@@ -15,6 +15,8 @@ const (
 	// maxHeight is the most rows of A in one block. It also bounds the time for which assembly,
 	// which cannot be preempted, keeps the collector waiting.
 	maxHeight = 16 * tileRows
+	// copyStride lies between the rows of a copy of one tile's A, and keeps them on different sets of L1.
+	copyStride = maxDepth + 16
 	// smallBytes of an operand stay in L1, and so are not worth packing.
 	smallBytes = 16 << 10
 )

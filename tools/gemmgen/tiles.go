@@ -57,6 +57,8 @@ func (t tile) entry() operand.LabelRef {
 	return operand.LabelRef(fmt.Sprintf("tile%dx%d", t.rows, t.vectors))
 }
 
+func (t tile) full() bool { return t.rows == tileRows && t.vectors == t.tileVectors }
+
 func (t tile) sum(row, v int) reg.Register { return t.vector(row*t.vectors + v) }
 func (t tile) spare(i int) reg.Register    { return t.vector(t.rows*t.vectors + i) }
 
@@ -78,6 +80,9 @@ func (t tile) grid(loops tileLoops) {
 			t.prefetchC(loops)
 			t.sumProducts(rows, t.copyOf(loops.b))
 			t.finish(loops)
+			if t.full() {
+				t.copyRows(rows, loops)
+			}
 			t.ADDQ(t.load("bStep"), loops.b)
 			t.ADDQ(number(t.vectors*t.bytes), loops.c)
 			t.ADDQ(number(t.vectors*t.bytes), loops.bias)
@@ -90,6 +95,36 @@ func (t tile) grid(loops tileLoops) {
 		t.IMUL3Q(number(t.rows), t.field("cStride"), step)
 		t.ADDQ(step, t.field("c"))
 		t.place(last)
+	})
+}
+
+// copyRows moves the rows of A to aCopy, if there is one, and points them there. It
+// comes after their first tile, which has brought them into the cache while it computed.
+func (t tile) copyRows(rows []reg.Register, loops tileLoops) {
+	t.unlessZero("copied", t.field("aCopy"), func() {
+		later := t.newLabel("later")
+		t.CMPQ(t.load("across"), loops.left)
+		t.JNE(later)
+		to, column, line := t.load("aCopy"), t.GP64(), t.newLabel("line")
+		copyOfRow := func(i int, m operand.Mem) operand.Mem {
+			m.Symbol.Name = fmt.Sprintf("%d*const_copyStride", i*t.size)
+			return m
+		}
+		t.XORQ(column, column)
+		t.place(line)
+		for i, row := range rows {
+			for offset := 0; offset < cacheLine; offset += t.bytes {
+				t.VMOVUPS(indexed(row, column, t.size).Offset(offset), t.vector(0))
+				t.VMOVUPS(t.vector(0), copyOfRow(i, indexed(to, column, t.size).Offset(offset)))
+			}
+		}
+		t.ADDQ(number(cacheLine/t.size), column)
+		t.CMPQ(column, t.field("depth"))
+		t.JLT(line)
+		for i, row := range rows {
+			t.LEAQ(copyOfRow(i, at(to, 0)), row)
+		}
+		t.place(later)
 	})
 }
 
@@ -141,7 +176,7 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 				}
 			})
 		})
-		if t.rows == tileRows && t.vectors == t.tileVectors {
+		if t.full() {
 			t.SHRQ(operand.Imm(2), left)
 			unrolled(func() {
 				for i := range unroll {
