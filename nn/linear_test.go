@@ -1,8 +1,10 @@
 package nn_test
 
 import (
+	"math"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/autodiff"
@@ -67,4 +69,24 @@ func TestAnOuterTapeSeesTheCotangentOfAFusedLinear(t *testing.T) {
 		return byScale
 	}
 	conformance.RequireClose(t, outcome(spelledOut{layer, nn.Tanh{}}), outcome(nn.Sequential{layer, nn.Tanh{}}), 1e-14)
+}
+
+func TestACheckAfterALinearLayerBlamesTheRightOperation(t *testing.T) {
+	for want, c := range map[string]struct {
+		weight, bias, x, cotangent float64
+		activation                 nn.Module
+	}{
+		"Sum":    {0, 0, 0, 3e38, nn.Identity{}},
+		"GELU":   {0, 1.4, 0, 3.3e38, nn.GELU{}},
+		"MatMul": {math.Inf(1), 0, 1e30, 1e30, nn.Identity{}},
+	} {
+		layer := nn.NewLinear(2, 2)
+		nn.InitConstant(layer.Weight, c.weight)
+		nn.InitConstant(layer.Bias, c.bias)
+		_, _, err := nn.Gradients(nn.Parameters(layer), func(p *nn.Pass) *tensor.Tensor {
+			y := autodiff.CheckFinite(nn.Sequential{layer, c.activation}.Forward(p, tensor.Full(c.x, 3, 2)))
+			return y.Sub(y.Detach().Clamp(-2, 2)).Mul(tensor.Full(c.cotangent, 3, 2)).Sum()
+		})
+		assert.ErrorContains(t, err, want+": made an infinity")
+	}
 }

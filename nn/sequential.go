@@ -6,6 +6,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -45,7 +46,8 @@ func requireModule(op string, m Module) {
 // The types must match exactly: one that embeds a layer may have a Forward of its own.
 func (s Sequential) advance(p *Pass, x *tensor.Tensor) (*tensor.Tensor, Sequential) {
 	if m, ok := s[0].(*Linear); ok {
-		if f := functionOf(s.at(1)); f != nil {
+		// In evaluation only ReLU is fused, and any other is better apart: the input is then recycled first.
+		if f := functionOf(s.at(1)); f != nil && (f == scalar.ReLU || p.Training()) {
 			return m.forward(p, x, f), s[2:]
 		}
 	}

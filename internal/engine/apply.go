@@ -27,8 +27,9 @@ type PartialOp interface {
 // JointOp is an Op of up to three inputs whose cotangents cost less in one call than one by one.
 type JointOp interface {
 	Op
-	// JointVJP takes the place of VJP, and returns the cotangents that are needed.
-	JointVJP(n *Node, g *Value, needed [3]bool) [3]*Value
+	// JointVJP returns the cotangents that are needed, or else none and false, which leaves them to VJP.
+	// No tape tracks g or an input, and g is not checked.
+	JointVJP(n *Node, g *Value, needed [3]bool) (cotangents [3]*Value, ok bool)
 }
 
 // MultiOp is a primitive with several outputs, or whose derivatives share work. In the slices of
@@ -74,12 +75,15 @@ func Apply(op Op, in ...*Value) *Value {
 	if tape == nil {
 		return compute(op, in)
 	}
-	n := tape.ledger.newNode().peel(tape, in)
+	n := tape.ledger.Load().newNode().peel(tape, in)
 	n.op = op
 	var out, layer *Value
-	if Tracked(n.In...) {
-		out, layer = Apply(op, n.In...), new(Value)
-	} else {
+	switch {
+	case Tracked(n.In...):
+		out = Apply(op, n.In...)
+	case tape.arena == nil: // this tape may never close, so a detached result must not hold on to its layer
+		out = new(Room).compute(op, n.In)
+	default:
 		leaf := new(Leaf)
 		out, layer = leaf.compute(op, n.In), &leaf.watched
 	}
@@ -89,6 +93,9 @@ func Apply(op Op, in ...*Value) *Value {
 	n.Out = n.operands[3:]
 	n.Out[0] = out
 	if !tape.forward {
+		if layer == nil {
+			layer = new(Value)
+		}
 		*layer = out.layer(tape)
 		layer.slot = tape.record(n)
 		return layer

@@ -11,7 +11,7 @@ import (
 func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 	t.mu.Lock()
 	nodes := t.nodes
-	b := backward{arena: t.arena, slots: t.ledger.newSlots(int(t.slots))}
+	b := backward{arena: t.arena, slots: t.ledger.Load().newSlots(int(t.slots))}
 	t.mu.Unlock()
 
 	for _, x := range xs {
@@ -80,15 +80,13 @@ func (b *backward) visit(n *Node) {
 	if n.site != nil {
 		defer n.blameBackward()
 	}
-	switch op := n.op.(type) {
-	case nil:
+	switch {
+	case n.op == nil:
 		b.visitMulti(n, outputs)
-	case JointOp:
-		b.visitJoint(op, n, outputs[0].cotangent)
-	default:
+	case !b.visitJoint(n, outputs[0].cotangent):
 		for i, slot := range n.slots {
 			if b.needs(slot) && !b.addInPlace(n, &b.slots[slot], outputs[0].cotangent) {
-				b.add(slot, op.VJP(n, i, outputs[0].cotangent))
+				b.add(slot, n.op.VJP(n, i, outputs[0].cotangent))
 			}
 		}
 	}
@@ -99,15 +97,21 @@ func (b *backward) visit(n *Node) {
 	}
 }
 
-func (b *backward) visitJoint(op JointOp, n *Node, g *Value) {
+// visitJoint reports whether the node's operation gave all its cotangents at once.
+func (b *backward) visitJoint(n *Node, g *Value) bool {
+	op, ok := n.op.(JointOp)
+	if !ok || g.checked || Tracked(g) || Tracked(n.In...) {
+		return false
+	}
 	var needed [3]bool
 	for i, slot := range n.slots {
 		needed[i] = b.needs(slot)
 	}
-	cotangents := op.JointVJP(n, g, needed)
+	cotangents, ok := op.JointVJP(n, g, needed)
 	for i, slot := range n.slots {
 		b.add(slot, cotangents[i])
 	}
+	return ok
 }
 
 func (b *backward) visitMulti(n *Node, outputs []slotState) {

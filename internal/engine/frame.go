@@ -88,13 +88,8 @@ func (f Frame) NewIn(r *Room, dtype raw.DType, shape ...int) *raw.Tensor {
 	return f.NewStrided(dtype, shape, nil)
 }
 
-// ResultIn is Result without an allocation. Nil stays nil.
-func (f Frame) ResultIn(r *Room, t *raw.Tensor) *Value {
-	if t == nil {
-		return nil
-	}
-	return f.resultIn(&r.value, t)
-}
+// ResultIn is Result without an allocation.
+func (f Frame) ResultIn(r *Room, t *raw.Tensor) *Value { return f.resultIn(&r.value, t) }
 
 // Result returns a tensor that the frame computed as a constant.
 func (f Frame) Result(t *raw.Tensor) *Value { return f.resultIn(new(Value), t) }

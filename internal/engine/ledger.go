@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// A ledger is the bookkeeping of a pass's tape. No value refers to it, so the next pass can reuse it.
+// A ledger is the bookkeeping of a pass's tape. No value refers to it afterwards, so the next pass can reuse it.
 type ledger struct {
 	room  []Node // for the nodes of Ops; the rules of a MultiOp may be a user's, and keep its operands
 	taken atomic.Int64
@@ -13,7 +13,7 @@ type ledger struct {
 	slots []slotState
 }
 
-// maxLedger bounds the nodes that are kept for the next pass.
+// maxLedger bounds the room that is made for the next pass.
 const maxLedger = 4096
 
 var ledgers = sync.Pool{New: func() any { return new(ledger) }}

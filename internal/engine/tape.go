@@ -14,8 +14,8 @@ type Tape struct {
 	level   uint64
 	forward bool
 	closed  atomic.Bool
-	arena   *Arena  // set on a pass's own tape, whose backward pass recycles as it goes
-	ledger  *ledger // likewise
+	arena   *Arena                 // set on a pass's own tape, whose backward pass recycles as it goes
+	ledger  atomic.Pointer[ledger] // likewise, until it closes
 
 	mu    sync.Mutex
 	nodes []*Node
@@ -32,15 +32,18 @@ func NewForwardTape() *Tape { return &Tape{level: clock.Add(1), forward: true} }
 // of every value in the arena but the gradients.
 func (a *Arena) NewTape() *Tape {
 	l := ledgers.Get().(*ledger)
-	return &Tape{level: clock.Add(1), arena: a, ledger: l, nodes: l.nodes}
+	t := &Tape{level: clock.Add(1), arena: a, nodes: l.nodes}
+	t.ledger.Store(l)
+	return t
 }
 
 // Close ends the tape: the values that it tracked become constants to it.
 func (t *Tape) Close() {
+	t.closed.Store(true)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.closed.Swap(true) && t.ledger != nil {
-		t.ledger.close(t.nodes)
+	if l := t.ledger.Swap(nil); l != nil {
+		l.close(t.nodes)
 	}
 	t.nodes = nil
 }

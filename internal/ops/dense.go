@@ -56,33 +56,29 @@ func (op denseOp) slope(n node, factor value) value {
 func (op denseOp) VJP(n node, i int, g value) value { return linearOp.VJP(n, i, op.slope(n, g)) }
 func (op denseOp) JVP(n node, i int, t value) value { return op.slope(n, linearOp.JVP(n, i, t)) }
 
-func (op denseOp) JointVJP(n node, g value, needed [3]bool) (cotangents [3]value) {
-	if !needed[1] || !g.Raw().Contiguous() || engine.Tracked(g) {
-		g = op.slope(n, g)
-		for i := range n.In {
-			if needed[i] {
-				cotangents[i] = linearOp.VJP(n, i, g)
-			}
-		}
-		return cotangents
+func (op denseOp) JointVJP(n node, g value, needed [3]bool) (cotangents [3]value, ok bool) {
+	if !needed[1] || !g.Raw().Contiguous() {
+		return cotangents, false
 	}
 	args := kernel.Args{In: kernel.In{g.Raw(), n.In[0].Raw(), n.In[1].Raw()}}
 	if op.f != nil {
 		args.In[3] = argumentOf(n).Live(op.Name())
 	}
-	f, dtype, sizes := engine.Enter(op.Name(), g, n.In[0], n.In[1]), args.In[0].DType(), args.In[2].Shape()
-	rooms := new([2]engine.Room) // not for the input's cotangent, which the other two would keep alive
-	args.Out[0] = f.NewIn(&rooms[0], dtype, sizes...)
-	if needed[2] {
-		args.Out[1] = f.NewIn(&rooms[1], dtype, sizes[0])
-	}
-	var inputsRoom *engine.Room
-	if needed[0] {
-		inputsRoom = new(engine.Room)
-		args.Out[2] = f.NewIn(inputsRoom, dtype, args.In[1].Shape()...)
+	f, inputOf := engine.Enter(op.Name(), g, n.In[0], n.In[1]), [...]int{1, 2, 0} // for each of the kernel's outputs
+	var rooms [3]*engine.Room
+	for out, i := range inputOf {
+		if needed[i] {
+			rooms[i] = new(engine.Room)
+			args.Out[out] = f.NewIn(rooms[i], args.In[0].DType(), n.In[i].Raw().Shape()...)
+		}
 	}
 	kernel.Run(kernel.DenseGrad{Func: op.f}, args)
-	return [3]value{f.ResultIn(inputsRoom, args.Out[2]), f.ResultIn(&rooms[0], args.Out[0]), f.ResultIn(&rooms[1], args.Out[1])}
+	for out, i := range inputOf {
+		if needed[i] {
+			cotangents[i] = f.ResultIn(rooms[i], args.Out[out])
+		}
+	}
+	return cotangents, true
 }
 
 // savingDenseOp serves one node, and holds the argument of its activation.

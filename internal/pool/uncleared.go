@@ -11,7 +11,15 @@ const worthNotClearing = 2 << 10
 // Uncleared is Fresh for memory that is about to be overwritten: its contents are arbitrary.
 // The runtime clears on one thread, which takes as long as most elementwise kernels take on all.
 func Uncleared(size int) []byte {
-	if size < worthNotClearing && !Poison {
+	buffer := uncleared(size)
+	if Poison {
+		poison(buffer)
+	}
+	return buffer
+}
+
+func uncleared(size int) []byte {
+	if size < worthNotClearing {
 		return Fresh(size)
 	}
 	// A Builder is the standard library's one way to such memory. Its string is never used as one.
@@ -19,9 +27,5 @@ func Uncleared(size int) []byte {
 	builder.Grow(size + alignment - 1)
 	builder.WriteByte(0)
 	start := unsafe.Pointer(unsafe.StringData(builder.String()))
-	buffer := unsafe.Slice((*byte)(unsafe.Add(start, -uintptr(start)%alignment)), size)
-	if Poison {
-		poison(buffer)
-	}
-	return buffer
+	return unsafe.Slice((*byte)(unsafe.Add(start, -uintptr(start)%alignment)), size)
 }

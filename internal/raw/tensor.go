@@ -148,8 +148,8 @@ func Wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tenso
 // Borrow returns t under h's storage header, whose Release leaves the memory alone.
 func (h *Header) Borrow(t *Tensor) *Tensor {
 	h.own.Buffer, h.own.place, h.own.state = t.storage.Buffer, t.storage.place, borrowed
-	h.tensor = *t
-	h.tensor.storage = &h.own
+	h.tensor.storage, h.tensor.dtype, h.tensor.offset = &h.own, t.dtype, t.offset
+	h.tensor.setLayout(h.inline[:0], t.Shape(), t.Strides()) // t's own dims would keep its memory alive
 	return &h.tensor
 }
 
