@@ -69,9 +69,10 @@ func matMulRows() []row {
 			rows = append(rows, matMul(dtype, n, n, n, ""))
 		}
 		rows = append(rows,
+			matMul(dtype, 65, 65, 65, ""), matMul(dtype, 768, 768, 768, ""),
 			matMul(dtype, 200, 333, 517, ""), matMul(dtype, 97, 1001, 65, ""),
 			matMul(dtype, 1, 1024, 1024, ""), matMul(dtype, 1, 1024, 1024, "nt"),
-			matMul(dtype, 512, 512, 512, "tn"), matMul(dtype, 512, 512, 512, "nt"))
+			matMul(dtype, 512, 512, 512, "tn"), matMul(dtype, 512, 512, 512, "nt"), matMul(dtype, 1024, 1024, 1024, "nt"))
 	}
 	return rows
 }
@@ -229,5 +230,10 @@ func bandwidthRows() []row {
 	}
 	add := stream("add", 3)
 	add.y = add.x
-	return []row{add, stream("relu", 2), stream("exp", 2), stream("tanh", 2), stream("sum", 1)}
+	const smaller = 16
+	cached := add
+	cached.name, cached.title, cached.work = "stream/add/cached", "add, on 4 MiB operands", add.work/smaller
+	cached.x.shape = []int{add.x.shape[0] / smaller}
+	cached.y = cached.x
+	return []row{add, stream("relu", 2), stream("exp", 2), stream("tanh", 2), stream("sum", 1), cached}
 }
