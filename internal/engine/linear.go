@@ -89,5 +89,9 @@ func Unit(op string, y *Value) *Value {
 	case !y.DType().IsFloat():
 		panic(Refuse(op, []*Value{y}, "a gradient needs a float result, not %s", y.DType()))
 	}
-	return Filled(y, 1, y.Shape()...)
+	cached := &y.Place().Ones[y.DType()]
+	if cached.Load() == nil {
+		cached.Store(Compute(kernel.Fill{Value: 1}, Frame{Op: op, Place: y.Place()}.New(y.DType())))
+	}
+	return &Value{raw: cached.Load().Expand(y.Shape()), arena: y.arena}
 }

@@ -30,8 +30,8 @@ func (op squaredErrorOp) VJP(n node, i int, g value) value {
 	if engine.Tracked(g, own, other) {
 		return chain(Scale(g, 1/float64(own.Size())), scalar.Square, scalar.Order{1}, Sub(own, other))
 	}
-	f := engine.Enter(op.Name(), own, other, g)
-	return f.Result(engine.Compute(kernel.MeanSquaredErrorGrad{}, f.New(own.DType(), own.Shape()...), own, other, g))
+	f, room := engine.Enter(op.Name(), own, other, g), new(engine.Room)
+	return f.ResultIn(room, engine.Compute(kernel.MeanSquaredErrorGrad{}, f.NewIn(room, own.DType(), own.Shape()...), own, other, g))
 }
 
 func (squaredErrorOp) JVP(n node, i int, t value) value {

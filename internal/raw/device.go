@@ -2,6 +2,7 @@ package raw
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/adjoint-go/adjoint/internal/pool"
 )
@@ -67,6 +68,8 @@ type Place struct {
 	Device Device
 	// Pooled says that the driver is a HostDriver, so that recycled storage can skip it and use the pool.
 	Pooled bool
+	// Ones caches the number 1 in each float dtype, from which every gradient starts.
+	Ones [Float64 + 1]atomic.Pointer[Tensor]
 }
 
 // String names the backend and the device.

@@ -2,6 +2,7 @@ package train
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/fault"
@@ -63,9 +64,15 @@ func Describe(v *Variable, position int) string {
 	return fmt.Sprintf("parameter %d", position)
 }
 
+// setFlags holds Bool tensors that a check has left true.
+var setFlags sync.Pool
+
 // allFinite skips nil values after the first, and waits for the device once for each run of values in one place.
 func allFinite(first *engine.Value, rest ...*engine.Value) bool {
-	flag := engine.Compute(kernel.Fill{Value: 1}, engine.Frame{Op: "Step", Place: first.Place()}.New(raw.Bool))
+	flag, _ := setFlags.Get().(*raw.Tensor)
+	if flag == nil || flag.Place() != first.Place() {
+		flag = engine.Compute(kernel.Fill{Value: 1}, engine.Frame{Op: "Step", Place: first.Place()}.New(raw.Bool))
+	}
 	args, count := kernel.Args{In: kernel.In{first.Raw()}, Out: kernel.Out{flag}}, 1
 	for ; len(rest) > 0 && (rest[0] == nil || rest[0].Raw().Place() == flag.Place()); rest = rest[1:] {
 		if rest[0] == nil {
@@ -79,5 +86,9 @@ func allFinite(first *engine.Value, rest ...*engine.Value) bool {
 		count++
 	}
 	kernel.Run(kernel.Finite{}, args)
-	return raw.Data[bool](kernel.OnHost(flag))[0] && (len(rest) == 0 || allFinite(rest[0], rest[1:]...))
+	if !raw.Data[bool](kernel.OnHost(flag))[0] {
+		return false
+	}
+	setFlags.Put(flag)
+	return len(rest) == 0 || allFinite(rest[0], rest[1:]...)
 }
