@@ -99,9 +99,104 @@ across2:
 	JLT        rest3
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
 	JEQ        scattered4
+	CMPQ       R11, $0x00000040
+	JNE        strided5
 	SHRQ       $0x02, R12
 
-steps5:
+steps6:
+	MOVQ         (R10), R13
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSS (BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS (SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS (DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS (R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS (R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS (CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	VMOVUPS      64(DX), Y14
+	VMOVUPS      96(DX), Y15
+	VBROADCASTSS 4(BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS 4(SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS 4(DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS 4(R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS 4(R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS 4(CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	VMOVUPS      128(DX), Y14
+	VMOVUPS      160(DX), Y15
+	VBROADCASTSS 8(BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS 8(SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS 8(DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS 8(R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS 8(R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS 8(CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	VMOVUPS      192(DX), Y14
+	VMOVUPS      224(DX), Y15
+	VBROADCASTSS 12(BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS 12(SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS 12(DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS 12(R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS 12(R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS 12(CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         $0x00000100, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps6
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest3
+
+strided5:
+	SHRQ $0x02, R12
+
+steps7:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -189,7 +284,7 @@ steps5:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps5
+	JNZ          steps7
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 	JMP          rest3
@@ -197,7 +292,7 @@ steps5:
 scattered4:
 	SHRQ $0x02, R12
 
-steps6:
+steps8:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -288,15 +383,15 @@ steps6:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps8
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
 rest3:
 	CMPQ R12, $0x00
-	JEQ  summed7
+	JEQ  summed9
 
-step8:
+step10:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -321,13 +416,13 @@ step8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step8
+	JNZ          step10
 
-summed7:
+summed9:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added9
+	JEQ        added11
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y12
@@ -353,9 +448,9 @@ summed7:
 	VMASKMOVPS 32(DX), Y15, Y12
 	VADDPS     Y12, Y11, Y11
 
-added9:
+added11:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased10
+	JEQ        biased12
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -371,9 +466,9 @@ added9:
 	VADDPS     Y12, Y9, Y9
 	VADDPS     Y12, Y11, Y11
 
-biased10:
+biased12:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified11
+	JEQ    rectified13
 	VXORPS Y12, Y12, Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -388,9 +483,9 @@ biased10:
 	VMAXPS Y10, Y12, Y10
 	VMAXPS Y11, Y12, Y11
 
-rectified11:
+rectified13:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole13
+	JEQ        whole15
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -409,9 +504,9 @@ rectified11:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y10, (DX)
 	VMASKMOVPS Y11, Y15, 32(DX)
-	JMP        stored12
+	JMP        stored14
 
-whole13:
+whole15:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -431,16 +526,16 @@ whole13:
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
 
-stored12:
+stored14:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied14
+	JEQ  copied16
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later15
+	JNE  later17
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line16:
+line18:
 	VMOVUPS (BX)(R10*4), Y0
 	VMOVUPS Y0, 0*const_copyStride+0(DX)(R10*4)
 	VMOVUPS 32(BX)(R10*4), Y0
@@ -467,7 +562,7 @@ line16:
 	VMOVUPS Y0, 20*const_copyStride+32(DX)(R10*4)
 	ADDQ    $0x00000010, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line16
+	JLT     line18
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    4*const_copyStride+0(DX), SI
 	LEAQ    8*const_copyStride+0(DX), DI
@@ -475,8 +570,8 @@ line16:
 	LEAQ    16*const_copyStride+0(DX), R9
 	LEAQ    20*const_copyStride+0(DX), CX
 
-later15:
-copied14:
+later17:
+copied16:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -484,19 +579,19 @@ copied14:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last17
+	JEQ    last19
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last17:
+last19:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down18:
+down20:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -520,7 +615,7 @@ down18:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across19:
+across21:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -544,12 +639,12 @@ across19:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest20
+	JLT        rest22
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered21
+	JEQ        scattered23
 	SHRQ       $0x02, R12
 
-steps22:
+steps24:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -609,17 +704,17 @@ steps22:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps22
+	JNZ          steps24
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest20
+	JMP          rest22
 
-scattered21:
-rest20:
+scattered23:
+rest22:
 	CMPQ R12, $0x00
-	JEQ  summed23
+	JEQ  summed25
 
-step24:
+step26:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -637,13 +732,13 @@ step24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step24
+	JNZ          step26
 
-summed23:
+summed25:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added25
+	JEQ        added27
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -663,9 +758,9 @@ summed23:
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y5, Y5
 
-added25:
+added27:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased26
+	JEQ        biased28
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -675,9 +770,9 @@ added25:
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-biased26:
+biased28:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified27
+	JEQ    rectified29
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -686,9 +781,9 @@ biased26:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified27:
+rectified29:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole29
+	JEQ        whole31
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -701,9 +796,9 @@ rectified27:
 	VMASKMOVPS Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y5, Y15, (DX)
-	JMP        stored28
+	JMP        stored30
 
-whole29:
+whole31:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -717,27 +812,27 @@ whole29:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored28:
+stored30:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across19
+	JNZ    across21
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last30
+	JEQ    last32
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last30:
+last32:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down18
+	JNZ  down20
 	VZEROUPPER
 	RET
 
 tile5x2:
-down31:
+down33:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -759,7 +854,7 @@ down31:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across32:
+across34:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -785,12 +880,12 @@ across32:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest33
+	JLT        rest35
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered34
+	JEQ        scattered36
 	SHRQ       $0x02, R11
 
-steps35:
+steps37:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -866,17 +961,17 @@ steps35:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps35
+	JNZ          steps37
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest33
+	JMP          rest35
 
-scattered34:
-rest33:
+scattered36:
+rest35:
 	CMPQ R11, $0x00
-	JEQ  summed36
+	JEQ  summed38
 
-step37:
+step39:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -898,13 +993,13 @@ step37:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step37
+	JNZ          step39
 
-summed36:
+summed38:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added38
+	JEQ        added40
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y10
@@ -926,9 +1021,9 @@ summed36:
 	VMASKMOVPS 32(DX), Y15, Y10
 	VADDPS     Y10, Y9, Y9
 
-added38:
+added40:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased39
+	JEQ        biased41
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -942,9 +1037,9 @@ added38:
 	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-biased39:
+biased41:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified40
+	JEQ    rectified42
 	VXORPS Y10, Y10, Y10
 	VMAXPS Y0, Y10, Y0
 	VMAXPS Y1, Y10, Y1
@@ -957,9 +1052,9 @@ biased39:
 	VMAXPS Y8, Y10, Y8
 	VMAXPS Y9, Y10, Y9
 
-rectified40:
+rectified42:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole42
+	JEQ        whole44
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -975,9 +1070,9 @@ rectified40:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPS Y9, Y15, 32(DX)
-	JMP        stored41
+	JMP        stored43
 
-whole42:
+whole44:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -994,27 +1089,27 @@ whole42:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored41:
+stored43:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across32
+	JNZ    across34
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last43
+	JEQ    last45
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last43:
+last45:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down31
+	JNZ  down33
 	VZEROUPPER
 	RET
 
 tile5x1:
-down44:
+down46:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1036,7 +1131,7 @@ down44:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across45:
+across47:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1057,12 +1152,12 @@ across45:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest46
+	JLT        rest48
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered47
+	JEQ        scattered49
 	SHRQ       $0x02, R11
 
-steps48:
+steps50:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -1114,17 +1209,17 @@ steps48:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps48
+	JNZ          steps50
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest46
+	JMP          rest48
 
-scattered47:
-rest46:
+scattered49:
+rest48:
 	CMPQ R11, $0x00
-	JEQ  summed49
+	JEQ  summed51
 
-step50:
+step52:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -1140,13 +1235,13 @@ step50:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step50
+	JNZ          step52
 
-summed49:
+summed51:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added51
+	JEQ        added53
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1163,9 +1258,9 @@ summed49:
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y4, Y4
 
-added51:
+added53:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased52
+	JEQ        biased54
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1174,9 +1269,9 @@ added51:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-biased52:
+biased54:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified53
+	JEQ    rectified55
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
@@ -1184,9 +1279,9 @@ biased52:
 	VMAXPS Y3, Y5, Y3
 	VMAXPS Y4, Y5, Y4
 
-rectified53:
+rectified55:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole55
+	JEQ        whole57
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1197,9 +1292,9 @@ rectified53:
 	VMASKMOVPS Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y4, Y15, (DX)
-	JMP        stored54
+	JMP        stored56
 
-whole55:
+whole57:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1211,27 +1306,27 @@ whole55:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored54:
+stored56:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across45
+	JNZ    across47
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last56
+	JEQ    last58
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last56:
+last58:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down44
+	JNZ  down46
 	VZEROUPPER
 	RET
 
 tile4x2:
-down57:
+down59:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1251,7 +1346,7 @@ down57:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across58:
+across60:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1273,12 +1368,12 @@ across58:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest59
+	JLT        rest61
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered60
+	JEQ        scattered62
 	SHRQ       $0x02, R10
 
-steps61:
+steps63:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -1342,17 +1437,17 @@ steps61:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps61
+	JNZ          steps63
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest59
+	JMP          rest61
 
-scattered60:
-rest59:
+scattered62:
+rest61:
 	CMPQ R10, $0x00
-	JEQ  summed62
+	JEQ  summed64
 
-step63:
+step65:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -1371,13 +1466,13 @@ step63:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step63
+	JNZ          step65
 
-summed62:
+summed64:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added64
+	JEQ        added66
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y8
@@ -1395,9 +1490,9 @@ summed62:
 	VMASKMOVPS 32(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-added64:
+added66:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased65
+	JEQ        biased67
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1409,9 +1504,9 @@ added64:
 	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-biased65:
+biased67:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified66
+	JEQ    rectified68
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -1422,9 +1517,9 @@ biased65:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified66:
+rectified68:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole68
+	JEQ        whole70
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1437,9 +1532,9 @@ rectified66:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPS Y7, Y15, 32(DX)
-	JMP        stored67
+	JMP        stored69
 
-whole68:
+whole70:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1453,27 +1548,27 @@ whole68:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored67:
+stored69:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across58
+	JNZ    across60
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last69
+	JEQ    last71
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last69:
+last71:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down57
+	JNZ  down59
 	VZEROUPPER
 	RET
 
 tile4x1:
-down70:
+down72:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1493,7 +1588,7 @@ down70:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across71:
+across73:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1511,12 +1606,12 @@ across71:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest72
+	JLT        rest74
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered73
+	JEQ        scattered75
 	SHRQ       $0x02, R10
 
-steps74:
+steps76:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1560,17 +1655,17 @@ steps74:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps74
+	JNZ          steps76
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest72
+	JMP          rest74
 
-scattered73:
-rest72:
+scattered75:
+rest74:
 	CMPQ R10, $0x00
-	JEQ  summed75
+	JEQ  summed77
 
-step76:
+step78:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1584,13 +1679,13 @@ step76:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step76
+	JNZ          step78
 
-summed75:
+summed77:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added77
+	JEQ        added79
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1604,9 +1699,9 @@ summed75:
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y3, Y3
 
-added77:
+added79:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased78
+	JEQ        biased80
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1614,18 +1709,18 @@ added77:
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y4, Y3, Y3
 
-biased78:
+biased80:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified79
+	JEQ    rectified81
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified79:
+rectified81:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole81
+	JEQ        whole83
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1634,9 +1729,9 @@ rectified79:
 	VMASKMOVPS Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y3, Y15, (DX)
-	JMP        stored80
+	JMP        stored82
 
-whole81:
+whole83:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1646,27 +1741,27 @@ whole81:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored80:
+stored82:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across71
+	JNZ    across73
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last82
+	JEQ    last84
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last82:
+last84:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down70
+	JNZ  down72
 	VZEROUPPER
 	RET
 
 tile3x2:
-down83:
+down85:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1684,7 +1779,7 @@ down83:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across84:
+across86:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1702,9 +1797,9 @@ across84:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed85
+	JEQ        summed87
 
-step86:
+step88:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -1720,13 +1815,13 @@ step86:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step86
+	JNZ          step88
 
-summed85:
+summed87:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added87
+	JEQ        added89
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y6
@@ -1740,9 +1835,9 @@ summed85:
 	VMASKMOVPS 32(DX), Y15, Y6
 	VADDPS     Y6, Y5, Y5
 
-added87:
+added89:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased88
+	JEQ        biased90
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1752,9 +1847,9 @@ added87:
 	VADDPS     Y6, Y3, Y3
 	VADDPS     Y6, Y5, Y5
 
-biased88:
+biased90:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified89
+	JEQ    rectified91
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -1763,9 +1858,9 @@ biased88:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified89:
+rectified91:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole91
+	JEQ        whole93
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1775,9 +1870,9 @@ rectified89:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPS Y5, Y15, 32(DX)
-	JMP        stored90
+	JMP        stored92
 
-whole91:
+whole93:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1788,27 +1883,27 @@ whole91:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored90:
+stored92:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across84
+	JNZ    across86
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last92
+	JEQ    last94
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last92:
+last94:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down83
+	JNZ  down85
 	VZEROUPPER
 	RET
 
 tile3x1:
-down93:
+down95:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1826,7 +1921,7 @@ down93:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across94:
+across96:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1841,9 +1936,9 @@ across94:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed95
+	JEQ        summed97
 
-step96:
+step98:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSS (BX)(R10*4), Y3
@@ -1855,13 +1950,13 @@ step96:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step96
+	JNZ          step98
 
-summed95:
+summed97:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added97
+	JEQ        added99
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
@@ -1872,35 +1967,35 @@ summed95:
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y2, Y2
 
-added97:
+added99:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased98
+	JEQ        biased100
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y3, Y2, Y2
 
-biased98:
+biased100:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified99
+	JEQ    rectified101
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-rectified99:
+rectified101:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole101
+	JEQ        whole103
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y2, Y15, (DX)
-	JMP        stored100
+	JMP        stored102
 
-whole101:
+whole103:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1908,27 +2003,27 @@ whole101:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored100:
+stored102:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across94
+	JNZ    across96
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last102
+	JEQ    last104
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last102:
+last104:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down93
+	JNZ  down95
 	VZEROUPPER
 	RET
 
 tile2x2:
-down103:
+down105:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1944,7 +2039,7 @@ down103:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across104:
+across106:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1958,9 +2053,9 @@ across104:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed105
+	JEQ        summed107
 
-step106:
+step108:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -1973,13 +2068,13 @@ step106:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step106
+	JNZ          step108
 
-summed105:
+summed107:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added107
+	JEQ        added109
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y4
@@ -1989,9 +2084,9 @@ summed105:
 	VMASKMOVPS 32(DX), Y15, Y4
 	VADDPS     Y4, Y3, Y3
 
-added107:
+added109:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased108
+	JEQ        biased110
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1999,27 +2094,27 @@ added107:
 	VADDPS     Y4, Y1, Y1
 	VADDPS     Y4, Y3, Y3
 
-biased108:
+biased110:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified109
+	JEQ    rectified111
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified109:
+rectified111:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole111
+	JEQ        whole113
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPS Y3, Y15, 32(DX)
-	JMP        stored110
+	JMP        stored112
 
-whole111:
+whole113:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2027,27 +2122,27 @@ whole111:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored110:
+stored112:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across104
+	JNZ    across106
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last112
+	JEQ    last114
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last112:
+last114:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down103
+	JNZ  down105
 	VZEROUPPER
 	RET
 
 tile2x1:
-down113:
+down115:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2063,7 +2158,7 @@ down113:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across114:
+across116:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2075,9 +2170,9 @@ across114:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed115
+	JEQ        summed117
 
-step116:
+step118:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSS (BX)(R9*4), Y2
@@ -2087,13 +2182,13 @@ step116:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step116
+	JNZ          step118
 
-summed115:
+summed117:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added117
+	JEQ        added119
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
@@ -2101,57 +2196,57 @@ summed115:
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-added117:
+added119:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased118
+	JEQ        biased120
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
 	VADDPS     Y2, Y1, Y1
 
-biased118:
+biased120:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified119
+	JEQ    rectified121
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified119:
+rectified121:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole121
+	JEQ        whole123
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
-	JMP        stored120
+	JMP        stored122
 
-whole121:
+whole123:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored120:
+stored122:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across114
+	JNZ    across116
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last122
+	JEQ    last124
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last122:
+last124:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down113
+	JNZ  down115
 	VZEROUPPER
 	RET
 
 tile1x2:
-down123:
+down125:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2165,7 +2260,7 @@ down123:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across124:
+across126:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -2175,9 +2270,9 @@ across124:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed125
+	JEQ        summed127
 
-step126:
+step128:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y2
 	VFMADD231PS  (DX), Y2, Y0
@@ -2185,67 +2280,67 @@ step126:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step126
+	JNZ          step128
 
-summed125:
+summed127:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added127
+	JEQ        added129
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-added127:
+added129:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased128
+	JEQ        biased130
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-biased128:
+biased130:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified129
+	JEQ    rectified131
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified129:
+rectified131:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole131
+	JEQ        whole133
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
-	JMP        stored130
+	JMP        stored132
 
-whole131:
+whole133:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored130:
+stored132:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across124
+	JNZ    across126
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last132
+	JEQ    last134
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last132:
+last134:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down123
+	JNZ  down125
 	VZEROUPPER
 	RET
 
 tile1x1:
-down133:
+down135:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2259,7 +2354,7 @@ down133:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across134:
+across136:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -2268,71 +2363,71 @@ across134:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed135
+	JEQ        summed137
 
-step136:
+step138:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y1
 	VFMADD231PS  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step136
+	JNZ          step138
 
-summed135:
+summed137:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added137
+	JEQ        added139
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-added137:
+added139:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased138
+	JEQ        biased140
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-biased138:
+biased140:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified139
+	JEQ    rectified141
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-rectified139:
+rectified141:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole141
+	JEQ        whole143
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
-	JMP        stored140
+	JMP        stored142
 
-whole141:
+whole143:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored140:
+stored142:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across134
+	JNZ    across136
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last142
+	JEQ    last144
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last142:
+last144:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down133
+	JNZ  down135
 	VZEROUPPER
 	RET
 
 tile1x8:
-down143:
+down145:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2346,7 +2441,7 @@ down143:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across144:
+across146:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -2365,9 +2460,9 @@ across144:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed145
+	JEQ        summed147
 
-step146:
+step148:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y8
 	VFMADD231PS  (DX), Y8, Y0
@@ -2381,13 +2476,13 @@ step146:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step146
+	JNZ          step148
 
-summed145:
+summed147:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added147
+	JEQ        added149
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -2399,9 +2494,9 @@ summed145:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-added147:
+added149:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased148
+	JEQ        biased150
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -2413,9 +2508,9 @@ added147:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-biased148:
+biased150:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified149
+	JEQ    rectified151
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -2426,9 +2521,9 @@ biased148:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified149:
+rectified151:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole151
+	JEQ        whole153
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -2438,9 +2533,9 @@ rectified149:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPS Y7, Y15, 224(DX)
-	JMP        stored150
+	JMP        stored152
 
-whole151:
+whole153:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2451,22 +2546,22 @@ whole151:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored150:
+stored152:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across144
+	JNZ    across146
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last152
+	JEQ    last154
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last152:
+last154:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down143
+	JNZ  down145
 	VZEROUPPER
 	RET
 
@@ -2829,9 +2924,104 @@ across2:
 	JLT        rest3
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
 	JEQ        scattered4
+	CMPQ       R11, $0x00000040
+	JNE        strided5
 	SHRQ       $0x02, R12
 
-steps5:
+steps6:
+	MOVQ         (R10), R13
+	VMOVUPS      (DX), Y14
+	VMOVUPS      32(DX), Y15
+	VBROADCASTSD (BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD (SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD (DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD (R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD (R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD (CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	VMOVUPS      64(DX), Y14
+	VMOVUPS      96(DX), Y15
+	VBROADCASTSD 8(BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD 8(SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD 8(DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD 8(R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD 8(R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD 8(CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	VMOVUPS      128(DX), Y14
+	VMOVUPS      160(DX), Y15
+	VBROADCASTSD 16(BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD 16(SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD 16(DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD 16(R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD 16(R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD 16(CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	VMOVUPS      192(DX), Y14
+	VMOVUPS      224(DX), Y15
+	VBROADCASTSD 24(BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD 24(SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD 24(DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD 24(R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD 24(R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD 24(CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	ADDQ         $0x00000100, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps6
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest3
+
+strided5:
+	SHRQ $0x02, R12
+
+steps7:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -2919,7 +3109,7 @@ steps5:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps5
+	JNZ          steps7
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 	JMP          rest3
@@ -2927,7 +3117,7 @@ steps5:
 scattered4:
 	SHRQ $0x02, R12
 
-steps6:
+steps8:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -3018,15 +3208,15 @@ steps6:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps8
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
 rest3:
 	CMPQ R12, $0x00
-	JEQ  summed7
+	JEQ  summed9
 
-step8:
+step10:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -3051,13 +3241,13 @@ step8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step8
+	JNZ          step10
 
-summed7:
+summed9:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added9
+	JEQ        added11
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y12
@@ -3083,9 +3273,9 @@ summed7:
 	VMASKMOVPD 32(DX), Y15, Y12
 	VADDPD     Y12, Y11, Y11
 
-added9:
+added11:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased10
+	JEQ        biased12
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3101,9 +3291,9 @@ added9:
 	VADDPD     Y12, Y9, Y9
 	VADDPD     Y12, Y11, Y11
 
-biased10:
+biased12:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified11
+	JEQ    rectified13
 	VXORPS Y12, Y12, Y12
 	VMAXPD Y0, Y12, Y0
 	VMAXPD Y1, Y12, Y1
@@ -3118,9 +3308,9 @@ biased10:
 	VMAXPD Y10, Y12, Y10
 	VMAXPD Y11, Y12, Y11
 
-rectified11:
+rectified13:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole13
+	JEQ        whole15
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3139,9 +3329,9 @@ rectified11:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y10, (DX)
 	VMASKMOVPD Y11, Y15, 32(DX)
-	JMP        stored12
+	JMP        stored14
 
-whole13:
+whole15:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3161,16 +3351,16 @@ whole13:
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
 
-stored12:
+stored14:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied14
+	JEQ  copied16
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later15
+	JNE  later17
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line16:
+line18:
 	VMOVUPS (BX)(R10*8), Y0
 	VMOVUPS Y0, 0*const_copyStride+0(DX)(R10*8)
 	VMOVUPS 32(BX)(R10*8), Y0
@@ -3197,7 +3387,7 @@ line16:
 	VMOVUPS Y0, 40*const_copyStride+32(DX)(R10*8)
 	ADDQ    $0x00000008, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line16
+	JLT     line18
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    8*const_copyStride+0(DX), SI
 	LEAQ    16*const_copyStride+0(DX), DI
@@ -3205,8 +3395,8 @@ line16:
 	LEAQ    32*const_copyStride+0(DX), R9
 	LEAQ    40*const_copyStride+0(DX), CX
 
-later15:
-copied14:
+later17:
+copied16:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -3214,19 +3404,19 @@ copied14:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last17
+	JEQ    last19
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last17:
+last19:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down18:
+down20:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3250,7 +3440,7 @@ down18:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across19:
+across21:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3274,12 +3464,12 @@ across19:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest20
+	JLT        rest22
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered21
+	JEQ        scattered23
 	SHRQ       $0x02, R12
 
-steps22:
+steps24:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -3339,17 +3529,17 @@ steps22:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps22
+	JNZ          steps24
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest20
+	JMP          rest22
 
-scattered21:
-rest20:
+scattered23:
+rest22:
 	CMPQ R12, $0x00
-	JEQ  summed23
+	JEQ  summed25
 
-step24:
+step26:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -3367,13 +3557,13 @@ step24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step24
+	JNZ          step26
 
-summed23:
+summed25:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added25
+	JEQ        added27
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -3393,9 +3583,9 @@ summed23:
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y5, Y5
 
-added25:
+added27:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased26
+	JEQ        biased28
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -3405,9 +3595,9 @@ added25:
 	VADDPD     Y6, Y4, Y4
 	VADDPD     Y6, Y5, Y5
 
-biased26:
+biased28:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified27
+	JEQ    rectified29
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -3416,9 +3606,9 @@ biased26:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified27:
+rectified29:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole29
+	JEQ        whole31
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3431,9 +3621,9 @@ rectified27:
 	VMASKMOVPD Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y5, Y15, (DX)
-	JMP        stored28
+	JMP        stored30
 
-whole29:
+whole31:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3447,27 +3637,27 @@ whole29:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored28:
+stored30:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across19
+	JNZ    across21
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last30
+	JEQ    last32
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last30:
+last32:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down18
+	JNZ  down20
 	VZEROUPPER
 	RET
 
 tile5x2:
-down31:
+down33:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3489,7 +3679,7 @@ down31:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across32:
+across34:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3515,12 +3705,12 @@ across32:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest33
+	JLT        rest35
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered34
+	JEQ        scattered36
 	SHRQ       $0x02, R11
 
-steps35:
+steps37:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -3596,17 +3786,17 @@ steps35:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps35
+	JNZ          steps37
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest33
+	JMP          rest35
 
-scattered34:
-rest33:
+scattered36:
+rest35:
 	CMPQ R11, $0x00
-	JEQ  summed36
+	JEQ  summed38
 
-step37:
+step39:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -3628,13 +3818,13 @@ step37:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step37
+	JNZ          step39
 
-summed36:
+summed38:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added38
+	JEQ        added40
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y10
@@ -3656,9 +3846,9 @@ summed36:
 	VMASKMOVPD 32(DX), Y15, Y10
 	VADDPD     Y10, Y9, Y9
 
-added38:
+added40:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased39
+	JEQ        biased41
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3672,9 +3862,9 @@ added38:
 	VADDPD     Y10, Y7, Y7
 	VADDPD     Y10, Y9, Y9
 
-biased39:
+biased41:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified40
+	JEQ    rectified42
 	VXORPS Y10, Y10, Y10
 	VMAXPD Y0, Y10, Y0
 	VMAXPD Y1, Y10, Y1
@@ -3687,9 +3877,9 @@ biased39:
 	VMAXPD Y8, Y10, Y8
 	VMAXPD Y9, Y10, Y9
 
-rectified40:
+rectified42:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole42
+	JEQ        whole44
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3705,9 +3895,9 @@ rectified40:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPD Y9, Y15, 32(DX)
-	JMP        stored41
+	JMP        stored43
 
-whole42:
+whole44:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3724,27 +3914,27 @@ whole42:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored41:
+stored43:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across32
+	JNZ    across34
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last43
+	JEQ    last45
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last43:
+last45:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down31
+	JNZ  down33
 	VZEROUPPER
 	RET
 
 tile5x1:
-down44:
+down46:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3766,7 +3956,7 @@ down44:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across45:
+across47:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3787,12 +3977,12 @@ across45:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest46
+	JLT        rest48
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered47
+	JEQ        scattered49
 	SHRQ       $0x02, R11
 
-steps48:
+steps50:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -3844,17 +4034,17 @@ steps48:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps48
+	JNZ          steps50
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest46
+	JMP          rest48
 
-scattered47:
-rest46:
+scattered49:
+rest48:
 	CMPQ R11, $0x00
-	JEQ  summed49
+	JEQ  summed51
 
-step50:
+step52:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -3870,13 +4060,13 @@ step50:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step50
+	JNZ          step52
 
-summed49:
+summed51:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added51
+	JEQ        added53
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -3893,9 +4083,9 @@ summed49:
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y4, Y4
 
-added51:
+added53:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased52
+	JEQ        biased54
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -3904,9 +4094,9 @@ added51:
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y5, Y4, Y4
 
-biased52:
+biased54:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified53
+	JEQ    rectified55
 	VXORPS Y5, Y5, Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y1, Y5, Y1
@@ -3914,9 +4104,9 @@ biased52:
 	VMAXPD Y3, Y5, Y3
 	VMAXPD Y4, Y5, Y4
 
-rectified53:
+rectified55:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole55
+	JEQ        whole57
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3927,9 +4117,9 @@ rectified53:
 	VMASKMOVPD Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y4, Y15, (DX)
-	JMP        stored54
+	JMP        stored56
 
-whole55:
+whole57:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3941,27 +4131,27 @@ whole55:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored54:
+stored56:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across45
+	JNZ    across47
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last56
+	JEQ    last58
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last56:
+last58:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down44
+	JNZ  down46
 	VZEROUPPER
 	RET
 
 tile4x2:
-down57:
+down59:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3981,7 +4171,7 @@ down57:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across58:
+across60:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4003,12 +4193,12 @@ across58:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest59
+	JLT        rest61
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered60
+	JEQ        scattered62
 	SHRQ       $0x02, R10
 
-steps61:
+steps63:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -4072,17 +4262,17 @@ steps61:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps61
+	JNZ          steps63
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest59
+	JMP          rest61
 
-scattered60:
-rest59:
+scattered62:
+rest61:
 	CMPQ R10, $0x00
-	JEQ  summed62
+	JEQ  summed64
 
-step63:
+step65:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -4101,13 +4291,13 @@ step63:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step63
+	JNZ          step65
 
-summed62:
+summed64:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added64
+	JEQ        added66
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y8
@@ -4125,9 +4315,9 @@ summed62:
 	VMASKMOVPD 32(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-added64:
+added66:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased65
+	JEQ        biased67
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4139,9 +4329,9 @@ added64:
 	VADDPD     Y8, Y5, Y5
 	VADDPD     Y8, Y7, Y7
 
-biased65:
+biased67:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified66
+	JEQ    rectified68
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -4152,9 +4342,9 @@ biased65:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified66:
+rectified68:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole68
+	JEQ        whole70
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -4167,9 +4357,9 @@ rectified66:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPD Y7, Y15, 32(DX)
-	JMP        stored67
+	JMP        stored69
 
-whole68:
+whole70:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4183,27 +4373,27 @@ whole68:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored67:
+stored69:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across58
+	JNZ    across60
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last69
+	JEQ    last71
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last69:
+last71:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down57
+	JNZ  down59
 	VZEROUPPER
 	RET
 
 tile4x1:
-down70:
+down72:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4223,7 +4413,7 @@ down70:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across71:
+across73:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4241,12 +4431,12 @@ across71:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest72
+	JLT        rest74
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered73
+	JEQ        scattered75
 	SHRQ       $0x02, R10
 
-steps74:
+steps76:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -4290,17 +4480,17 @@ steps74:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps74
+	JNZ          steps76
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest72
+	JMP          rest74
 
-scattered73:
-rest72:
+scattered75:
+rest74:
 	CMPQ R10, $0x00
-	JEQ  summed75
+	JEQ  summed77
 
-step76:
+step78:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -4314,13 +4504,13 @@ step76:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step76
+	JNZ          step78
 
-summed75:
+summed77:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added77
+	JEQ        added79
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -4334,9 +4524,9 @@ summed75:
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y3, Y3
 
-added77:
+added79:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased78
+	JEQ        biased80
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -4344,18 +4534,18 @@ added77:
 	VADDPD     Y4, Y2, Y2
 	VADDPD     Y4, Y3, Y3
 
-biased78:
+biased80:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified79
+	JEQ    rectified81
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified79:
+rectified81:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole81
+	JEQ        whole83
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4364,9 +4554,9 @@ rectified79:
 	VMASKMOVPD Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y3, Y15, (DX)
-	JMP        stored80
+	JMP        stored82
 
-whole81:
+whole83:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4376,27 +4566,27 @@ whole81:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored80:
+stored82:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across71
+	JNZ    across73
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last82
+	JEQ    last84
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last82:
+last84:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down70
+	JNZ  down72
 	VZEROUPPER
 	RET
 
 tile3x2:
-down83:
+down85:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4414,7 +4604,7 @@ down83:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across84:
+across86:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4432,9 +4622,9 @@ across84:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed85
+	JEQ        summed87
 
-step86:
+step88:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -4450,13 +4640,13 @@ step86:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step86
+	JNZ          step88
 
-summed85:
+summed87:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added87
+	JEQ        added89
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y6
@@ -4470,9 +4660,9 @@ summed85:
 	VMASKMOVPD 32(DX), Y15, Y6
 	VADDPD     Y6, Y5, Y5
 
-added87:
+added89:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased88
+	JEQ        biased90
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4482,9 +4672,9 @@ added87:
 	VADDPD     Y6, Y3, Y3
 	VADDPD     Y6, Y5, Y5
 
-biased88:
+biased90:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified89
+	JEQ    rectified91
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -4493,9 +4683,9 @@ biased88:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified89:
+rectified91:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole91
+	JEQ        whole93
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -4505,9 +4695,9 @@ rectified89:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPD Y5, Y15, 32(DX)
-	JMP        stored90
+	JMP        stored92
 
-whole91:
+whole93:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4518,27 +4708,27 @@ whole91:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored90:
+stored92:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across84
+	JNZ    across86
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last92
+	JEQ    last94
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last92:
+last94:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down83
+	JNZ  down85
 	VZEROUPPER
 	RET
 
 tile3x1:
-down93:
+down95:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4556,7 +4746,7 @@ down93:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across94:
+across96:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4571,9 +4761,9 @@ across94:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed95
+	JEQ        summed97
 
-step96:
+step98:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSD (BX)(R10*8), Y3
@@ -4585,13 +4775,13 @@ step96:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step96
+	JNZ          step98
 
-summed95:
+summed97:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added97
+	JEQ        added99
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
@@ -4602,35 +4792,35 @@ summed95:
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y2, Y2
 
-added97:
+added99:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased98
+	JEQ        biased100
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	VADDPD     Y3, Y2, Y2
 
-biased98:
+biased100:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified99
+	JEQ    rectified101
 	VXORPS Y3, Y3, Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMAXPD Y2, Y3, Y2
 
-rectified99:
+rectified101:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole101
+	JEQ        whole103
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y2, Y15, (DX)
-	JMP        stored100
+	JMP        stored102
 
-whole101:
+whole103:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4638,27 +4828,27 @@ whole101:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored100:
+stored102:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across94
+	JNZ    across96
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last102
+	JEQ    last104
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last102:
+last104:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down93
+	JNZ  down95
 	VZEROUPPER
 	RET
 
 tile2x2:
-down103:
+down105:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4674,7 +4864,7 @@ down103:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across104:
+across106:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4688,9 +4878,9 @@ across104:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed105
+	JEQ        summed107
 
-step106:
+step108:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -4703,13 +4893,13 @@ step106:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step106
+	JNZ          step108
 
-summed105:
+summed107:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added107
+	JEQ        added109
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y4
@@ -4719,9 +4909,9 @@ summed105:
 	VMASKMOVPD 32(DX), Y15, Y4
 	VADDPD     Y4, Y3, Y3
 
-added107:
+added109:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased108
+	JEQ        biased110
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4729,27 +4919,27 @@ added107:
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y4, Y3, Y3
 
-biased108:
+biased110:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified109
+	JEQ    rectified111
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified109:
+rectified111:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole111
+	JEQ        whole113
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPD Y3, Y15, 32(DX)
-	JMP        stored110
+	JMP        stored112
 
-whole111:
+whole113:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4757,27 +4947,27 @@ whole111:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored110:
+stored112:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across104
+	JNZ    across106
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last112
+	JEQ    last114
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last112:
+last114:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down103
+	JNZ  down105
 	VZEROUPPER
 	RET
 
 tile2x1:
-down113:
+down115:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4793,7 +4983,7 @@ down113:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across114:
+across116:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4805,9 +4995,9 @@ across114:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed115
+	JEQ        summed117
 
-step116:
+step118:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSD (BX)(R9*8), Y2
@@ -4817,13 +5007,13 @@ step116:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step116
+	JNZ          step118
 
-summed115:
+summed117:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added117
+	JEQ        added119
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
@@ -4831,57 +5021,57 @@ summed115:
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-added117:
+added119:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased118
+	JEQ        biased120
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y2, Y1, Y1
 
-biased118:
+biased120:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified119
+	JEQ    rectified121
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified119:
+rectified121:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole121
+	JEQ        whole123
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
-	JMP        stored120
+	JMP        stored122
 
-whole121:
+whole123:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored120:
+stored122:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across114
+	JNZ    across116
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last122
+	JEQ    last124
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last122:
+last124:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down113
+	JNZ  down115
 	VZEROUPPER
 	RET
 
 tile1x2:
-down123:
+down125:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -4895,7 +5085,7 @@ down123:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across124:
+across126:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -4905,9 +5095,9 @@ across124:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed125
+	JEQ        summed127
 
-step126:
+step128:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y2
 	VFMADD231PD  (DX), Y2, Y0
@@ -4915,67 +5105,67 @@ step126:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step126
+	JNZ          step128
 
-summed125:
+summed127:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added127
+	JEQ        added129
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-added127:
+added129:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased128
+	JEQ        biased130
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-biased128:
+biased130:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified129
+	JEQ    rectified131
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified129:
+rectified131:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole131
+	JEQ        whole133
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
-	JMP        stored130
+	JMP        stored132
 
-whole131:
+whole133:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored130:
+stored132:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across124
+	JNZ    across126
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last132
+	JEQ    last134
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last132:
+last134:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down123
+	JNZ  down125
 	VZEROUPPER
 	RET
 
 tile1x1:
-down133:
+down135:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -4989,7 +5179,7 @@ down133:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across134:
+across136:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -4998,71 +5188,71 @@ across134:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed135
+	JEQ        summed137
 
-step136:
+step138:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y1
 	VFMADD231PD  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step136
+	JNZ          step138
 
-summed135:
+summed137:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added137
+	JEQ        added139
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-added137:
+added139:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased138
+	JEQ        biased140
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-biased138:
+biased140:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified139
+	JEQ    rectified141
 	VXORPS Y1, Y1, Y1
 	VMAXPD Y0, Y1, Y0
 
-rectified139:
+rectified141:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole141
+	JEQ        whole143
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
-	JMP        stored140
+	JMP        stored142
 
-whole141:
+whole143:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored140:
+stored142:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across134
+	JNZ    across136
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last142
+	JEQ    last144
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last142:
+last144:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down133
+	JNZ  down135
 	VZEROUPPER
 	RET
 
 tile1x8:
-down143:
+down145:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5076,7 +5266,7 @@ down143:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across144:
+across146:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5095,9 +5285,9 @@ across144:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed145
+	JEQ        summed147
 
-step146:
+step148:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y8
 	VFMADD231PD  (DX), Y8, Y0
@@ -5111,13 +5301,13 @@ step146:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step146
+	JNZ          step148
 
-summed145:
+summed147:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added147
+	JEQ        added149
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -5129,9 +5319,9 @@ summed145:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-added147:
+added149:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased148
+	JEQ        biased150
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -5143,9 +5333,9 @@ added147:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-biased148:
+biased150:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified149
+	JEQ    rectified151
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -5156,9 +5346,9 @@ biased148:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified149:
+rectified151:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole151
+	JEQ        whole153
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -5168,9 +5358,9 @@ rectified149:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPD Y7, Y15, 224(DX)
-	JMP        stored150
+	JMP        stored152
 
-whole151:
+whole153:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -5181,22 +5371,22 @@ whole151:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored150:
+stored152:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across144
+	JNZ    across146
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last152
+	JEQ    last154
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last152:
+last154:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down143
+	JNZ  down145
 	VZEROUPPER
 	RET
 

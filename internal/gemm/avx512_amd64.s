@@ -153,9 +153,176 @@ across2:
 	JLT        rest3
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
 	JEQ        scattered4
+	CMPQ       R11, $0x00000100
+	JNE        strided5
 	SHRQ       $0x02, R12
 
-steps5:
+steps6:
+	MOVQ         (R10), R13
+	PREFETCHT0   (DX)(R11*8)
+	PREFETCHT0   64(DX)(R11*8)
+	PREFETCHT0   128(DX)(R11*8)
+	PREFETCHT0   192(DX)(R11*8)
+	VMOVUPS      (DX), Z26
+	VMOVUPS      64(DX), Z27
+	VMOVUPS      128(DX), Z28
+	VMOVUPS      192(DX), Z29
+	VBROADCASTSS (BX)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z0
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z29, Z24, Z3
+	VBROADCASTSS (SI)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z4
+	VFMADD231PS  Z27, Z25, Z5
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z29, Z25, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z8
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z28, Z24, Z10
+	VFMADD231PS  Z29, Z24, Z11
+	VBROADCASTSS (R8)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z28, Z25, Z14
+	VFMADD231PS  Z29, Z25, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z16
+	VFMADD231PS  Z27, Z24, Z17
+	VFMADD231PS  Z28, Z24, Z18
+	VFMADD231PS  Z29, Z24, Z19
+	VBROADCASTSS (CX)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z20
+	VFMADD231PS  Z27, Z25, Z21
+	VFMADD231PS  Z28, Z25, Z22
+	VFMADD231PS  Z29, Z25, Z23
+	PREFETCHT0   256(DX)(R11*8)
+	PREFETCHT0   320(DX)(R11*8)
+	PREFETCHT0   384(DX)(R11*8)
+	PREFETCHT0   448(DX)(R11*8)
+	VMOVUPS      256(DX), Z26
+	VMOVUPS      320(DX), Z27
+	VMOVUPS      384(DX), Z28
+	VMOVUPS      448(DX), Z29
+	VBROADCASTSS 4(BX)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z0
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z29, Z24, Z3
+	VBROADCASTSS 4(SI)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z4
+	VFMADD231PS  Z27, Z25, Z5
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z29, Z25, Z7
+	VBROADCASTSS 4(DI)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z8
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z28, Z24, Z10
+	VFMADD231PS  Z29, Z24, Z11
+	VBROADCASTSS 4(R8)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z28, Z25, Z14
+	VFMADD231PS  Z29, Z25, Z15
+	VBROADCASTSS 4(R9)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z16
+	VFMADD231PS  Z27, Z24, Z17
+	VFMADD231PS  Z28, Z24, Z18
+	VFMADD231PS  Z29, Z24, Z19
+	VBROADCASTSS 4(CX)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z20
+	VFMADD231PS  Z27, Z25, Z21
+	VFMADD231PS  Z28, Z25, Z22
+	VFMADD231PS  Z29, Z25, Z23
+	PREFETCHT0   512(DX)(R11*8)
+	PREFETCHT0   576(DX)(R11*8)
+	PREFETCHT0   640(DX)(R11*8)
+	PREFETCHT0   704(DX)(R11*8)
+	VMOVUPS      512(DX), Z26
+	VMOVUPS      576(DX), Z27
+	VMOVUPS      640(DX), Z28
+	VMOVUPS      704(DX), Z29
+	VBROADCASTSS 8(BX)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z0
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z29, Z24, Z3
+	VBROADCASTSS 8(SI)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z4
+	VFMADD231PS  Z27, Z25, Z5
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z29, Z25, Z7
+	VBROADCASTSS 8(DI)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z8
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z28, Z24, Z10
+	VFMADD231PS  Z29, Z24, Z11
+	VBROADCASTSS 8(R8)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z28, Z25, Z14
+	VFMADD231PS  Z29, Z25, Z15
+	VBROADCASTSS 8(R9)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z16
+	VFMADD231PS  Z27, Z24, Z17
+	VFMADD231PS  Z28, Z24, Z18
+	VFMADD231PS  Z29, Z24, Z19
+	VBROADCASTSS 8(CX)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z20
+	VFMADD231PS  Z27, Z25, Z21
+	VFMADD231PS  Z28, Z25, Z22
+	VFMADD231PS  Z29, Z25, Z23
+	PREFETCHT0   768(DX)(R11*8)
+	PREFETCHT0   832(DX)(R11*8)
+	PREFETCHT0   896(DX)(R11*8)
+	PREFETCHT0   960(DX)(R11*8)
+	VMOVUPS      768(DX), Z26
+	VMOVUPS      832(DX), Z27
+	VMOVUPS      896(DX), Z28
+	VMOVUPS      960(DX), Z29
+	VBROADCASTSS 12(BX)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z0
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z29, Z24, Z3
+	VBROADCASTSS 12(SI)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z4
+	VFMADD231PS  Z27, Z25, Z5
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z29, Z25, Z7
+	VBROADCASTSS 12(DI)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z8
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z28, Z24, Z10
+	VFMADD231PS  Z29, Z24, Z11
+	VBROADCASTSS 12(R8)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z28, Z25, Z14
+	VFMADD231PS  Z29, Z25, Z15
+	VBROADCASTSS 12(R9)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z16
+	VFMADD231PS  Z27, Z24, Z17
+	VFMADD231PS  Z28, Z24, Z18
+	VFMADD231PS  Z29, Z24, Z19
+	VBROADCASTSS 12(CX)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z20
+	VFMADD231PS  Z27, Z25, Z21
+	VFMADD231PS  Z28, Z25, Z22
+	VFMADD231PS  Z29, Z25, Z23
+	ADDQ         $0x00000400, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps6
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest3
+
+strided5:
+	SHRQ $0x02, R12
+
+steps7:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -315,7 +482,7 @@ steps5:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps5
+	JNZ          steps7
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 	JMP          rest3
@@ -323,7 +490,7 @@ steps5:
 scattered4:
 	SHRQ $0x02, R12
 
-steps6:
+steps8:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -486,15 +653,15 @@ steps6:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps8
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
 rest3:
 	CMPQ R12, $0x00
-	JEQ  summed7
+	JEQ  summed9
 
-step8:
+step10:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -537,14 +704,14 @@ step8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step8
+	JNZ          step10
 
-summed7:
+summed9:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added9
+	JEQ       added11
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -582,9 +749,9 @@ summed7:
 	VMOVUPS.Z 192(DX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-added9:
+added11:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased10
+	JEQ       biased12
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -612,9 +779,9 @@ added9:
 	VADDPS    Z24, Z19, Z19
 	VADDPS    Z24, Z23, Z23
 
-biased10:
+biased12:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified11
+	JEQ    rectified13
 	VXORPS Z24, Z24, Z24
 	VMAXPS Z0, Z24, Z0
 	VMAXPS Z1, Z24, Z1
@@ -641,9 +808,9 @@ biased10:
 	VMAXPS Z22, Z24, Z22
 	VMAXPS Z23, Z24, Z23
 
-rectified11:
+rectified13:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole13
+	JEQ     whole15
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -674,9 +841,9 @@ rectified11:
 	VMOVUPS Z21, 64(DX)
 	VMOVUPS Z22, 128(DX)
 	VMOVUPS Z23, K1, 192(DX)
-	JMP     stored12
+	JMP     stored14
 
-whole13:
+whole15:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -708,16 +875,16 @@ whole13:
 	VMOVUPS Z22, 128(DX)
 	VMOVUPS Z23, 192(DX)
 
-stored12:
+stored14:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied14
+	JEQ  copied16
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later15
+	JNE  later17
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line16:
+line18:
 	VMOVUPS (BX)(R10*4), Z0
 	VMOVUPS Z0, 0*const_copyStride+0(DX)(R10*4)
 	VMOVUPS (SI)(R10*4), Z0
@@ -732,7 +899,7 @@ line16:
 	VMOVUPS Z0, 20*const_copyStride+0(DX)(R10*4)
 	ADDQ    $0x00000010, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line16
+	JLT     line18
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    4*const_copyStride+0(DX), SI
 	LEAQ    8*const_copyStride+0(DX), DI
@@ -740,8 +907,8 @@ line16:
 	LEAQ    16*const_copyStride+0(DX), R9
 	LEAQ    20*const_copyStride+0(DX), CX
 
-later15:
-copied14:
+later17:
+copied16:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
@@ -749,19 +916,19 @@ copied14:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last17
+	JEQ    last19
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last17:
+last19:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x3:
-down18:
+down20:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -785,7 +952,7 @@ down18:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across19:
+across21:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -833,12 +1000,12 @@ across19:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest20
+	JLT        rest22
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered21
+	JEQ        scattered23
 	SHRQ       $0x02, R12
 
-steps22:
+steps24:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -966,17 +1133,17 @@ steps22:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps22
+	JNZ          steps24
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest20
+	JMP          rest22
 
-scattered21:
-rest20:
+scattered23:
+rest22:
 	CMPQ R12, $0x00
-	JEQ  summed23
+	JEQ  summed25
 
-step24:
+step26:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1011,14 +1178,14 @@ step24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step24
+	JNZ          step26
 
-summed23:
+summed25:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added25
+	JEQ       added27
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -1050,9 +1217,9 @@ summed23:
 	VMOVUPS.Z 128(DX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-added25:
+added27:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased26
+	JEQ       biased28
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -1074,9 +1241,9 @@ added25:
 	VADDPS    Z18, Z14, Z14
 	VADDPS    Z18, Z17, Z17
 
-biased26:
+biased28:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified27
+	JEQ    rectified29
 	VXORPS Z18, Z18, Z18
 	VMAXPS Z0, Z18, Z0
 	VMAXPS Z1, Z18, Z1
@@ -1097,9 +1264,9 @@ biased26:
 	VMAXPS Z16, Z18, Z16
 	VMAXPS Z17, Z18, Z17
 
-rectified27:
+rectified29:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole29
+	JEQ     whole31
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1124,9 +1291,9 @@ rectified27:
 	VMOVUPS Z15, (DX)
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, K1, 128(DX)
-	JMP     stored28
+	JMP     stored30
 
-whole29:
+whole31:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1152,27 +1319,27 @@ whole29:
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, 128(DX)
 
-stored28:
+stored30:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across19
+	JNZ    across21
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last30
+	JEQ    last32
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last30:
+last32:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down18
+	JNZ  down20
 	VZEROUPPER
 	RET
 
 tile6x2:
-down31:
+down33:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1196,7 +1363,7 @@ down31:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across32:
+across34:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -1232,12 +1399,12 @@ across32:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest33
+	JLT        rest35
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered34
+	JEQ        scattered36
 	SHRQ       $0x02, R12
 
-steps35:
+steps37:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1333,17 +1500,17 @@ steps35:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps35
+	JNZ          steps37
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest33
+	JMP          rest35
 
-scattered34:
-rest33:
+scattered36:
+rest35:
 	CMPQ R12, $0x00
-	JEQ  summed36
+	JEQ  summed38
 
-step37:
+step39:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1370,14 +1537,14 @@ step37:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step37
+	JNZ          step39
 
-summed36:
+summed38:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added38
+	JEQ       added40
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z12
@@ -1403,9 +1570,9 @@ summed36:
 	VMOVUPS.Z 64(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added38:
+added40:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased39
+	JEQ       biased41
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -1421,9 +1588,9 @@ added38:
 	VADDPS    Z12, Z9, Z9
 	VADDPS    Z12, Z11, Z11
 
-biased39:
+biased41:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified40
+	JEQ    rectified42
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -1438,9 +1605,9 @@ biased39:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified40:
+rectified42:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole42
+	JEQ     whole44
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -1459,9 +1626,9 @@ rectified40:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, K1, 64(DX)
-	JMP     stored41
+	JMP     stored43
 
-whole42:
+whole44:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1481,27 +1648,27 @@ whole42:
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
 
-stored41:
+stored43:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across32
+	JNZ    across34
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last43
+	JEQ    last45
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last43:
+last45:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down31
+	JNZ  down33
 	VZEROUPPER
 	RET
 
 tile6x1:
-down44:
+down46:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1525,7 +1692,7 @@ down44:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across45:
+across47:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1549,12 +1716,12 @@ across45:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest46
+	JLT        rest48
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered47
+	JEQ        scattered49
 	SHRQ       $0x02, R12
 
-steps48:
+steps50:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (BX)(R13*4), Z6
@@ -1614,17 +1781,17 @@ steps48:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps48
+	JNZ          steps50
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest46
+	JMP          rest48
 
-scattered47:
-rest46:
+scattered49:
+rest48:
 	CMPQ R12, $0x00
-	JEQ  summed49
+	JEQ  summed51
 
-step50:
+step52:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (BX)(R13*4), Z6
@@ -1642,14 +1809,14 @@ step50:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step50
+	JNZ          step52
 
-summed49:
+summed51:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added51
+	JEQ       added53
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -1669,9 +1836,9 @@ summed49:
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added51:
+added53:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased52
+	JEQ       biased54
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -1681,9 +1848,9 @@ added51:
 	VADDPS    Z6, Z4, Z4
 	VADDPS    Z6, Z5, Z5
 
-biased52:
+biased54:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified53
+	JEQ    rectified55
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -1692,9 +1859,9 @@ biased52:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified53:
+rectified55:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole55
+	JEQ     whole57
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1707,9 +1874,9 @@ rectified53:
 	VMOVUPS Z4, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, K1, (DX)
-	JMP     stored54
+	JMP     stored56
 
-whole55:
+whole57:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1723,27 +1890,27 @@ whole55:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, (DX)
 
-stored54:
+stored56:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across45
+	JNZ    across47
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last56
+	JEQ    last58
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last56:
+last58:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down44
+	JNZ  down46
 	VZEROUPPER
 	RET
 
 tile5x4:
-down57:
+down59:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1765,7 +1932,7 @@ down57:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across58:
+across60:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -1816,12 +1983,12 @@ across58:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest59
+	JLT        rest61
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered60
+	JEQ        scattered62
 	SHRQ       $0x02, R11
 
-steps61:
+steps63:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -1961,17 +2128,17 @@ steps61:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps61
+	JNZ          steps63
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest59
+	JMP          rest61
 
-scattered60:
-rest59:
+scattered62:
+rest61:
 	CMPQ R11, $0x00
-	JEQ  summed62
+	JEQ  summed64
 
-step63:
+step65:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2009,14 +2176,14 @@ step63:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step63
+	JNZ          step65
 
-summed62:
+summed64:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added64
+	JEQ       added66
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -2048,9 +2215,9 @@ summed62:
 	VMOVUPS.Z 192(DX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-added64:
+added66:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased65
+	JEQ       biased67
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -2074,9 +2241,9 @@ added64:
 	VADDPS    Z20, Z15, Z15
 	VADDPS    Z20, Z19, Z19
 
-biased65:
+biased67:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified66
+	JEQ    rectified68
 	VXORPS Z20, Z20, Z20
 	VMAXPS Z0, Z20, Z0
 	VMAXPS Z1, Z20, Z1
@@ -2099,9 +2266,9 @@ biased65:
 	VMAXPS Z18, Z20, Z18
 	VMAXPS Z19, Z20, Z19
 
-rectified66:
+rectified68:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole68
+	JEQ     whole70
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2127,9 +2294,9 @@ rectified66:
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, K1, 192(DX)
-	JMP     stored67
+	JMP     stored69
 
-whole68:
+whole70:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2156,27 +2323,27 @@ whole68:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 
-stored67:
+stored69:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across58
+	JNZ    across60
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last69
+	JEQ    last71
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last69:
+last71:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down57
+	JNZ  down59
 	VZEROUPPER
 	RET
 
 tile5x3:
-down70:
+down72:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2198,7 +2365,7 @@ down70:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across71:
+across73:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -2239,12 +2406,12 @@ across71:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest72
+	JLT        rest74
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered73
+	JEQ        scattered75
 	SHRQ       $0x02, R11
 
-steps74:
+steps76:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2356,17 +2523,17 @@ steps74:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps74
+	JNZ          steps76
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest72
+	JMP          rest74
 
-scattered73:
-rest72:
+scattered75:
+rest74:
 	CMPQ R11, $0x00
-	JEQ  summed75
+	JEQ  summed77
 
-step76:
+step78:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2397,14 +2564,14 @@ step76:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step76
+	JNZ          step78
 
-summed75:
+summed77:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added77
+	JEQ       added79
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -2431,9 +2598,9 @@ summed75:
 	VMOVUPS.Z 128(DX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-added77:
+added79:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased78
+	JEQ       biased80
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -2452,9 +2619,9 @@ added77:
 	VADDPS    Z15, Z11, Z11
 	VADDPS    Z15, Z14, Z14
 
-biased78:
+biased80:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified79
+	JEQ    rectified81
 	VXORPS Z15, Z15, Z15
 	VMAXPS Z0, Z15, Z0
 	VMAXPS Z1, Z15, Z1
@@ -2472,9 +2639,9 @@ biased78:
 	VMAXPS Z13, Z15, Z13
 	VMAXPS Z14, Z15, Z14
 
-rectified79:
+rectified81:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole81
+	JEQ     whole83
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2495,9 +2662,9 @@ rectified79:
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, K1, 128(DX)
-	JMP     stored80
+	JMP     stored82
 
-whole81:
+whole83:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2519,27 +2686,27 @@ whole81:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 
-stored80:
+stored82:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across71
+	JNZ    across73
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last82
+	JEQ    last84
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last82:
+last84:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down70
+	JNZ  down72
 	VZEROUPPER
 	RET
 
 tile5x2:
-down83:
+down85:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2561,7 +2728,7 @@ down83:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across84:
+across86:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -2592,12 +2759,12 @@ across84:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest85
+	JLT        rest87
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered86
+	JEQ        scattered88
 	SHRQ       $0x02, R11
 
-steps87:
+steps89:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2681,17 +2848,17 @@ steps87:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps87
+	JNZ          steps89
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest85
+	JMP          rest87
 
-scattered86:
-rest85:
+scattered88:
+rest87:
 	CMPQ R11, $0x00
-	JEQ  summed88
+	JEQ  summed90
 
-step89:
+step91:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2715,14 +2882,14 @@ step89:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step89
+	JNZ          step91
 
-summed88:
+summed90:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added90
+	JEQ       added92
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z10
@@ -2744,9 +2911,9 @@ summed88:
 	VMOVUPS.Z 64(DX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-added90:
+added92:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased91
+	JEQ       biased93
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -2760,9 +2927,9 @@ added90:
 	VADDPS    Z10, Z7, Z7
 	VADDPS    Z10, Z9, Z9
 
-biased91:
+biased93:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified92
+	JEQ    rectified94
 	VXORPS Z10, Z10, Z10
 	VMAXPS Z0, Z10, Z0
 	VMAXPS Z1, Z10, Z1
@@ -2775,9 +2942,9 @@ biased91:
 	VMAXPS Z8, Z10, Z8
 	VMAXPS Z9, Z10, Z9
 
-rectified92:
+rectified94:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole94
+	JEQ     whole96
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -2793,9 +2960,9 @@ rectified92:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, K1, 64(DX)
-	JMP     stored93
+	JMP     stored95
 
-whole94:
+whole96:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2812,27 +2979,27 @@ whole94:
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 
-stored93:
+stored95:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across84
+	JNZ    across86
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last95
+	JEQ    last97
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last95:
+last97:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down83
+	JNZ  down85
 	VZEROUPPER
 	RET
 
 tile5x1:
-down96:
+down98:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2854,7 +3021,7 @@ down96:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across97:
+across99:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2875,12 +3042,12 @@ across97:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest98
+	JLT        rest100
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered99
+	JEQ        scattered101
 	SHRQ       $0x02, R11
 
-steps100:
+steps102:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSS (BX)(R12*4), Z5
@@ -2932,17 +3099,17 @@ steps100:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps100
+	JNZ          steps102
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest98
+	JMP          rest100
 
-scattered99:
-rest98:
+scattered101:
+rest100:
 	CMPQ R11, $0x00
-	JEQ  summed101
+	JEQ  summed103
 
-step102:
+step104:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSS (BX)(R12*4), Z5
@@ -2958,14 +3125,14 @@ step102:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step102
+	JNZ          step104
 
-summed101:
+summed103:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added103
+	JEQ       added105
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -2982,9 +3149,9 @@ summed101:
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-added103:
+added105:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased104
+	JEQ       biased106
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -2993,9 +3160,9 @@ added103:
 	VADDPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z4
 
-biased104:
+biased106:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified105
+	JEQ    rectified107
 	VXORPS Z5, Z5, Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
@@ -3003,9 +3170,9 @@ biased104:
 	VMAXPS Z3, Z5, Z3
 	VMAXPS Z4, Z5, Z4
 
-rectified105:
+rectified107:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole107
+	JEQ     whole109
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3016,9 +3183,9 @@ rectified105:
 	VMOVUPS Z3, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, K1, (DX)
-	JMP     stored106
+	JMP     stored108
 
-whole107:
+whole109:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3030,27 +3197,27 @@ whole107:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 
-stored106:
+stored108:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across97
+	JNZ    across99
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last108
+	JEQ    last110
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last108:
+last110:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down96
+	JNZ  down98
 	VZEROUPPER
 	RET
 
 tile4x4:
-down109:
+down111:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3070,7 +3237,7 @@ down109:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across110:
+across112:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -3112,12 +3279,12 @@ across110:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest111
+	JLT        rest113
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered112
+	JEQ        scattered114
 	SHRQ       $0x02, R10
 
-steps113:
+steps115:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3237,17 +3404,17 @@ steps113:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps113
+	JNZ          steps115
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest111
+	JMP          rest113
 
-scattered112:
-rest111:
+scattered114:
+rest113:
 	CMPQ R10, $0x00
-	JEQ  summed114
+	JEQ  summed116
 
-step115:
+step117:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3280,14 +3447,14 @@ step115:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step115
+	JNZ          step117
 
-summed114:
+summed116:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added116
+	JEQ       added118
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -3313,9 +3480,9 @@ summed114:
 	VMOVUPS.Z 192(DX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-added116:
+added118:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased117
+	JEQ       biased119
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -3335,9 +3502,9 @@ added116:
 	VADDPS    Z16, Z11, Z11
 	VADDPS    Z16, Z15, Z15
 
-biased117:
+biased119:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified118
+	JEQ    rectified120
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -3356,9 +3523,9 @@ biased117:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-rectified118:
+rectified120:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole120
+	JEQ     whole122
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3379,9 +3546,9 @@ rectified118:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, K1, 192(DX)
-	JMP     stored119
+	JMP     stored121
 
-whole120:
+whole122:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3403,27 +3570,27 @@ whole120:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 
-stored119:
+stored121:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across110
+	JNZ    across112
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last121
+	JEQ    last123
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last121:
+last123:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down109
+	JNZ  down111
 	VZEROUPPER
 	RET
 
 tile4x3:
-down122:
+down124:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3443,7 +3610,7 @@ down122:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across123:
+across125:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -3477,12 +3644,12 @@ across123:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest124
+	JLT        rest126
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered125
+	JEQ        scattered127
 	SHRQ       $0x02, R10
 
-steps126:
+steps128:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3578,17 +3745,17 @@ steps126:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps126
+	JNZ          steps128
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest124
+	JMP          rest126
 
-scattered125:
-rest124:
+scattered127:
+rest126:
 	CMPQ R10, $0x00
-	JEQ  summed127
+	JEQ  summed129
 
-step128:
+step130:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3615,14 +3782,14 @@ step128:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step128
+	JNZ          step130
 
-summed127:
+summed129:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added129
+	JEQ       added131
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -3644,9 +3811,9 @@ summed127:
 	VMOVUPS.Z 128(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added129:
+added131:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased130
+	JEQ       biased132
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -3662,9 +3829,9 @@ added129:
 	VADDPS    Z12, Z8, Z8
 	VADDPS    Z12, Z11, Z11
 
-biased130:
+biased132:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified131
+	JEQ    rectified133
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -3679,9 +3846,9 @@ biased130:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified131:
+rectified133:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole133
+	JEQ     whole135
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3698,9 +3865,9 @@ rectified131:
 	VMOVUPS Z9, (DX)
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, K1, 128(DX)
-	JMP     stored132
+	JMP     stored134
 
-whole133:
+whole135:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3718,27 +3885,27 @@ whole133:
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, 128(DX)
 
-stored132:
+stored134:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across123
+	JNZ    across125
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last134
+	JEQ    last136
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last134:
+last136:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down122
+	JNZ  down124
 	VZEROUPPER
 	RET
 
 tile4x2:
-down135:
+down137:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3758,7 +3925,7 @@ down135:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across136:
+across138:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -3784,12 +3951,12 @@ across136:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest137
+	JLT        rest139
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered138
+	JEQ        scattered140
 	SHRQ       $0x02, R10
 
-steps139:
+steps141:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3861,17 +4028,17 @@ steps139:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps139
+	JNZ          steps141
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest137
+	JMP          rest139
 
-scattered138:
-rest137:
+scattered140:
+rest139:
 	CMPQ R10, $0x00
-	JEQ  summed140
+	JEQ  summed142
 
-step141:
+step143:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3892,14 +4059,14 @@ step141:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step141
+	JNZ          step143
 
-summed140:
+summed142:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added142
+	JEQ       added144
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z8
@@ -3917,9 +4084,9 @@ summed140:
 	VMOVUPS.Z 64(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added142:
+added144:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased143
+	JEQ       biased145
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -3931,9 +4098,9 @@ added142:
 	VADDPS    Z8, Z5, Z5
 	VADDPS    Z8, Z7, Z7
 
-biased143:
+biased145:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified144
+	JEQ    rectified146
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -3944,9 +4111,9 @@ biased143:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified144:
+rectified146:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole146
+	JEQ     whole148
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -3959,9 +4126,9 @@ rectified144:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, K1, 64(DX)
-	JMP     stored145
+	JMP     stored147
 
-whole146:
+whole148:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3975,27 +4142,27 @@ whole146:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 
-stored145:
+stored147:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across136
+	JNZ    across138
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last147
+	JEQ    last149
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last147:
+last149:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down135
+	JNZ  down137
 	VZEROUPPER
 	RET
 
 tile4x1:
-down148:
+down150:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4015,7 +4182,7 @@ down148:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across149:
+across151:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4033,12 +4200,12 @@ across149:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest150
+	JLT        rest152
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered151
+	JEQ        scattered153
 	SHRQ       $0x02, R10
 
-steps152:
+steps154:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSS (BX)(R11*4), Z4
@@ -4082,17 +4249,17 @@ steps152:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps152
+	JNZ          steps154
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest150
+	JMP          rest152
 
-scattered151:
-rest150:
+scattered153:
+rest152:
 	CMPQ R10, $0x00
-	JEQ  summed153
+	JEQ  summed155
 
-step154:
+step156:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSS (BX)(R11*4), Z4
@@ -4106,14 +4273,14 @@ step154:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step154
+	JNZ          step156
 
-summed153:
+summed155:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added155
+	JEQ       added157
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -4127,9 +4294,9 @@ summed153:
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added155:
+added157:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased156
+	JEQ       biased158
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -4137,18 +4304,18 @@ added155:
 	VADDPS    Z4, Z2, Z2
 	VADDPS    Z4, Z3, Z3
 
-biased156:
+biased158:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified157
+	JEQ    rectified159
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified157:
+rectified159:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole159
+	JEQ     whole161
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4157,9 +4324,9 @@ rectified157:
 	VMOVUPS Z2, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, K1, (DX)
-	JMP     stored158
+	JMP     stored160
 
-whole159:
+whole161:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4169,27 +4336,27 @@ whole159:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, (DX)
 
-stored158:
+stored160:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across149
+	JNZ    across151
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last160
+	JEQ    last162
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last160:
+last162:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down148
+	JNZ  down150
 	VZEROUPPER
 	RET
 
 tile3x4:
-down161:
+down163:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4207,7 +4374,7 @@ down161:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across162:
+across164:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -4240,9 +4407,9 @@ across162:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed163
+	JEQ        summed165
 
-step164:
+step166:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4270,14 +4437,14 @@ step164:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step164
+	JNZ          step166
 
-summed163:
+summed165:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added165
+	JEQ       added167
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4297,9 +4464,9 @@ summed163:
 	VMOVUPS.Z 192(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added165:
+added167:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased166
+	JEQ       biased168
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -4315,9 +4482,9 @@ added165:
 	VADDPS    Z12, Z7, Z7
 	VADDPS    Z12, Z11, Z11
 
-biased166:
+biased168:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified167
+	JEQ    rectified169
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -4332,9 +4499,9 @@ biased166:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified167:
+rectified169:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole169
+	JEQ     whole171
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4350,9 +4517,9 @@ rectified167:
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, K1, 192(DX)
-	JMP     stored168
+	JMP     stored170
 
-whole169:
+whole171:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4369,27 +4536,27 @@ whole169:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 
-stored168:
+stored170:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across162
+	JNZ    across164
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last170
+	JEQ    last172
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last170:
+last172:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down161
+	JNZ  down163
 	VZEROUPPER
 	RET
 
 tile3x3:
-down171:
+down173:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4407,7 +4574,7 @@ down171:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across172:
+across174:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -4434,9 +4601,9 @@ across172:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed173
+	JEQ        summed175
 
-step174:
+step176:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4459,14 +4626,14 @@ step174:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step174
+	JNZ          step176
 
-summed173:
+summed175:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added175
+	JEQ       added177
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4483,9 +4650,9 @@ summed173:
 	VMOVUPS.Z 128(DX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-added175:
+added177:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased176
+	JEQ       biased178
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -4498,9 +4665,9 @@ added175:
 	VADDPS    Z9, Z5, Z5
 	VADDPS    Z9, Z8, Z8
 
-biased176:
+biased178:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified177
+	JEQ    rectified179
 	VXORPS Z9, Z9, Z9
 	VMAXPS Z0, Z9, Z0
 	VMAXPS Z1, Z9, Z1
@@ -4512,9 +4679,9 @@ biased176:
 	VMAXPS Z7, Z9, Z7
 	VMAXPS Z8, Z9, Z8
 
-rectified177:
+rectified179:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole179
+	JEQ     whole181
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4527,9 +4694,9 @@ rectified177:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, K1, 128(DX)
-	JMP     stored178
+	JMP     stored180
 
-whole179:
+whole181:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4543,27 +4710,27 @@ whole179:
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, 128(DX)
 
-stored178:
+stored180:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across172
+	JNZ    across174
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last180
+	JEQ    last182
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last180:
+last182:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down171
+	JNZ  down173
 	VZEROUPPER
 	RET
 
 tile3x2:
-down181:
+down183:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4581,7 +4748,7 @@ down181:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across182:
+across184:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -4602,9 +4769,9 @@ across182:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed183
+	JEQ        summed185
 
-step184:
+step186:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4622,14 +4789,14 @@ step184:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step184
+	JNZ          step186
 
-summed183:
+summed185:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added185
+	JEQ       added187
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z6
@@ -4643,9 +4810,9 @@ summed183:
 	VMOVUPS.Z 64(DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added185:
+added187:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased186
+	JEQ       biased188
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -4655,9 +4822,9 @@ added185:
 	VADDPS    Z6, Z3, Z3
 	VADDPS    Z6, Z5, Z5
 
-biased186:
+biased188:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified187
+	JEQ    rectified189
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -4666,9 +4833,9 @@ biased186:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified187:
+rectified189:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole189
+	JEQ     whole191
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -4678,9 +4845,9 @@ rectified187:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, K1, 64(DX)
-	JMP     stored188
+	JMP     stored190
 
-whole189:
+whole191:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4691,27 +4858,27 @@ whole189:
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 
-stored188:
+stored190:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across182
+	JNZ    across184
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last190
+	JEQ    last192
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last190:
+last192:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down181
+	JNZ  down183
 	VZEROUPPER
 	RET
 
 tile3x1:
-down191:
+down193:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4729,7 +4896,7 @@ down191:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across192:
+across194:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4744,9 +4911,9 @@ across192:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed193
+	JEQ        summed195
 
-step194:
+step196:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z5
 	VBROADCASTSS (BX)(R10*4), Z3
@@ -4758,14 +4925,14 @@ step194:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step194
+	JNZ          step196
 
-summed193:
+summed195:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added195
+	JEQ       added197
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -4776,35 +4943,35 @@ summed193:
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-added195:
+added197:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased196
+	JEQ       biased198
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z3, Z2, Z2
 
-biased196:
+biased198:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified197
+	JEQ    rectified199
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-rectified197:
+rectified199:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole199
+	JEQ     whole201
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, K1, (DX)
-	JMP     stored198
+	JMP     stored200
 
-whole199:
+whole201:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4812,27 +4979,27 @@ whole199:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 
-stored198:
+stored200:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across192
+	JNZ    across194
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last200
+	JEQ    last202
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last200:
+last202:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down191
+	JNZ  down193
 	VZEROUPPER
 	RET
 
 tile2x4:
-down201:
+down203:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4848,7 +5015,7 @@ down201:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across202:
+across204:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -4872,9 +5039,9 @@ across202:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed203
+	JEQ        summed205
 
-step204:
+step206:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -4897,14 +5064,14 @@ step204:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step204
+	JNZ          step206
 
-summed203:
+summed205:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added205
+	JEQ       added207
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4918,9 +5085,9 @@ summed203:
 	VMOVUPS.Z 192(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added205:
+added207:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased206
+	JEQ       biased208
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -4932,9 +5099,9 @@ added205:
 	VADDPS    Z8, Z3, Z3
 	VADDPS    Z8, Z7, Z7
 
-biased206:
+biased208:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified207
+	JEQ    rectified209
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -4945,9 +5112,9 @@ biased206:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified207:
+rectified209:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole209
+	JEQ     whole211
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4958,9 +5125,9 @@ rectified207:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, K1, 192(DX)
-	JMP     stored208
+	JMP     stored210
 
-whole209:
+whole211:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4972,27 +5139,27 @@ whole209:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 
-stored208:
+stored210:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across202
+	JNZ    across204
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last210
+	JEQ    last212
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last210:
+last212:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down201
+	JNZ  down203
 	VZEROUPPER
 	RET
 
 tile2x3:
-down211:
+down213:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5008,7 +5175,7 @@ down211:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across212:
+across214:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -5028,9 +5195,9 @@ across212:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed213
+	JEQ        summed215
 
-step214:
+step216:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -5049,14 +5216,14 @@ step214:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step214
+	JNZ          step216
 
-summed213:
+summed215:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added215
+	JEQ       added217
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5068,9 +5235,9 @@ summed213:
 	VMOVUPS.Z 128(DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added215:
+added217:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased216
+	JEQ       biased218
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -5080,9 +5247,9 @@ added215:
 	VADDPS    Z6, Z2, Z2
 	VADDPS    Z6, Z5, Z5
 
-biased216:
+biased218:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified217
+	JEQ    rectified219
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -5091,9 +5258,9 @@ biased216:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified217:
+rectified219:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole219
+	JEQ     whole221
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5102,9 +5269,9 @@ rectified217:
 	VMOVUPS Z3, (DX)
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, K1, 128(DX)
-	JMP     stored218
+	JMP     stored220
 
-whole219:
+whole221:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5114,27 +5281,27 @@ whole219:
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, 128(DX)
 
-stored218:
+stored220:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across212
+	JNZ    across214
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last220
+	JEQ    last222
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last220:
+last222:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down211
+	JNZ  down213
 	VZEROUPPER
 	RET
 
 tile2x2:
-down221:
+down223:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5150,7 +5317,7 @@ down221:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across222:
+across224:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -5166,9 +5333,9 @@ across222:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed223
+	JEQ        summed225
 
-step224:
+step226:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -5183,14 +5350,14 @@ step224:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step224
+	JNZ          step226
 
-summed223:
+summed225:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added225
+	JEQ       added227
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z4
@@ -5200,9 +5367,9 @@ summed223:
 	VMOVUPS.Z 64(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added225:
+added227:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased226
+	JEQ       biased228
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -5210,27 +5377,27 @@ added225:
 	VADDPS    Z4, Z1, Z1
 	VADDPS    Z4, Z3, Z3
 
-biased226:
+biased228:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified227
+	JEQ    rectified229
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified227:
+rectified229:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole229
+	JEQ     whole231
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, K1, 64(DX)
-	JMP     stored228
+	JMP     stored230
 
-whole229:
+whole231:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5238,27 +5405,27 @@ whole229:
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
 
-stored228:
+stored230:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across222
+	JNZ    across224
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last230
+	JEQ    last232
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last230:
+last232:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down221
+	JNZ  down223
 	VZEROUPPER
 	RET
 
 tile2x1:
-down231:
+down233:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5274,7 +5441,7 @@ down231:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across232:
+across234:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -5286,9 +5453,9 @@ across232:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed233
+	JEQ        summed235
 
-step234:
+step236:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z4
 	VBROADCASTSS (BX)(R9*4), Z2
@@ -5298,14 +5465,14 @@ step234:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step234
+	JNZ          step236
 
-summed233:
+summed235:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added235
+	JEQ       added237
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -5313,57 +5480,57 @@ summed233:
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-added235:
+added237:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased236
+	JEQ       biased238
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z1
 
-biased236:
+biased238:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified237
+	JEQ    rectified239
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-rectified237:
+rectified239:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole239
+	JEQ     whole241
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, K1, (DX)
-	JMP     stored238
+	JMP     stored240
 
-whole239:
+whole241:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, (DX)
 
-stored238:
+stored240:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across232
+	JNZ    across234
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last240
+	JEQ    last242
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last240:
+last242:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down231
+	JNZ  down233
 	VZEROUPPER
 	RET
 
 tile1x4:
-down241:
+down243:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5377,7 +5544,7 @@ down241:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across242:
+across244:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5392,9 +5559,9 @@ across242:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed243
+	JEQ        summed245
 
-step244:
+step246:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z4
 	VFMADD231PS  (DX), Z4, Z0
@@ -5404,14 +5571,14 @@ step244:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step244
+	JNZ          step246
 
-summed243:
+summed245:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added245
+	JEQ       added247
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5419,9 +5586,9 @@ summed243:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added245:
+added247:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased246
+	JEQ       biased248
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5429,53 +5596,53 @@ added245:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-biased246:
+biased248:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified247
+	JEQ    rectified249
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified247:
+rectified249:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole249
+	JEQ     whole251
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, K1, 192(DX)
-	JMP     stored248
+	JMP     stored250
 
-whole249:
+whole251:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 
-stored248:
+stored250:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across242
+	JNZ    across244
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last250
+	JEQ    last252
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last250:
+last252:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down241
+	JNZ  down243
 	VZEROUPPER
 	RET
 
 tile1x3:
-down251:
+down253:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5489,7 +5656,7 @@ down251:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across252:
+across254:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -5502,9 +5669,9 @@ across252:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed253
+	JEQ        summed255
 
-step254:
+step256:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z3
 	VFMADD231PS  (DX), Z3, Z0
@@ -5513,73 +5680,73 @@ step254:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step254
+	JNZ          step256
 
-summed253:
+summed255:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added255
+	JEQ       added257
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-added255:
+added257:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased256
+	JEQ       biased258
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-biased256:
+biased258:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified257
+	JEQ    rectified259
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-rectified257:
+rectified259:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole259
+	JEQ     whole261
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, K1, 128(DX)
-	JMP     stored258
+	JMP     stored260
 
-whole259:
+whole261:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 
-stored258:
+stored260:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across252
+	JNZ    across254
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last260
+	JEQ    last262
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last260:
+last262:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down251
+	JNZ  down253
 	VZEROUPPER
 	RET
 
 tile1x2:
-down261:
+down263:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5593,7 +5760,7 @@ down261:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across262:
+across264:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -5604,9 +5771,9 @@ across262:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed263
+	JEQ        summed265
 
-step264:
+step266:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z2
 	VFMADD231PS  (DX), Z2, Z0
@@ -5614,68 +5781,68 @@ step264:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step264
+	JNZ          step266
 
-summed263:
+summed265:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added265
+	JEQ       added267
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-added265:
+added267:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased266
+	JEQ       biased268
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-biased266:
+biased268:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified267
+	JEQ    rectified269
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-rectified267:
+rectified269:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole269
+	JEQ     whole271
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
-	JMP     stored268
+	JMP     stored270
 
-whole269:
+whole271:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 
-stored268:
+stored270:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across262
+	JNZ    across264
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last270
+	JEQ    last272
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last270:
+last272:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down261
+	JNZ  down263
 	VZEROUPPER
 	RET
 
 tile1x1:
-down271:
+down273:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5689,7 +5856,7 @@ down271:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across272:
+across274:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -5698,72 +5865,72 @@ across272:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed273
+	JEQ        summed275
 
-step274:
+step276:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z1
 	VFMADD231PS  (DX), Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step274
+	JNZ          step276
 
-summed273:
+summed275:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added275
+	JEQ       added277
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-added275:
+added277:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased276
+	JEQ       biased278
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-biased276:
+biased278:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified277
+	JEQ    rectified279
 	VXORPS Z1, Z1, Z1
 	VMAXPS Z0, Z1, Z0
 
-rectified277:
+rectified279:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole279
+	JEQ     whole281
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
-	JMP     stored278
+	JMP     stored280
 
-whole279:
+whole281:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 
-stored278:
+stored280:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across272
+	JNZ    across274
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last280
+	JEQ    last282
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last280:
+last282:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down271
+	JNZ  down273
 	VZEROUPPER
 	RET
 
 tile1x8:
-down281:
+down283:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5777,7 +5944,7 @@ down281:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across282:
+across284:
 	MOVQ       16(SP), DX
 	PREFETCHT0 511(DX)
 	PREFETCHT0 447(DX)
@@ -5800,9 +5967,9 @@ across282:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed283
+	JEQ        summed285
 
-step284:
+step286:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z8
 	VFMADD231PS  (DX), Z8, Z0
@@ -5816,14 +5983,14 @@ step284:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step284
+	JNZ          step286
 
-summed283:
+summed285:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added285
+	JEQ       added287
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5835,9 +6002,9 @@ summed283:
 	VMOVUPS.Z 448(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added285:
+added287:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased286
+	JEQ       biased288
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5849,9 +6016,9 @@ added285:
 	VMOVUPS.Z 448(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-biased286:
+biased288:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified287
+	JEQ    rectified289
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -5862,9 +6029,9 @@ biased286:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified287:
+rectified289:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole289
+	JEQ     whole291
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5874,9 +6041,9 @@ rectified287:
 	VMOVUPS Z5, 320(DX)
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, K1, 448(DX)
-	JMP     stored288
+	JMP     stored290
 
-whole289:
+whole291:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5887,22 +6054,22 @@ whole289:
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, 448(DX)
 
-stored288:
+stored290:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000200, 16(SP)
 	ADDQ   $0x00000200, 24(SP)
 	DECQ   (SP)
-	JNZ    across282
+	JNZ    across284
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last290
+	JEQ    last292
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last290:
+last292:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down281
+	JNZ  down283
 	VZEROUPPER
 	RET
 
@@ -6291,9 +6458,176 @@ across2:
 	JLT        rest3
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
 	JEQ        scattered4
+	CMPQ       R11, $0x00000100
+	JNE        strided5
 	SHRQ       $0x02, R12
 
-steps5:
+steps6:
+	MOVQ         (R10), R13
+	PREFETCHT0   (DX)(R11*8)
+	PREFETCHT0   64(DX)(R11*8)
+	PREFETCHT0   128(DX)(R11*8)
+	PREFETCHT0   192(DX)(R11*8)
+	VMOVUPS      (DX), Z26
+	VMOVUPS      64(DX), Z27
+	VMOVUPS      128(DX), Z28
+	VMOVUPS      192(DX), Z29
+	VBROADCASTSD (BX)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z0
+	VFMADD231PD  Z27, Z24, Z1
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  Z29, Z24, Z3
+	VBROADCASTSD (SI)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z4
+	VFMADD231PD  Z27, Z25, Z5
+	VFMADD231PD  Z28, Z25, Z6
+	VFMADD231PD  Z29, Z25, Z7
+	VBROADCASTSD (DI)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z8
+	VFMADD231PD  Z27, Z24, Z9
+	VFMADD231PD  Z28, Z24, Z10
+	VFMADD231PD  Z29, Z24, Z11
+	VBROADCASTSD (R8)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z12
+	VFMADD231PD  Z27, Z25, Z13
+	VFMADD231PD  Z28, Z25, Z14
+	VFMADD231PD  Z29, Z25, Z15
+	VBROADCASTSD (R9)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z16
+	VFMADD231PD  Z27, Z24, Z17
+	VFMADD231PD  Z28, Z24, Z18
+	VFMADD231PD  Z29, Z24, Z19
+	VBROADCASTSD (CX)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z20
+	VFMADD231PD  Z27, Z25, Z21
+	VFMADD231PD  Z28, Z25, Z22
+	VFMADD231PD  Z29, Z25, Z23
+	PREFETCHT0   256(DX)(R11*8)
+	PREFETCHT0   320(DX)(R11*8)
+	PREFETCHT0   384(DX)(R11*8)
+	PREFETCHT0   448(DX)(R11*8)
+	VMOVUPS      256(DX), Z26
+	VMOVUPS      320(DX), Z27
+	VMOVUPS      384(DX), Z28
+	VMOVUPS      448(DX), Z29
+	VBROADCASTSD 8(BX)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z0
+	VFMADD231PD  Z27, Z24, Z1
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  Z29, Z24, Z3
+	VBROADCASTSD 8(SI)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z4
+	VFMADD231PD  Z27, Z25, Z5
+	VFMADD231PD  Z28, Z25, Z6
+	VFMADD231PD  Z29, Z25, Z7
+	VBROADCASTSD 8(DI)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z8
+	VFMADD231PD  Z27, Z24, Z9
+	VFMADD231PD  Z28, Z24, Z10
+	VFMADD231PD  Z29, Z24, Z11
+	VBROADCASTSD 8(R8)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z12
+	VFMADD231PD  Z27, Z25, Z13
+	VFMADD231PD  Z28, Z25, Z14
+	VFMADD231PD  Z29, Z25, Z15
+	VBROADCASTSD 8(R9)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z16
+	VFMADD231PD  Z27, Z24, Z17
+	VFMADD231PD  Z28, Z24, Z18
+	VFMADD231PD  Z29, Z24, Z19
+	VBROADCASTSD 8(CX)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z20
+	VFMADD231PD  Z27, Z25, Z21
+	VFMADD231PD  Z28, Z25, Z22
+	VFMADD231PD  Z29, Z25, Z23
+	PREFETCHT0   512(DX)(R11*8)
+	PREFETCHT0   576(DX)(R11*8)
+	PREFETCHT0   640(DX)(R11*8)
+	PREFETCHT0   704(DX)(R11*8)
+	VMOVUPS      512(DX), Z26
+	VMOVUPS      576(DX), Z27
+	VMOVUPS      640(DX), Z28
+	VMOVUPS      704(DX), Z29
+	VBROADCASTSD 16(BX)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z0
+	VFMADD231PD  Z27, Z24, Z1
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  Z29, Z24, Z3
+	VBROADCASTSD 16(SI)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z4
+	VFMADD231PD  Z27, Z25, Z5
+	VFMADD231PD  Z28, Z25, Z6
+	VFMADD231PD  Z29, Z25, Z7
+	VBROADCASTSD 16(DI)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z8
+	VFMADD231PD  Z27, Z24, Z9
+	VFMADD231PD  Z28, Z24, Z10
+	VFMADD231PD  Z29, Z24, Z11
+	VBROADCASTSD 16(R8)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z12
+	VFMADD231PD  Z27, Z25, Z13
+	VFMADD231PD  Z28, Z25, Z14
+	VFMADD231PD  Z29, Z25, Z15
+	VBROADCASTSD 16(R9)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z16
+	VFMADD231PD  Z27, Z24, Z17
+	VFMADD231PD  Z28, Z24, Z18
+	VFMADD231PD  Z29, Z24, Z19
+	VBROADCASTSD 16(CX)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z20
+	VFMADD231PD  Z27, Z25, Z21
+	VFMADD231PD  Z28, Z25, Z22
+	VFMADD231PD  Z29, Z25, Z23
+	PREFETCHT0   768(DX)(R11*8)
+	PREFETCHT0   832(DX)(R11*8)
+	PREFETCHT0   896(DX)(R11*8)
+	PREFETCHT0   960(DX)(R11*8)
+	VMOVUPS      768(DX), Z26
+	VMOVUPS      832(DX), Z27
+	VMOVUPS      896(DX), Z28
+	VMOVUPS      960(DX), Z29
+	VBROADCASTSD 24(BX)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z0
+	VFMADD231PD  Z27, Z24, Z1
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  Z29, Z24, Z3
+	VBROADCASTSD 24(SI)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z4
+	VFMADD231PD  Z27, Z25, Z5
+	VFMADD231PD  Z28, Z25, Z6
+	VFMADD231PD  Z29, Z25, Z7
+	VBROADCASTSD 24(DI)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z8
+	VFMADD231PD  Z27, Z24, Z9
+	VFMADD231PD  Z28, Z24, Z10
+	VFMADD231PD  Z29, Z24, Z11
+	VBROADCASTSD 24(R8)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z12
+	VFMADD231PD  Z27, Z25, Z13
+	VFMADD231PD  Z28, Z25, Z14
+	VFMADD231PD  Z29, Z25, Z15
+	VBROADCASTSD 24(R9)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z16
+	VFMADD231PD  Z27, Z24, Z17
+	VFMADD231PD  Z28, Z24, Z18
+	VFMADD231PD  Z29, Z24, Z19
+	VBROADCASTSD 24(CX)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z20
+	VFMADD231PD  Z27, Z25, Z21
+	VFMADD231PD  Z28, Z25, Z22
+	VFMADD231PD  Z29, Z25, Z23
+	ADDQ         $0x00000400, DX
+	ADDQ         $0x00000020, R10
+	DECQ         R12
+	JNZ          steps6
+	MOVQ         tilesArgs_depth+0(AX), R12
+	ANDQ         $0x03, R12
+	JMP          rest3
+
+strided5:
+	SHRQ $0x02, R12
+
+steps7:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -6453,7 +6787,7 @@ steps5:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps5
+	JNZ          steps7
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 	JMP          rest3
@@ -6461,7 +6795,7 @@ steps5:
 scattered4:
 	SHRQ $0x02, R12
 
-steps6:
+steps8:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -6624,15 +6958,15 @@ steps6:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps8
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
 rest3:
 	CMPQ R12, $0x00
-	JEQ  summed7
+	JEQ  summed9
 
-step8:
+step10:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -6675,14 +7009,14 @@ step8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step8
+	JNZ          step10
 
-summed7:
+summed9:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added9
+	JEQ       added11
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -6720,9 +7054,9 @@ summed7:
 	VMOVUPD.Z 192(DX), K1, Z24
 	VADDPD    Z24, Z23, Z23
 
-added9:
+added11:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased10
+	JEQ       biased12
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -6750,9 +7084,9 @@ added9:
 	VADDPD    Z24, Z19, Z19
 	VADDPD    Z24, Z23, Z23
 
-biased10:
+biased12:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified11
+	JEQ    rectified13
 	VXORPS Z24, Z24, Z24
 	VMAXPD Z0, Z24, Z0
 	VMAXPD Z1, Z24, Z1
@@ -6779,9 +7113,9 @@ biased10:
 	VMAXPD Z22, Z24, Z22
 	VMAXPD Z23, Z24, Z23
 
-rectified11:
+rectified13:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole13
+	JEQ     whole15
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -6812,9 +7146,9 @@ rectified11:
 	VMOVUPS Z21, 64(DX)
 	VMOVUPS Z22, 128(DX)
 	VMOVUPD Z23, K1, 192(DX)
-	JMP     stored12
+	JMP     stored14
 
-whole13:
+whole15:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -6846,16 +7180,16 @@ whole13:
 	VMOVUPS Z22, 128(DX)
 	VMOVUPS Z23, 192(DX)
 
-stored12:
+stored14:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied14
+	JEQ  copied16
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later15
+	JNE  later17
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line16:
+line18:
 	VMOVUPS (BX)(R10*8), Z0
 	VMOVUPS Z0, 0*const_copyStride+0(DX)(R10*8)
 	VMOVUPS (SI)(R10*8), Z0
@@ -6870,7 +7204,7 @@ line16:
 	VMOVUPS Z0, 40*const_copyStride+0(DX)(R10*8)
 	ADDQ    $0x00000008, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line16
+	JLT     line18
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    8*const_copyStride+0(DX), SI
 	LEAQ    16*const_copyStride+0(DX), DI
@@ -6878,8 +7212,8 @@ line16:
 	LEAQ    32*const_copyStride+0(DX), R9
 	LEAQ    40*const_copyStride+0(DX), CX
 
-later15:
-copied14:
+later17:
+copied16:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
@@ -6887,19 +7221,19 @@ copied14:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last17
+	JEQ    last19
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last17:
+last19:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x3:
-down18:
+down20:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -6923,7 +7257,7 @@ down18:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across19:
+across21:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -6971,12 +7305,12 @@ across19:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest20
+	JLT        rest22
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered21
+	JEQ        scattered23
 	SHRQ       $0x02, R12
 
-steps22:
+steps24:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7104,17 +7438,17 @@ steps22:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps22
+	JNZ          steps24
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest20
+	JMP          rest22
 
-scattered21:
-rest20:
+scattered23:
+rest22:
 	CMPQ R12, $0x00
-	JEQ  summed23
+	JEQ  summed25
 
-step24:
+step26:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7149,14 +7483,14 @@ step24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step24
+	JNZ          step26
 
-summed23:
+summed25:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added25
+	JEQ       added27
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -7188,9 +7522,9 @@ summed23:
 	VMOVUPD.Z 128(DX), K1, Z18
 	VADDPD    Z18, Z17, Z17
 
-added25:
+added27:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased26
+	JEQ       biased28
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -7212,9 +7546,9 @@ added25:
 	VADDPD    Z18, Z14, Z14
 	VADDPD    Z18, Z17, Z17
 
-biased26:
+biased28:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified27
+	JEQ    rectified29
 	VXORPS Z18, Z18, Z18
 	VMAXPD Z0, Z18, Z0
 	VMAXPD Z1, Z18, Z1
@@ -7235,9 +7569,9 @@ biased26:
 	VMAXPD Z16, Z18, Z16
 	VMAXPD Z17, Z18, Z17
 
-rectified27:
+rectified29:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole29
+	JEQ     whole31
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7262,9 +7596,9 @@ rectified27:
 	VMOVUPS Z15, (DX)
 	VMOVUPS Z16, 64(DX)
 	VMOVUPD Z17, K1, 128(DX)
-	JMP     stored28
+	JMP     stored30
 
-whole29:
+whole31:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7290,27 +7624,27 @@ whole29:
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, 128(DX)
 
-stored28:
+stored30:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across19
+	JNZ    across21
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last30
+	JEQ    last32
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last30:
+last32:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down18
+	JNZ  down20
 	VZEROUPPER
 	RET
 
 tile6x2:
-down31:
+down33:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7334,7 +7668,7 @@ down31:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across32:
+across34:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -7370,12 +7704,12 @@ across32:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest33
+	JLT        rest35
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered34
+	JEQ        scattered36
 	SHRQ       $0x02, R12
 
-steps35:
+steps37:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7471,17 +7805,17 @@ steps35:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps35
+	JNZ          steps37
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest33
+	JMP          rest35
 
-scattered34:
-rest33:
+scattered36:
+rest35:
 	CMPQ R12, $0x00
-	JEQ  summed36
+	JEQ  summed38
 
-step37:
+step39:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7508,14 +7842,14 @@ step37:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step37
+	JNZ          step39
 
-summed36:
+summed38:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added38
+	JEQ       added40
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z12
@@ -7541,9 +7875,9 @@ summed36:
 	VMOVUPD.Z 64(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added38:
+added40:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased39
+	JEQ       biased41
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -7559,9 +7893,9 @@ added38:
 	VADDPD    Z12, Z9, Z9
 	VADDPD    Z12, Z11, Z11
 
-biased39:
+biased41:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified40
+	JEQ    rectified42
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -7576,9 +7910,9 @@ biased39:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified40:
+rectified42:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole42
+	JEQ     whole44
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -7597,9 +7931,9 @@ rectified40:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z10, (DX)
 	VMOVUPD Z11, K1, 64(DX)
-	JMP     stored41
+	JMP     stored43
 
-whole42:
+whole44:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7619,27 +7953,27 @@ whole42:
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
 
-stored41:
+stored43:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across32
+	JNZ    across34
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last43
+	JEQ    last45
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last43:
+last45:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down31
+	JNZ  down33
 	VZEROUPPER
 	RET
 
 tile6x1:
-down44:
+down46:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7663,7 +7997,7 @@ down44:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across45:
+across47:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -7687,12 +8021,12 @@ across45:
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
 	CMPQ       R12, $0x04
-	JLT        rest46
+	JLT        rest48
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered47
+	JEQ        scattered49
 	SHRQ       $0x02, R12
 
-steps48:
+steps50:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSD (BX)(R13*8), Z6
@@ -7752,17 +8086,17 @@ steps48:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps48
+	JNZ          steps50
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest46
+	JMP          rest48
 
-scattered47:
-rest46:
+scattered49:
+rest48:
 	CMPQ R12, $0x00
-	JEQ  summed49
+	JEQ  summed51
 
-step50:
+step52:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSD (BX)(R13*8), Z6
@@ -7780,14 +8114,14 @@ step50:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step50
+	JNZ          step52
 
-summed49:
+summed51:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added51
+	JEQ       added53
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -7807,9 +8141,9 @@ summed49:
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added51:
+added53:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased52
+	JEQ       biased54
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -7819,9 +8153,9 @@ added51:
 	VADDPD    Z6, Z4, Z4
 	VADDPD    Z6, Z5, Z5
 
-biased52:
+biased54:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified53
+	JEQ    rectified55
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -7830,9 +8164,9 @@ biased52:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified53:
+rectified55:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole55
+	JEQ     whole57
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -7845,9 +8179,9 @@ rectified53:
 	VMOVUPD Z4, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z5, K1, (DX)
-	JMP     stored54
+	JMP     stored56
 
-whole55:
+whole57:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -7861,27 +8195,27 @@ whole55:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, (DX)
 
-stored54:
+stored56:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across45
+	JNZ    across47
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last56
+	JEQ    last58
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last56:
+last58:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down44
+	JNZ  down46
 	VZEROUPPER
 	RET
 
 tile5x4:
-down57:
+down59:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7903,7 +8237,7 @@ down57:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across58:
+across60:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -7954,12 +8288,12 @@ across58:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest59
+	JLT        rest61
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered60
+	JEQ        scattered62
 	SHRQ       $0x02, R11
 
-steps61:
+steps63:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8099,17 +8433,17 @@ steps61:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps61
+	JNZ          steps63
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest59
+	JMP          rest61
 
-scattered60:
-rest59:
+scattered62:
+rest61:
 	CMPQ R11, $0x00
-	JEQ  summed62
+	JEQ  summed64
 
-step63:
+step65:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8147,14 +8481,14 @@ step63:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step63
+	JNZ          step65
 
-summed62:
+summed64:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added64
+	JEQ       added66
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -8186,9 +8520,9 @@ summed62:
 	VMOVUPD.Z 192(DX), K1, Z20
 	VADDPD    Z20, Z19, Z19
 
-added64:
+added66:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased65
+	JEQ       biased67
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -8212,9 +8546,9 @@ added64:
 	VADDPD    Z20, Z15, Z15
 	VADDPD    Z20, Z19, Z19
 
-biased65:
+biased67:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified66
+	JEQ    rectified68
 	VXORPS Z20, Z20, Z20
 	VMAXPD Z0, Z20, Z0
 	VMAXPD Z1, Z20, Z1
@@ -8237,9 +8571,9 @@ biased65:
 	VMAXPD Z18, Z20, Z18
 	VMAXPD Z19, Z20, Z19
 
-rectified66:
+rectified68:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole68
+	JEQ     whole70
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8265,9 +8599,9 @@ rectified66:
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPD Z19, K1, 192(DX)
-	JMP     stored67
+	JMP     stored69
 
-whole68:
+whole70:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8294,27 +8628,27 @@ whole68:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 
-stored67:
+stored69:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across58
+	JNZ    across60
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last69
+	JEQ    last71
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last69:
+last71:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down57
+	JNZ  down59
 	VZEROUPPER
 	RET
 
 tile5x3:
-down70:
+down72:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8336,7 +8670,7 @@ down70:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across71:
+across73:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -8377,12 +8711,12 @@ across71:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest72
+	JLT        rest74
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered73
+	JEQ        scattered75
 	SHRQ       $0x02, R11
 
-steps74:
+steps76:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8494,17 +8828,17 @@ steps74:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps74
+	JNZ          steps76
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest72
+	JMP          rest74
 
-scattered73:
-rest72:
+scattered75:
+rest74:
 	CMPQ R11, $0x00
-	JEQ  summed75
+	JEQ  summed77
 
-step76:
+step78:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8535,14 +8869,14 @@ step76:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step76
+	JNZ          step78
 
-summed75:
+summed77:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added77
+	JEQ       added79
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -8569,9 +8903,9 @@ summed75:
 	VMOVUPD.Z 128(DX), K1, Z15
 	VADDPD    Z15, Z14, Z14
 
-added77:
+added79:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased78
+	JEQ       biased80
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -8590,9 +8924,9 @@ added77:
 	VADDPD    Z15, Z11, Z11
 	VADDPD    Z15, Z14, Z14
 
-biased78:
+biased80:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified79
+	JEQ    rectified81
 	VXORPS Z15, Z15, Z15
 	VMAXPD Z0, Z15, Z0
 	VMAXPD Z1, Z15, Z1
@@ -8610,9 +8944,9 @@ biased78:
 	VMAXPD Z13, Z15, Z13
 	VMAXPD Z14, Z15, Z14
 
-rectified79:
+rectified81:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole81
+	JEQ     whole83
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8633,9 +8967,9 @@ rectified79:
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPD Z14, K1, 128(DX)
-	JMP     stored80
+	JMP     stored82
 
-whole81:
+whole83:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8657,27 +8991,27 @@ whole81:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 
-stored80:
+stored82:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across71
+	JNZ    across73
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last82
+	JEQ    last84
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last82:
+last84:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down70
+	JNZ  down72
 	VZEROUPPER
 	RET
 
 tile5x2:
-down83:
+down85:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8699,7 +9033,7 @@ down83:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across84:
+across86:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -8730,12 +9064,12 @@ across84:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest85
+	JLT        rest87
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered86
+	JEQ        scattered88
 	SHRQ       $0x02, R11
 
-steps87:
+steps89:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8819,17 +9153,17 @@ steps87:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps87
+	JNZ          steps89
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest85
+	JMP          rest87
 
-scattered86:
-rest85:
+scattered88:
+rest87:
 	CMPQ R11, $0x00
-	JEQ  summed88
+	JEQ  summed90
 
-step89:
+step91:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8853,14 +9187,14 @@ step89:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step89
+	JNZ          step91
 
-summed88:
+summed90:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added90
+	JEQ       added92
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z10
@@ -8882,9 +9216,9 @@ summed88:
 	VMOVUPD.Z 64(DX), K1, Z10
 	VADDPD    Z10, Z9, Z9
 
-added90:
+added92:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased91
+	JEQ       biased93
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -8898,9 +9232,9 @@ added90:
 	VADDPD    Z10, Z7, Z7
 	VADDPD    Z10, Z9, Z9
 
-biased91:
+biased93:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified92
+	JEQ    rectified94
 	VXORPS Z10, Z10, Z10
 	VMAXPD Z0, Z10, Z0
 	VMAXPD Z1, Z10, Z1
@@ -8913,9 +9247,9 @@ biased91:
 	VMAXPD Z8, Z10, Z8
 	VMAXPD Z9, Z10, Z9
 
-rectified92:
+rectified94:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole94
+	JEQ     whole96
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -8931,9 +9265,9 @@ rectified92:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z8, (DX)
 	VMOVUPD Z9, K1, 64(DX)
-	JMP     stored93
+	JMP     stored95
 
-whole94:
+whole96:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8950,27 +9284,27 @@ whole94:
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 
-stored93:
+stored95:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across84
+	JNZ    across86
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last95
+	JEQ    last97
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last95:
+last97:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down83
+	JNZ  down85
 	VZEROUPPER
 	RET
 
 tile5x1:
-down96:
+down98:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8992,7 +9326,7 @@ down96:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across97:
+across99:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -9013,12 +9347,12 @@ across97:
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
 	CMPQ       R11, $0x04
-	JLT        rest98
+	JLT        rest100
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered99
+	JEQ        scattered101
 	SHRQ       $0x02, R11
 
-steps100:
+steps102:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSD (BX)(R12*8), Z5
@@ -9070,17 +9404,17 @@ steps100:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps100
+	JNZ          steps102
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest98
+	JMP          rest100
 
-scattered99:
-rest98:
+scattered101:
+rest100:
 	CMPQ R11, $0x00
-	JEQ  summed101
+	JEQ  summed103
 
-step102:
+step104:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSD (BX)(R12*8), Z5
@@ -9096,14 +9430,14 @@ step102:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step102
+	JNZ          step104
 
-summed101:
+summed103:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added103
+	JEQ       added105
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -9120,9 +9454,9 @@ summed101:
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z4, Z4
 
-added103:
+added105:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased104
+	JEQ       biased106
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -9131,9 +9465,9 @@ added103:
 	VADDPD    Z5, Z3, Z3
 	VADDPD    Z5, Z4, Z4
 
-biased104:
+biased106:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified105
+	JEQ    rectified107
 	VXORPS Z5, Z5, Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
@@ -9141,9 +9475,9 @@ biased104:
 	VMAXPD Z3, Z5, Z3
 	VMAXPD Z4, Z5, Z4
 
-rectified105:
+rectified107:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole107
+	JEQ     whole109
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -9154,9 +9488,9 @@ rectified105:
 	VMOVUPD Z3, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z4, K1, (DX)
-	JMP     stored106
+	JMP     stored108
 
-whole107:
+whole109:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -9168,27 +9502,27 @@ whole107:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 
-stored106:
+stored108:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across97
+	JNZ    across99
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last108
+	JEQ    last110
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last108:
+last110:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down96
+	JNZ  down98
 	VZEROUPPER
 	RET
 
 tile4x4:
-down109:
+down111:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9208,7 +9542,7 @@ down109:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across110:
+across112:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -9250,12 +9584,12 @@ across110:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest111
+	JLT        rest113
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered112
+	JEQ        scattered114
 	SHRQ       $0x02, R10
 
-steps113:
+steps115:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9375,17 +9709,17 @@ steps113:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps113
+	JNZ          steps115
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest111
+	JMP          rest113
 
-scattered112:
-rest111:
+scattered114:
+rest113:
 	CMPQ R10, $0x00
-	JEQ  summed114
+	JEQ  summed116
 
-step115:
+step117:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9418,14 +9752,14 @@ step115:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step115
+	JNZ          step117
 
-summed114:
+summed116:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added116
+	JEQ       added118
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -9451,9 +9785,9 @@ summed114:
 	VMOVUPD.Z 192(DX), K1, Z16
 	VADDPD    Z16, Z15, Z15
 
-added116:
+added118:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased117
+	JEQ       biased119
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -9473,9 +9807,9 @@ added116:
 	VADDPD    Z16, Z11, Z11
 	VADDPD    Z16, Z15, Z15
 
-biased117:
+biased119:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified118
+	JEQ    rectified120
 	VXORPS Z16, Z16, Z16
 	VMAXPD Z0, Z16, Z0
 	VMAXPD Z1, Z16, Z1
@@ -9494,9 +9828,9 @@ biased117:
 	VMAXPD Z14, Z16, Z14
 	VMAXPD Z15, Z16, Z15
 
-rectified118:
+rectified120:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole120
+	JEQ     whole122
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9517,9 +9851,9 @@ rectified118:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPD Z15, K1, 192(DX)
-	JMP     stored119
+	JMP     stored121
 
-whole120:
+whole122:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9541,27 +9875,27 @@ whole120:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 
-stored119:
+stored121:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across110
+	JNZ    across112
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last121
+	JEQ    last123
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last121:
+last123:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down109
+	JNZ  down111
 	VZEROUPPER
 	RET
 
 tile4x3:
-down122:
+down124:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9581,7 +9915,7 @@ down122:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across123:
+across125:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -9615,12 +9949,12 @@ across123:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest124
+	JLT        rest126
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered125
+	JEQ        scattered127
 	SHRQ       $0x02, R10
 
-steps126:
+steps128:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9716,17 +10050,17 @@ steps126:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps126
+	JNZ          steps128
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest124
+	JMP          rest126
 
-scattered125:
-rest124:
+scattered127:
+rest126:
 	CMPQ R10, $0x00
-	JEQ  summed127
+	JEQ  summed129
 
-step128:
+step130:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9753,14 +10087,14 @@ step128:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step128
+	JNZ          step130
 
-summed127:
+summed129:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added129
+	JEQ       added131
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -9782,9 +10116,9 @@ summed127:
 	VMOVUPD.Z 128(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added129:
+added131:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased130
+	JEQ       biased132
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -9800,9 +10134,9 @@ added129:
 	VADDPD    Z12, Z8, Z8
 	VADDPD    Z12, Z11, Z11
 
-biased130:
+biased132:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified131
+	JEQ    rectified133
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -9817,9 +10151,9 @@ biased130:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified131:
+rectified133:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole133
+	JEQ     whole135
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9836,9 +10170,9 @@ rectified131:
 	VMOVUPS Z9, (DX)
 	VMOVUPS Z10, 64(DX)
 	VMOVUPD Z11, K1, 128(DX)
-	JMP     stored132
+	JMP     stored134
 
-whole133:
+whole135:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9856,27 +10190,27 @@ whole133:
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, 128(DX)
 
-stored132:
+stored134:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across123
+	JNZ    across125
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last134
+	JEQ    last136
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last134:
+last136:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down122
+	JNZ  down124
 	VZEROUPPER
 	RET
 
 tile4x2:
-down135:
+down137:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9896,7 +10230,7 @@ down135:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across136:
+across138:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -9922,12 +10256,12 @@ across136:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest137
+	JLT        rest139
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered138
+	JEQ        scattered140
 	SHRQ       $0x02, R10
 
-steps139:
+steps141:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9999,17 +10333,17 @@ steps139:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps139
+	JNZ          steps141
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest137
+	JMP          rest139
 
-scattered138:
-rest137:
+scattered140:
+rest139:
 	CMPQ R10, $0x00
-	JEQ  summed140
+	JEQ  summed142
 
-step141:
+step143:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -10030,14 +10364,14 @@ step141:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step141
+	JNZ          step143
 
-summed140:
+summed142:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added142
+	JEQ       added144
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z8
@@ -10055,9 +10389,9 @@ summed140:
 	VMOVUPD.Z 64(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added142:
+added144:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased143
+	JEQ       biased145
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -10069,9 +10403,9 @@ added142:
 	VADDPD    Z8, Z5, Z5
 	VADDPD    Z8, Z7, Z7
 
-biased143:
+biased145:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified144
+	JEQ    rectified146
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -10082,9 +10416,9 @@ biased143:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified144:
+rectified146:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole146
+	JEQ     whole148
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -10097,9 +10431,9 @@ rectified144:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z6, (DX)
 	VMOVUPD Z7, K1, 64(DX)
-	JMP     stored145
+	JMP     stored147
 
-whole146:
+whole148:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10113,27 +10447,27 @@ whole146:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 
-stored145:
+stored147:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across136
+	JNZ    across138
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last147
+	JEQ    last149
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last147:
+last149:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down135
+	JNZ  down137
 	VZEROUPPER
 	RET
 
 tile4x1:
-down148:
+down150:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10153,7 +10487,7 @@ down148:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across149:
+across151:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -10171,12 +10505,12 @@ across149:
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
 	CMPQ       R10, $0x04
-	JLT        rest150
+	JLT        rest152
 	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered151
+	JEQ        scattered153
 	SHRQ       $0x02, R10
 
-steps152:
+steps154:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSD (BX)(R11*8), Z4
@@ -10220,17 +10554,17 @@ steps152:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps152
+	JNZ          steps154
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest150
+	JMP          rest152
 
-scattered151:
-rest150:
+scattered153:
+rest152:
 	CMPQ R10, $0x00
-	JEQ  summed153
+	JEQ  summed155
 
-step154:
+step156:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSD (BX)(R11*8), Z4
@@ -10244,14 +10578,14 @@ step154:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step154
+	JNZ          step156
 
-summed153:
+summed155:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added155
+	JEQ       added157
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -10265,9 +10599,9 @@ summed153:
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added155:
+added157:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased156
+	JEQ       biased158
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -10275,18 +10609,18 @@ added155:
 	VADDPD    Z4, Z2, Z2
 	VADDPD    Z4, Z3, Z3
 
-biased156:
+biased158:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified157
+	JEQ    rectified159
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified157:
+rectified159:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole159
+	JEQ     whole161
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10295,9 +10629,9 @@ rectified157:
 	VMOVUPD Z2, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z3, K1, (DX)
-	JMP     stored158
+	JMP     stored160
 
-whole159:
+whole161:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10307,27 +10641,27 @@ whole159:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, (DX)
 
-stored158:
+stored160:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across149
+	JNZ    across151
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last160
+	JEQ    last162
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last160:
+last162:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down148
+	JNZ  down150
 	VZEROUPPER
 	RET
 
 tile3x4:
-down161:
+down163:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10345,7 +10679,7 @@ down161:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across162:
+across164:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -10378,9 +10712,9 @@ across162:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed163
+	JEQ        summed165
 
-step164:
+step166:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10408,14 +10742,14 @@ step164:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step164
+	JNZ          step166
 
-summed163:
+summed165:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added165
+	JEQ       added167
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10435,9 +10769,9 @@ summed163:
 	VMOVUPD.Z 192(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added165:
+added167:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased166
+	JEQ       biased168
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -10453,9 +10787,9 @@ added165:
 	VADDPD    Z12, Z7, Z7
 	VADDPD    Z12, Z11, Z11
 
-biased166:
+biased168:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified167
+	JEQ    rectified169
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -10470,9 +10804,9 @@ biased166:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified167:
+rectified169:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole169
+	JEQ     whole171
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10488,9 +10822,9 @@ rectified167:
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPD Z11, K1, 192(DX)
-	JMP     stored168
+	JMP     stored170
 
-whole169:
+whole171:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10507,27 +10841,27 @@ whole169:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 
-stored168:
+stored170:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across162
+	JNZ    across164
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last170
+	JEQ    last172
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last170:
+last172:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down161
+	JNZ  down163
 	VZEROUPPER
 	RET
 
 tile3x3:
-down171:
+down173:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10545,7 +10879,7 @@ down171:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across172:
+across174:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -10572,9 +10906,9 @@ across172:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed173
+	JEQ        summed175
 
-step174:
+step176:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10597,14 +10931,14 @@ step174:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step174
+	JNZ          step176
 
-summed173:
+summed175:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added175
+	JEQ       added177
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10621,9 +10955,9 @@ summed173:
 	VMOVUPD.Z 128(DX), K1, Z9
 	VADDPD    Z9, Z8, Z8
 
-added175:
+added177:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased176
+	JEQ       biased178
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -10636,9 +10970,9 @@ added175:
 	VADDPD    Z9, Z5, Z5
 	VADDPD    Z9, Z8, Z8
 
-biased176:
+biased178:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified177
+	JEQ    rectified179
 	VXORPS Z9, Z9, Z9
 	VMAXPD Z0, Z9, Z0
 	VMAXPD Z1, Z9, Z1
@@ -10650,9 +10984,9 @@ biased176:
 	VMAXPD Z7, Z9, Z7
 	VMAXPD Z8, Z9, Z8
 
-rectified177:
+rectified179:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole179
+	JEQ     whole181
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10665,9 +10999,9 @@ rectified177:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 	VMOVUPD Z8, K1, 128(DX)
-	JMP     stored178
+	JMP     stored180
 
-whole179:
+whole181:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10681,27 +11015,27 @@ whole179:
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, 128(DX)
 
-stored178:
+stored180:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across172
+	JNZ    across174
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last180
+	JEQ    last182
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last180:
+last182:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down171
+	JNZ  down173
 	VZEROUPPER
 	RET
 
 tile3x2:
-down181:
+down183:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10719,7 +11053,7 @@ down181:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across182:
+across184:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -10740,9 +11074,9 @@ across182:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed183
+	JEQ        summed185
 
-step184:
+step186:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10760,14 +11094,14 @@ step184:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step184
+	JNZ          step186
 
-summed183:
+summed185:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added185
+	JEQ       added187
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z6
@@ -10781,9 +11115,9 @@ summed183:
 	VMOVUPD.Z 64(DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added185:
+added187:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased186
+	JEQ       biased188
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -10793,9 +11127,9 @@ added185:
 	VADDPD    Z6, Z3, Z3
 	VADDPD    Z6, Z5, Z5
 
-biased186:
+biased188:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified187
+	JEQ    rectified189
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -10804,9 +11138,9 @@ biased186:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified187:
+rectified189:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole189
+	JEQ     whole191
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -10816,9 +11150,9 @@ rectified187:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 	VMOVUPD Z5, K1, 64(DX)
-	JMP     stored188
+	JMP     stored190
 
-whole189:
+whole191:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10829,27 +11163,27 @@ whole189:
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 
-stored188:
+stored190:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across182
+	JNZ    across184
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last190
+	JEQ    last192
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last190:
+last192:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down181
+	JNZ  down183
 	VZEROUPPER
 	RET
 
 tile3x1:
-down191:
+down193:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10867,7 +11201,7 @@ down191:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across192:
+across194:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -10882,9 +11216,9 @@ across192:
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
 	CMPQ       R9, $0x00
-	JEQ        summed193
+	JEQ        summed195
 
-step194:
+step196:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z5
 	VBROADCASTSD (BX)(R10*8), Z3
@@ -10896,14 +11230,14 @@ step194:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step194
+	JNZ          step196
 
-summed193:
+summed195:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added195
+	JEQ       added197
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z0, Z0
@@ -10914,35 +11248,35 @@ summed193:
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-added195:
+added197:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased196
+	JEQ       biased198
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z0, Z0
 	VADDPD    Z3, Z1, Z1
 	VADDPD    Z3, Z2, Z2
 
-biased196:
+biased198:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified197
+	JEQ    rectified199
 	VXORPS Z3, Z3, Z3
 	VMAXPD Z0, Z3, Z0
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z3, Z2
 
-rectified197:
+rectified199:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole199
+	JEQ     whole201
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z1, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z2, K1, (DX)
-	JMP     stored198
+	JMP     stored200
 
-whole199:
+whole201:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10950,27 +11284,27 @@ whole199:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 
-stored198:
+stored200:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across192
+	JNZ    across194
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last200
+	JEQ    last202
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last200:
+last202:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down191
+	JNZ  down193
 	VZEROUPPER
 	RET
 
 tile2x4:
-down201:
+down203:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10986,7 +11320,7 @@ down201:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across202:
+across204:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -11010,9 +11344,9 @@ across202:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed203
+	JEQ        summed205
 
-step204:
+step206:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11035,14 +11369,14 @@ step204:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step204
+	JNZ          step206
 
-summed203:
+summed205:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added205
+	JEQ       added207
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11056,9 +11390,9 @@ summed203:
 	VMOVUPD.Z 192(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added205:
+added207:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased206
+	JEQ       biased208
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -11070,9 +11404,9 @@ added205:
 	VADDPD    Z8, Z3, Z3
 	VADDPD    Z8, Z7, Z7
 
-biased206:
+biased208:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified207
+	JEQ    rectified209
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -11083,9 +11417,9 @@ biased206:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified207:
+rectified209:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole209
+	JEQ     whole211
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11096,9 +11430,9 @@ rectified207:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPD Z7, K1, 192(DX)
-	JMP     stored208
+	JMP     stored210
 
-whole209:
+whole211:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11110,27 +11444,27 @@ whole209:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 
-stored208:
+stored210:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across202
+	JNZ    across204
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last210
+	JEQ    last212
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last210:
+last212:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down201
+	JNZ  down203
 	VZEROUPPER
 	RET
 
 tile2x3:
-down211:
+down213:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11146,7 +11480,7 @@ down211:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across212:
+across214:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -11166,9 +11500,9 @@ across212:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed213
+	JEQ        summed215
 
-step214:
+step216:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11187,14 +11521,14 @@ step214:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step214
+	JNZ          step216
 
-summed213:
+summed215:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added215
+	JEQ       added217
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11206,9 +11540,9 @@ summed213:
 	VMOVUPD.Z 128(DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added215:
+added217:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased216
+	JEQ       biased218
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -11218,9 +11552,9 @@ added215:
 	VADDPD    Z6, Z2, Z2
 	VADDPD    Z6, Z5, Z5
 
-biased216:
+biased218:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified217
+	JEQ    rectified219
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -11229,9 +11563,9 @@ biased216:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified217:
+rectified219:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole219
+	JEQ     whole221
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11240,9 +11574,9 @@ rectified217:
 	VMOVUPS Z3, (DX)
 	VMOVUPS Z4, 64(DX)
 	VMOVUPD Z5, K1, 128(DX)
-	JMP     stored218
+	JMP     stored220
 
-whole219:
+whole221:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11252,27 +11586,27 @@ whole219:
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, 128(DX)
 
-stored218:
+stored220:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across212
+	JNZ    across214
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last220
+	JEQ    last222
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last220:
+last222:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down211
+	JNZ  down213
 	VZEROUPPER
 	RET
 
 tile2x2:
-down221:
+down223:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11288,7 +11622,7 @@ down221:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across222:
+across224:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -11304,9 +11638,9 @@ across222:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed223
+	JEQ        summed225
 
-step224:
+step226:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11321,14 +11655,14 @@ step224:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step224
+	JNZ          step226
 
-summed223:
+summed225:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added225
+	JEQ       added227
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z4
@@ -11338,9 +11672,9 @@ summed223:
 	VMOVUPD.Z 64(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added225:
+added227:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased226
+	JEQ       biased228
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -11348,27 +11682,27 @@ added225:
 	VADDPD    Z4, Z1, Z1
 	VADDPD    Z4, Z3, Z3
 
-biased226:
+biased228:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified227
+	JEQ    rectified229
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified227:
+rectified229:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole229
+	JEQ     whole231
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 	VMOVUPD Z3, K1, 64(DX)
-	JMP     stored228
+	JMP     stored230
 
-whole229:
+whole231:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11376,27 +11710,27 @@ whole229:
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
 
-stored228:
+stored230:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across222
+	JNZ    across224
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last230
+	JEQ    last232
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last230:
+last232:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down221
+	JNZ  down223
 	VZEROUPPER
 	RET
 
 tile2x1:
-down231:
+down233:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11412,7 +11746,7 @@ down231:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across232:
+across234:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -11424,9 +11758,9 @@ across232:
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
 	CMPQ       R8, $0x00
-	JEQ        summed233
+	JEQ        summed235
 
-step234:
+step236:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z4
 	VBROADCASTSD (BX)(R9*8), Z2
@@ -11436,14 +11770,14 @@ step234:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step234
+	JNZ          step236
 
-summed233:
+summed235:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added235
+	JEQ       added237
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z0, Z0
@@ -11451,57 +11785,57 @@ summed233:
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-added235:
+added237:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased236
+	JEQ       biased238
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z1
 
-biased236:
+biased238:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified237
+	JEQ    rectified239
 	VXORPS Z2, Z2, Z2
 	VMAXPD Z0, Z2, Z0
 	VMAXPD Z1, Z2, Z1
 
-rectified237:
+rectified239:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole239
+	JEQ     whole241
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z1, K1, (DX)
-	JMP     stored238
+	JMP     stored240
 
-whole239:
+whole241:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, (DX)
 
-stored238:
+stored240:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across232
+	JNZ    across234
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last240
+	JEQ    last242
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last240:
+last242:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down231
+	JNZ  down233
 	VZEROUPPER
 	RET
 
 tile1x4:
-down241:
+down243:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11515,7 +11849,7 @@ down241:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across242:
+across244:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -11530,9 +11864,9 @@ across242:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed243
+	JEQ        summed245
 
-step244:
+step246:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z4
 	VFMADD231PD  (DX), Z4, Z0
@@ -11542,14 +11876,14 @@ step244:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step244
+	JNZ          step246
 
-summed243:
+summed245:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added245
+	JEQ       added247
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11557,9 +11891,9 @@ summed243:
 	VMOVUPD.Z 192(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added245:
+added247:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased246
+	JEQ       biased248
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11567,53 +11901,53 @@ added245:
 	VMOVUPD.Z 192(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-biased246:
+biased248:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified247
+	JEQ    rectified249
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified247:
+rectified249:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole249
+	JEQ     whole251
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPD Z3, K1, 192(DX)
-	JMP     stored248
+	JMP     stored250
 
-whole249:
+whole251:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 
-stored248:
+stored250:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across242
+	JNZ    across244
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last250
+	JEQ    last252
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last250:
+last252:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down241
+	JNZ  down243
 	VZEROUPPER
 	RET
 
 tile1x3:
-down251:
+down253:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11627,7 +11961,7 @@ down251:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across252:
+across254:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -11640,9 +11974,9 @@ across252:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed253
+	JEQ        summed255
 
-step254:
+step256:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z3
 	VFMADD231PD  (DX), Z3, Z0
@@ -11651,73 +11985,73 @@ step254:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step254
+	JNZ          step256
 
-summed253:
+summed255:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added255
+	JEQ       added257
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
 	VMOVUPD.Z 128(DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-added255:
+added257:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased256
+	JEQ       biased258
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
 	VMOVUPD.Z 128(DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-biased256:
+biased258:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified257
+	JEQ    rectified259
 	VXORPS Z3, Z3, Z3
 	VMAXPD Z0, Z3, Z0
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z3, Z2
 
-rectified257:
+rectified259:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole259
+	JEQ     whole261
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPD Z2, K1, 128(DX)
-	JMP     stored258
+	JMP     stored260
 
-whole259:
+whole261:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 
-stored258:
+stored260:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across252
+	JNZ    across254
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last260
+	JEQ    last262
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last260:
+last262:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down251
+	JNZ  down253
 	VZEROUPPER
 	RET
 
 tile1x2:
-down261:
+down263:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11731,7 +12065,7 @@ down261:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across262:
+across264:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -11742,9 +12076,9 @@ across262:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed263
+	JEQ        summed265
 
-step264:
+step266:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z2
 	VFMADD231PD  (DX), Z2, Z0
@@ -11752,68 +12086,68 @@ step264:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step264
+	JNZ          step266
 
-summed263:
+summed265:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added265
+	JEQ       added267
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-added265:
+added267:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased266
+	JEQ       biased268
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-biased266:
+biased268:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified267
+	JEQ    rectified269
 	VXORPS Z2, Z2, Z2
 	VMAXPD Z0, Z2, Z0
 	VMAXPD Z1, Z2, Z1
 
-rectified267:
+rectified269:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole269
+	JEQ     whole271
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
-	JMP     stored268
+	JMP     stored270
 
-whole269:
+whole271:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 
-stored268:
+stored270:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across262
+	JNZ    across264
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last270
+	JEQ    last272
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last270:
+last272:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down261
+	JNZ  down263
 	VZEROUPPER
 	RET
 
 tile1x1:
-down271:
+down273:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11827,7 +12161,7 @@ down271:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across272:
+across274:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -11836,72 +12170,72 @@ across272:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed273
+	JEQ        summed275
 
-step274:
+step276:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z1
 	VFMADD231PD  (DX), Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step274
+	JNZ          step276
 
-summed273:
+summed275:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added275
+	JEQ       added277
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-added275:
+added277:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased276
+	JEQ       biased278
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-biased276:
+biased278:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified277
+	JEQ    rectified279
 	VXORPS Z1, Z1, Z1
 	VMAXPD Z0, Z1, Z0
 
-rectified277:
+rectified279:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole279
+	JEQ     whole281
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
-	JMP     stored278
+	JMP     stored280
 
-whole279:
+whole281:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 
-stored278:
+stored280:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across272
+	JNZ    across274
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last280
+	JEQ    last282
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last280:
+last282:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down271
+	JNZ  down273
 	VZEROUPPER
 	RET
 
 tile1x8:
-down281:
+down283:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11915,7 +12249,7 @@ down281:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across282:
+across284:
 	MOVQ       16(SP), DX
 	PREFETCHT0 511(DX)
 	PREFETCHT0 447(DX)
@@ -11938,9 +12272,9 @@ across282:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed283
+	JEQ        summed285
 
-step284:
+step286:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z8
 	VFMADD231PD  (DX), Z8, Z0
@@ -11954,14 +12288,14 @@ step284:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step284
+	JNZ          step286
 
-summed283:
+summed285:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added285
+	JEQ       added287
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11973,9 +12307,9 @@ summed283:
 	VMOVUPD.Z 448(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added285:
+added287:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased286
+	JEQ       biased288
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11987,9 +12321,9 @@ added285:
 	VMOVUPD.Z 448(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-biased286:
+biased288:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified287
+	JEQ    rectified289
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -12000,9 +12334,9 @@ biased286:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified287:
+rectified289:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole289
+	JEQ     whole291
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -12012,9 +12346,9 @@ rectified287:
 	VMOVUPS Z5, 320(DX)
 	VMOVUPS Z6, 384(DX)
 	VMOVUPD Z7, K1, 448(DX)
-	JMP     stored288
+	JMP     stored290
 
-whole289:
+whole291:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -12025,22 +12359,22 @@ whole289:
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, 448(DX)
 
-stored288:
+stored290:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000200, 16(SP)
 	ADDQ   $0x00000200, 24(SP)
 	DECQ   (SP)
-	JNZ    across282
+	JNZ    across284
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last290
+	JEQ    last292
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last290:
+last292:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down281
+	JNZ  down283
 	VZEROUPPER
 	RET
 

@@ -153,14 +153,32 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 		t.zero(t.vector(i))
 	}
 	cols, stride, left := t.load("aCols"), t.load("bStride"), t.load("depth")
-	advance := func(steps int) { t.ADDQ(number(word*steps), cols) }
-	single := func(i int) {
-		t.step(rows, t.copyOf(at(cols, word*i)), 0, b, stride)
+	// Adjacent columns need one look at their table, and the rows of a packed B no stride. Such
+	// instructions are free until another thread shares the core.
+	steps := func(n int, adjacent, packed bool) {
+		var column reg.Register
+		for i := range n {
+			beyond := i
+			if i == 0 || !adjacent {
+				column, beyond = t.copyOf(at(cols, word*i)), 0
+			}
+			if packed {
+				t.step(rows, column, beyond, at(b, i*t.vectors*t.bytes), stride)
+			} else {
+				t.step(rows, column, beyond, at(b, 0), stride)
+				t.ADDQ(stride, b)
+			}
+		}
+		if packed {
+			t.ADDQ(number(n*t.vectors*t.bytes), b)
+		}
+		t.ADDQ(number(word*n), cols)
 	}
 	if t.rows >= unrolledRows {
 		rest := t.newLabel("rest")
-		unrolled := func(body func()) {
-			t.repeat("steps", left, func() { body(); advance(unroll) })
+		unrolled := func(adjacent, packed bool) {
+			t.SHRQ(operand.Imm(2), left)
+			t.repeat("steps", left, func() { steps(unroll, adjacent, packed) })
 			t.MOVQ(t.field("depth"), left)
 			t.ANDQ(operand.Imm(unroll-1), left)
 			t.JMP(rest)
@@ -168,37 +186,33 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 		t.CMPQ(left, operand.Imm(unroll))
 		t.JLT(rest)
 		t.unlessZero("scattered", t.field("adjacent"), func() {
-			t.SHRQ(operand.Imm(2), left)
-			unrolled(func() {
-				column := t.copyOf(at(cols, 0))
-				for i := range unroll {
-					t.step(rows, column, i, b, stride)
-				}
-			})
+			if t.full() {
+				strided := t.newLabel("strided")
+				t.CMPQ(stride, number(t.vectors*t.bytes))
+				t.JNE(strided)
+				unrolled(true, true)
+				t.place(strided)
+			}
+			unrolled(true, false)
 		})
 		if t.full() {
-			t.SHRQ(operand.Imm(2), left)
-			unrolled(func() {
-				for i := range unroll {
-					single(i)
-				}
-			})
+			unrolled(false, false)
 		}
 		t.place(rest)
 	}
-	t.unlessZero("summed", left, func() { t.repeat("step", left, func() { single(0); advance(1) }) })
+	t.unlessZero("summed", left, func() { t.repeat("step", left, func() { steps(1, false, false) }) })
 }
 
 // step adds the outer product of a column of A, which lies beyond the given one, and a row of B.
-func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b, stride reg.Register) {
+func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b operand.Mem, stride reg.Register) {
 	if t.vectors*t.bytes > cacheLine && t.rows > 1 { // more than the hardware fetches ahead unasked
 		for line := 0; line < t.vectors*t.bytes; line += cacheLine {
-			t.PREFETCHT0(indexed(b, stride, 8).Offset(line))
+			t.PREFETCHT0(b.Idx(stride, 8).Offset(line))
 		}
 	}
 	fromB := make([]operand.Op, t.vectors)
 	for v := range fromB {
-		fromB[v] = at(b, v*t.bytes)
+		fromB[v] = b.Offset(v * t.bytes)
 		if t.rows > 1 {
 			t.VMOVUPS(fromB[v], t.spare(2+v))
 			fromB[v] = t.spare(2 + v)
@@ -211,7 +225,6 @@ func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b, stri
 			t.fma(fromB[v], fromA, t.sum(i, v))
 		}
 	}
-	t.ADDQ(stride, b)
 }
 
 // finish adds what C held and the bias, applies ReLU and stores the tile.
