@@ -217,6 +217,27 @@ func anyThreads[T Float](t *testing.T) {
 	}
 }
 
+func TestTaperedTasksCoverAProductOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	defer parallel.SetLimit(parallel.SetLimit(0))
+	s := sample[float32]{t, rand.New(rand.NewPCG(8, 8))}
+	for _, size := range [][3]int{{259, 263, 170}, {131, 777, 200}, {1100, 130, 160}} {
+		for _, a := range []layout{byRows, byCols} {
+			p := s.product(size[0], size[1], size[2], a, layout(s.IntN(2)))
+			p.Accumulate = true
+			before := slices.Clone(p.C)
+			p.RunSerial()
+			want := slices.Clone(p.C)
+			for _, threads := range []int{2, 3, 5} {
+				parallel.SetLimit(threads)
+				copy(p.C, before)
+				p.Run()
+				require.True(t, slices.Equal(want, p.C), "%d threads: %s", threads, describe(p))
+			}
+		}
+	}
+}
+
 func TestLongSumsStayAccurate(t *testing.T) { atEveryLevel(t, longSums[float32], longSums[float64]) }
 
 // longSums adds equal terms, the worst case: one running float32 sum of them is 1% off.

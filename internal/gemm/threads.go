@@ -19,19 +19,61 @@ func pieceCost(m, n int) float64 {
 	return float64(m)*float64(n) + readCost*(float64(m)+2*float64(n))
 }
 
-// A grid cuts C into tasks.
+// Cores seldom run at one speed. So a thread's last piece of C, if large, is cut at these eighths into
+// ever smaller tasks, which a thread that is done can take over.
+var taper = [...]int{0, 5, 7, 8}
+
+const (
+	taperTasks = len(taper) - 1
+	// taperSide is the least height and width at which reading an operand again costs little.
+	taperSide = 128
+)
+
+// A grid cuts C into pieces, each of which is a task unless it is tapered.
 type grid[T Float] struct {
 	plan          plan[T]
 	height, width int
-	down          int
+	down, pieces  int
+	perThread     int // pieces, if each thread's last is tapered; otherwise 0
 }
 
 func (g *grid[T]) Do(task int) {
+	number, cut := task, -1
+	if g.perThread > 0 {
+		tasks, last := g.perThread+taperTasks-1, g.perThread-1
+		number, cut = task/tasks*g.perThread+min(task%tasks, last), task%tasks-last
+	}
+	if number >= g.pieces {
+		return
+	}
 	piece := g.plan
-	i, j := task%g.down*g.height, task/g.down*g.width
+	i, j := number%g.down*g.height, number/g.down*g.width
 	piece.keepRows(i, min(g.height, piece.m-i))
 	piece.keepCols(j, min(g.width, piece.n-j))
-	piece.runSerial()
+	if cut < 0 || piece.keepCut(cut) {
+		piece.runSerial()
+	}
+}
+
+// keepCut narrows the plan to one task of the taper, and reports whether anything is left. It cuts
+// between columns only where that saves packing B again, and does not transpose A again.
+func (p *plan[T]) keepCut(cut int) bool {
+	size, unit := p.m, tileRows
+	panel := shapeFor[T]().panel
+	columns := p.method == packB && (p.gather != nil || p.a.ColStride == 1) && p.n >= 8*panel
+	if columns {
+		size, unit = p.n, panel
+	}
+	from, to := min(roundUp(size*taper[cut]/8, unit), size), min(roundUp(size*taper[cut+1]/8, unit), size)
+	switch {
+	case from == to:
+		return false
+	case columns:
+		p.keepCols(from, to-from)
+	default:
+		p.keepRows(from, to-from)
+	}
+	return true
 }
 
 func (p *plan[T]) runThreaded() {
@@ -45,7 +87,13 @@ func (p *plan[T]) runThreaded() {
 	g.plan = *p
 	g.height, g.width = p.bestPiece(threads)
 	g.down = ceilDiv(p.m, g.height)
-	parallel.Run(g.down*ceilDiv(p.n, g.width), g)
+	g.pieces, g.perThread = g.down*ceilDiv(p.n, g.width), 0
+	tasks := g.pieces
+	if min(g.height, g.width) >= taperSide && p.cost() >= 8*parallelCost*float64(g.pieces) {
+		g.perThread = ceilDiv(g.pieces, threads)
+		tasks = threads * (g.perThread + taperTasks - 1)
+	}
+	parallel.Run(tasks, g)
 	g.plan = plan[T]{}
 	w.release()
 }
