@@ -19,7 +19,7 @@ func evenStep(n, limit, unit int) int {
 	return roundUp(ceilDiv(n, ceilDiv(n, limit)), unit)
 }
 
-// runTiles loops over blocks of B, which stay in L2, and within them over blocks of A's rows.
+// runTiles loops over blocks of B, which fit in L2, and within them over blocks of A's rows.
 func (p *plan[T]) runTiles(w *workspace[T]) {
 	shape := shapeFor[T]()
 	depth := evenStep(p.k, p.depth, 8)
@@ -55,14 +55,36 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 	default:
 		b.b = panels[T]{from.Data, from.RowStride, from.ColStride}
 	}
-	if p.rowsCollide(depth, n) {
+	strip := n
+	if shape := shapeFor[T](); p.rowsCollide(depth, n) {
 		b.aCopy = w.a.Take(tileRows * copyStride)
+	} else if p.method == packB {
+		strip = evenStep(n, max(shape.block/stripsPerBlock/depth&-shape.panel, shape.panel), shape.panel)
 	}
 	height := evenStep(p.m, maxHeight, tileRows)
 	for i := 0; i < p.m; i += height {
 		p.gatherA(&b.a, w, i, min(height, p.m-i), k, depth)
 		b.c = p.c[i*p.cStride+j:]
+		b.multiplyInStrips(strip)
+	}
+}
+
+// stripsPerBlock keeps what is read again and again to a small part of L2, which another thread may share.
+const stripsPerBlock = 4
+
+// multiplyInStrips takes all rows through some columns at a time. The width is a whole number of panels.
+func (b *block[T]) multiplyInStrips(width int) {
+	if width >= b.n {
 		b.multiply()
+		return
+	}
+	strip := *b
+	for j := 0; j < b.n; j += width {
+		strip.n, strip.c, strip.b.data = min(width, b.n-j), b.c[j:], b.b.data[shapeFor[T]().panelsFor(j)*b.b.step:]
+		if b.bias != nil {
+			strip.bias = b.bias[j:]
+		}
+		strip.multiply()
 	}
 }
 
