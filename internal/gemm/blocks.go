@@ -24,8 +24,8 @@ func (p *plan[T]) runTiles(w *workspace[T]) {
 	shape := shapeFor[T]()
 	depth := evenStep(p.k, p.depth, 8)
 	width := p.n
-	if depth*width > shape.block {
-		width = evenStep(p.n, shape.block/depth&-shape.panel, shape.panel)
+	if block := p.blockOfB(); depth*width > block {
+		width = evenStep(p.n, block/depth&-shape.panel, shape.panel)
 	}
 	whole := p.n
 	if p.method == inPlace { // the kernel would read beyond a ragged edge, so that is packed
@@ -56,7 +56,7 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 		b.b = panels[T]{from.Data, from.RowStride, from.ColStride}
 	}
 	strip := n
-	if shape := shapeFor[T](); p.rowsCollide(depth, n) {
+	if shape := shapeFor[T](); p.rowsCollide() && depth*sizeOf[T]()%cacheLine == 0 && shape.panelsFor(n) >= copyPanels {
 		b.aCopy = w.a.Take(tileRows * copyStride)
 	} else if p.method == packB {
 		strip = evenStep(n, max(shape.block/stripsPerBlock/depth&-shape.panel, shape.panel), shape.panel)
@@ -88,12 +88,22 @@ func (b *block[T]) multiplyInStrips(width int) {
 	}
 }
 
-// rowsCollide reports whether A's rows fall on the same sets of L1, where B would push them out
-// between tiles, and whether a block is wide enough to repay copying them.
-func (p *plan[T]) rowsCollide(depth, n int) bool {
-	const wayBytes, fewestPanels = 4096, 12
-	return p.gather == nil && p.a.ColStride == 1 && p.a.RowStride*sizeOf[T]()%wayBytes == 0 &&
-		depth*sizeOf[T]()%cacheLine == 0 && shapeFor[T]().panelsFor(n) >= fewestPanels
+// blockOfB returns how many of B's elements to take at a time: fewer where strips will not cut them up.
+func (p *plan[T]) blockOfB() int {
+	if p.rowsCollide() {
+		return shapeFor[T]().block / 2
+	}
+	return shapeFor[T]().block
+}
+
+// copyPanels is the least width of a block that repays copying rows that collide.
+const copyPanels = 8
+
+// rowsCollide reports whether a tile's rows of A fall on the same sets of L1, where B would push
+// them out before the next tile.
+func (p *plan[T]) rowsCollide() bool {
+	const wayBytes = 4096
+	return p.method == packB && p.gather == nil && p.a.ColStride == 1 && p.a.RowStride*sizeOf[T]()%wayBytes == 0
 }
 
 // gatherA describes a block of A, and copies it only if each step along k would miss the cache.

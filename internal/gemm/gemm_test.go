@@ -163,7 +163,7 @@ func colliding[T Float](t *testing.T) {
 	defer parallel.SetLimit(parallel.SetLimit(1)) // so that a task is as wide as the product
 	s := sample[T]{t, rand.New(rand.NewPCG(6, 6))}
 	for _, k := range []int{16, 48, 50, 256, 288} {
-		s.check(13+s.IntN(12), 13*shapeFor[T]().panel+s.IntN(9), k, collidingRows, layout(s.IntN(2)))
+		s.check(13+s.IntN(12), 2*copyPanels*shapeFor[T]().panel-s.IntN(9), k, collidingRows, layout(s.IntN(2)))
 	}
 }
 

@@ -103,7 +103,7 @@ func (p *plan[T]) bestPiece(threads int) (height, width int) {
 	shape := shapeFor[T]()
 	fewestDown, fewestAcross := ceilDiv(p.m, taskRows), 1
 	if p.m > streamRows {
-		fewestAcross = ceilDiv(p.n, shape.block/min(p.k, maxDepth))
+		fewestAcross = ceilDiv(p.n, p.blockOfB()/min(p.k, maxDepth))
 	}
 	best := 0.0
 	for across := fewestAcross; across < fewestAcross+threads; across++ {
