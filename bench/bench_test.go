@@ -36,10 +36,26 @@ func TestSidesTakeTurnsAndOutliersAreIgnored(t *testing.T) {
 		}
 	}
 	s := suite{ctx: t.Context()}
-	seconds, err := s.interleave(side("a", time.Millisecond), side("b", time.Second))
+	timings, err := s.interleave(side("a", time.Millisecond), side("b", time.Second))
 	require.NoError(t, err)
-	assert.InDeltaSlice(t, []float64{1e-3, 1}, seconds, 1e-12)
+	assert.InDeltaSlice(t, []float64{1e-3, 1}, []float64{timings[0].seconds, timings[1].seconds}, 1e-12)
+	assert.InDelta(t, 1000, timings[1].ratio, 1e-9)
 	assert.Equal(t, strings.Repeat("ab", 2+minTurns), order)
+}
+
+func TestAChangeOfSpeedWithinARoundLeavesTheRatio(t *testing.T) {
+	turns := 0
+	side := func(_, calls int) (time.Duration, error) {
+		if turns++; turns > 2*(2+minTurns/2)+1 { // between the two turns of the middle round
+			return time.Duration(calls) * 2 * time.Millisecond, nil
+		}
+		return time.Duration(calls) * time.Millisecond, nil
+	}
+	s := suite{ctx: t.Context()}
+	timings, err := s.interleave(side, side)
+	require.NoError(t, err)
+	assert.InDelta(t, 2, timings[1].seconds/timings[0].seconds, 1e-9)
+	assert.InDelta(t, 1, timings[1].ratio, 1e-9)
 }
 
 func TestEachRowCanBeSelectedAlone(t *testing.T) {

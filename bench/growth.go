@@ -24,11 +24,11 @@ func (s *suite) reportGrowth(rows []row) error {
 	s.heading("Workload: what grows tenfold", "Before", "After", "After ÷ before")
 	for _, r := range rows {
 		runtime.GC()
-		seconds, err := s.interleave(growthTimer(r), growthTimer(*r.tenfold))
+		timings, err := s.interleave(growthTimer(r), growthTimer(*r.tenfold))
 		if err != nil {
 			return err
 		}
-		s.line(r.title, duration(seconds[0]), duration(seconds[1]), number(seconds[1]/seconds[0]))
+		s.line(r.title, duration(timings[0].seconds), duration(timings[1].seconds), number(timings[1].ratio))
 	}
 	s.printf("\nThe arithmetic grows by a factor of 10, or a little less.\n")
 	return nil

@@ -28,9 +28,15 @@ func local(f func()) timer {
 	return func(warmup, calls int) (time.Duration, error) { return protocol.Time(f, warmup, calls), nil }
 }
 
-// race checks that the peers compute what Adjoint does, and returns the seconds per call of
-// Adjoint and then of each peer. Under -alone, the peers' are NaN.
-func (s *suite) race(r row, peers ...string) ([]float64, error) {
+// A timing is how one side of a row fared.
+type timing struct {
+	seconds float64 // per call
+	ratio   float64 // to the first side
+}
+
+// race checks that the peers compute what Adjoint does, and returns the timing of Adjoint and then
+// of each peer. Under -alone, the peers' are NaN.
+func (s *suite) race(r row, peers ...string) ([]timing, error) {
 	runtime.GC()
 	run, inputs := prepare(r)
 	timers := []timer{local(func() { run() })}
@@ -43,11 +49,11 @@ func (s *suite) race(r row, peers ...string) ([]float64, error) {
 			timers = append(timers, w.time)
 		}
 	}
-	seconds, err := s.interleave(timers...)
-	for len(seconds) <= len(peers) {
-		seconds = append(seconds, math.NaN())
+	timings, err := s.interleave(timers...)
+	for len(timings) <= len(peers) {
+		timings = append(timings, timing{math.NaN(), math.NaN()})
 	}
-	return seconds, err
+	return timings, err
 }
 
 // brief gives the peers a row's job and compares their first results with Adjoint's.
@@ -99,9 +105,10 @@ func agree(ours, theirs *tensor.Tensor) error {
 	return nil
 }
 
-// interleave gives the sides turns, and returns each side's median over its turns of the mean
-// seconds per call. The mean within a turn charges a side for its garbage collection.
-func (s *suite) interleave(sides ...timer) ([]float64, error) {
+// interleave gives the sides turns, and returns medians over the rounds. A turn counts as its mean
+// time per call, which charges a side for its garbage collection. Ratios are taken within a round: a
+// shared machine flips between speeds, and two sides' medians may each fall on another.
+func (s *suite) interleave(sides ...timer) ([]timing, error) {
 	samples := make([][]float64, len(sides))
 	latest := make([]float64, len(sides))
 	for i := range latest {
@@ -131,10 +138,14 @@ func (s *suite) interleave(sides ...timer) ([]float64, error) {
 			}
 		}
 	}
+	timings, ratios := make([]timing, len(sides)), make([]float64, len(samples[0]))
 	for i := range sides {
-		latest[i] = median(samples[i])
+		for round, seconds := range samples[i] {
+			ratios[round] = seconds / samples[0][round]
+		}
+		timings[i] = timing{median(samples[i]), median(ratios)}
 	}
-	return latest, nil
+	return timings, nil
 }
 
 func median(values []float64) float64 {

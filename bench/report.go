@@ -23,15 +23,15 @@ func (s *suite) compare(rows []row, c comparison) error {
 	s.heading(append([]string{"Workload", "Adjoint", "PyTorch", "PyTorch ÷ Adjoint", "Target"}, c.headings...)...)
 	var ratios []float64
 	for _, r := range rows {
-		seconds, err := s.race(r, pyTorchName)
+		timings, err := s.race(r, pyTorchName)
 		if err != nil {
 			return err
 		}
-		ratio := seconds[1] / seconds[0]
+		ours, theirs, ratio := timings[0].seconds, timings[1].seconds, timings[1].ratio
 		ratios = append(ratios, ratio)
-		cells := []string{r.title, duration(seconds[0]), duration(seconds[1]), number(ratio), atLeast(r.target, ratio)}
+		cells := []string{r.title, duration(ours), duration(theirs), number(ratio), atLeast(r.target, ratio)}
 		if c.cells != nil {
-			cells = append(cells, c.cells(r, seconds[0])...)
+			cells = append(cells, c.cells(r, ours)...)
 		}
 		s.line(cells...)
 	}
@@ -85,13 +85,13 @@ func (s *suite) reportGoPeers(rows []row) error {
 		if r.job.Kind != protocol.MatMul {
 			peers = peers[:2]
 		}
-		seconds, err := s.race(r, peers...)
+		timings, err := s.race(r, peers...)
 		if err != nil {
 			return err
 		}
-		cells := []string{r.title, duration(seconds[0]), absent, absent, absent}
-		for i, theirs := range seconds[1:] {
-			cells[2+i] = number(theirs / seconds[0])
+		cells := []string{r.title, duration(timings[0].seconds), absent, absent, absent}
+		for i, theirs := range timings[1:] {
+			cells[2+i] = number(theirs.ratio)
 		}
 		s.line(cells...)
 	}
@@ -102,6 +102,7 @@ func (s *suite) describeMethod() {
 	s.printf("Method: the libraries start from the same tensors, and their first results (a model's first %d losses) "+
 		"must agree within %g of their norm. They then take turns of about %v, at least %d each and for at least %v a row, "+
 		"with a peer's process paused outside its turns. A time is the median over turns of the mean per call. "+
+		"A ratio is the median of the ratios within each round of turns, so it need not be that of the two times. "+
 		"PyTorch runs eagerly, with fused Adam. An encoder layer has a feed-forward part of four times its width, and no dropout.\n\n",
 		protocol.CheckedCalls, tolerance, turnTime, minTurns, s.rowTime)
 }
