@@ -35,7 +35,7 @@ func Enter(op string, in ...*Value) Frame {
 			continue
 		}
 		if v.raw == nil || v.raw.Storage().Released() {
-			v.Live(op)
+			v.Live(op) // panics; it is too large to inline
 		}
 		if place := v.raw.Place(); place != f.Place {
 			panic(Refuse(op, in, "one operand is in %s and another in %s; move one with To", f.Place, place))
