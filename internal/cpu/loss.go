@@ -22,7 +22,7 @@ func meanSquaredError[F float32 | float64](_ kernel.MeanSquaredError, a kernel.A
 		out[0] = F(squaredGaps(x, y) / float64(len(x)))
 		return
 	}
-	sums := pool.Slice[float64]((len(x) + gapBlock - 1) / gapBlock)
+	sums := pool.Slice[float64](countPieces(len(x), gapBlock))
 	defer pool.Release(sums)
 	parallel.For(len(sums), vectorGrain/gapBlock, func(lo, hi int) {
 		for i := lo; i < hi; i++ {

@@ -128,7 +128,7 @@ func compute(op Op, in []*Value) *Value {
 func (r *Room) compute(op Op, in []*Value) *Value {
 	f := Enter(op.Name(), in...)
 	f.room = &r.header
-	return f.resultIn(&r.value, op.Forward(f, in))
+	return f.ResultIn(r, op.Forward(f, in))
 }
 
 // ApplyMulti applies an operation that may have several outputs.

@@ -190,6 +190,20 @@ func gatheredRuns[T Float](t *testing.T) {
 	}
 }
 
+// requireSameOnThreads requires a serial run's bits from each number of threads. It changes the limit on threads.
+func requireSameOnThreads[T Float](t *testing.T, p *Product[T], counts ...int) {
+	t.Helper()
+	before := slices.Clone(p.C)
+	p.RunSerial()
+	want := slices.Clone(p.C)
+	for _, threads := range counts {
+		parallel.SetLimit(threads)
+		copy(p.C, before)
+		p.Run()
+		require.True(t, slices.Equal(want, p.C), "%d threads: %s", threads, describe(p))
+	}
+}
+
 func TestThreadsChangeNothing(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
 	defer parallel.SetLimit(parallel.SetLimit(0))
@@ -204,15 +218,7 @@ func anyThreads[T Float](t *testing.T) {
 			for i := range p.A.Data {
 				p.A.Data[i] = T(s.NormFloat64())
 			}
-			before := slices.Clone(p.C)
-			p.RunSerial()
-			want := slices.Clone(p.C)
-			for _, threads := range []int{2, 3, 8} {
-				parallel.SetLimit(threads)
-				copy(p.C, before)
-				p.Run()
-				require.True(t, slices.Equal(want, p.C), "%d threads: %s", threads, describe(p))
-			}
+			requireSameOnThreads(t, p, 2, 3, 8)
 		}
 	}
 }
@@ -225,15 +231,7 @@ func TestTaperedTasksCoverAProductOnce(t *testing.T) {
 		for _, a := range []layout{byRows, byCols} {
 			p := s.product(size[0], size[1], size[2], a, layout(s.IntN(2)))
 			p.Accumulate = true
-			before := slices.Clone(p.C)
-			p.RunSerial()
-			want := slices.Clone(p.C)
-			for _, threads := range []int{2, 3, 5} {
-				parallel.SetLimit(threads)
-				copy(p.C, before)
-				p.Run()
-				require.True(t, slices.Equal(want, p.C), "%d threads: %s", threads, describe(p))
-			}
+			requireSameOnThreads(t, p, 2, 3, 5)
 		}
 	}
 }

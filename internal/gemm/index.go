@@ -67,7 +67,7 @@ func progression(buffer *[maxDepth]int, n, stride int) table {
 	if stride < len(progressions) {
 		return sharedProgression(n, stride)
 	}
-	return table{fillProgression(buffer[:n], stride), (n - 1) * stride, stride == 1}
+	return table{fillProgression(buffer[:n], stride), (n - 1) * stride, false}
 }
 
 func sharedProgression(n, stride int) table {

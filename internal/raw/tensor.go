@@ -131,15 +131,18 @@ func (h *Header) New(place *Place, dtype DType, shape, strides []int, recycle bo
 	if err := h.own.allocate(place, size*dtype.Size(), recycle); err != nil {
 		return nil, err
 	}
-	h.tensor.storage, h.tensor.dtype = &h.own, dtype
-	h.tensor.setLayout(h.inline[:0], shape, strides)
-	return &h.tensor, nil
+	return h.describe(dtype, shape, strides), nil
 }
 
 // Wrap returns a tensor on memory that the caller provides. Nil strides mean row-major.
 func Wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tensor {
 	h := new(Header)
 	h.own.Buffer, h.own.place = buffer, place
+	return h.describe(dtype, shape, strides)
+}
+
+// describe returns a tensor on h's storage. It copies the dimensions: another tensor's would keep that alive.
+func (h *Header) describe(dtype DType, shape, strides []int) *Tensor {
 	h.tensor.storage, h.tensor.dtype = &h.own, dtype
 	h.tensor.setLayout(h.inline[:0], shape, strides)
 	return &h.tensor
@@ -148,9 +151,8 @@ func Wrap(place *Place, buffer Buffer, dtype DType, shape, strides []int) *Tenso
 // Borrow returns t under h's storage header, whose Release leaves the memory alone.
 func (h *Header) Borrow(t *Tensor) *Tensor {
 	h.own.Buffer, h.own.place, h.own.state = t.storage.Buffer, t.storage.place, borrowed
-	h.tensor.storage, h.tensor.dtype, h.tensor.offset = &h.own, t.dtype, t.offset
-	h.tensor.setLayout(h.inline[:0], t.Shape(), t.Strides()) // t's own dims would keep its memory alive
-	return &h.tensor
+	h.tensor.offset = t.offset
+	return h.describe(t.dtype, t.Shape(), t.Strides())
 }
 
 // View returns another layout of t's storage. The offset counts from t's first element.
