@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/autodiff"
-	_ "github.com/adjoint-go/adjoint/internal/testenv"
+	_ "github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/kernel"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

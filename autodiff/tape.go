@@ -6,8 +6,8 @@
 package autodiff
 
 import (
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

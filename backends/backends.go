@@ -8,8 +8,8 @@ package backends
 import (
 	"time"
 
-	"github.com/adjoint-go/adjoint/internal/raw"
-	"github.com/adjoint-go/adjoint/internal/registry"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // DType is the type of a tensor's elements. It has the methods String, Size (in bytes), IsFloat and

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/backends"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
-	"github.com/adjoint-go/adjoint/internal/registry"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

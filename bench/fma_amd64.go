@@ -1,6 +1,6 @@
 package main
 
-import "github.com/adjoint-go/adjoint/internal/isa"
+import "github.com/adjoint-go/adjoint/internal/backend/cpu/isa"
 
 // fmaLoop returns a loop of fused multiply-adds, and the operations in each of its rounds.
 func fmaLoop() (loop func(rounds int), operations float64) {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/adjoint-go/adjoint/internal/isa"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/isa"
 )
 
 func (s *suite) describeMachine() {

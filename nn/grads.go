@@ -3,8 +3,8 @@ package nn
 import (
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/tensor"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/adjoint-go/adjoint/internal/parity"
+	"github.com/adjoint-go/adjoint/internal/check/parity"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/autodiff"
-	"github.com/adjoint-go/adjoint/internal/conformance"
+	"github.com/adjoint-go/adjoint/internal/check/conformance"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 )

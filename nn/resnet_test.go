@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/adjoint-go/adjoint/internal/parity"
-	"github.com/adjoint-go/adjoint/internal/testenv"
+	"github.com/adjoint-go/adjoint/internal/check/parity"
+	"github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 	"github.com/adjoint-go/adjoint/tensor/tensorio"

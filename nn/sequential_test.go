@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/adjoint-go/adjoint/internal/conformance"
-	"github.com/adjoint-go/adjoint/internal/cpu"
-	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
+	"github.com/adjoint-go/adjoint/internal/check/conformance"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -138,7 +138,7 @@ func largestStorageFromHeap(f func()) (largest int64) {
 		records, byStack := make([]runtime.MemProfileRecord, 2*n+100), map[[32]uintptr]runtime.MemProfileRecord{}
 		n, _ = runtime.MemProfile(records, true)
 		for _, r := range records[:n] {
-			if slices.ContainsFunc(r.Stack(), func(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc-1).Name(), "internal/pool.") }) {
+			if slices.ContainsFunc(r.Stack(), func(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc-1).Name(), "internal/core/pool.") }) {
 				r.AllocBytes += byStack[r.Stack0].AllocBytes
 				r.AllocObjects += byStack[r.Stack0].AllocObjects
 				byStack[r.Stack0] = r

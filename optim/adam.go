@@ -3,7 +3,7 @@ package optim
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/nn"
 )
 

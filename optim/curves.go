@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 )
 
 // NewWarmup raises the rate in equal parts: step 0 has 1/steps of it, and step steps-1 all of it.

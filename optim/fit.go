@@ -2,10 +2,10 @@ package optim
 
 import (
 	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/minimize"
+	"github.com/adjoint-go/adjoint/optim/internal/minimize"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -5,11 +5,11 @@ import (
 	"sync"
 
 	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/minimize"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/optim/internal/minimize"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

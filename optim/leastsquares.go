@@ -4,8 +4,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/adjoint-go/adjoint/autodiff"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/minimize"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/optim/internal/minimize"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

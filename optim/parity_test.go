@@ -3,7 +3,7 @@ package optim_test
 import (
 	"testing"
 
-	"github.com/adjoint-go/adjoint/internal/parity"
+	"github.com/adjoint-go/adjoint/internal/check/parity"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/tensor"

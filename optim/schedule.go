@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/statedict"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/format/statedict"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -1,4 +1,4 @@
-"""Evaluates rows of internal/conformance in PyTorch: JSON requests in, values and gradients out."""
+"""Evaluates rows of internal/check/conformance in PyTorch: JSON requests in, values and gradients out."""
 
 import json
 import sys

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/backends"
-	"github.com/adjoint-go/adjoint/internal/accuracy"
-	"github.com/adjoint-go/adjoint/internal/accuracy/catalog"
-	"github.com/adjoint-go/adjoint/internal/testenv"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy/catalog"
+	"github.com/adjoint-go/adjoint/internal/check/testenv"
 )
 
 var functions = slices.Concat(catalog.Special, catalog.Methods)

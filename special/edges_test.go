@@ -9,8 +9,8 @@ import (
 
 	"github.com/adjoint-go/adjoint/autodiff"
 	"github.com/adjoint-go/adjoint/backends"
-	"github.com/adjoint-go/adjoint/internal/accuracy"
-	"github.com/adjoint-go/adjoint/internal/accuracy/catalog"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy/catalog"
 	"github.com/adjoint-go/adjoint/special"
 	"github.com/adjoint-go/adjoint/tensor"
 )

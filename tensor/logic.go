@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // Not returns, as Bool, where t is zero.

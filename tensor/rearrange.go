@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // Slice is Python's t[start:stop:step] on a dim: negative bounds count from the end, and bounds

@@ -1,7 +1,7 @@
 package tensor
 
 import (
-	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/ops"
 )
 

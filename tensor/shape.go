@@ -3,7 +3,7 @@ package tensor
 import (
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/ops"
 )
 

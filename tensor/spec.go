@@ -2,9 +2,9 @@ package tensor
 
 import (
 	"github.com/adjoint-go/adjoint/backends"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/raw"
-	"github.com/adjoint-go/adjoint/internal/registry"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // Spec says what kind of tensor to make. Zero fields mean the defaults: Float32, the "cpu" backend,

@@ -11,10 +11,10 @@ import (
 	"slices"
 
 	"github.com/adjoint-go/adjoint/backends"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
 	"github.com/adjoint-go/adjoint/internal/ops"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // Tensor is an immutable strided view of elements of one dtype, on one device of one backend.

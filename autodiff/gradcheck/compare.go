@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/adjoint-go/adjoint/autodiff"
-	"github.com/adjoint-go/adjoint/internal/random"
+	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -6,8 +6,8 @@ import (
 	"log"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/formula"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/formula"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

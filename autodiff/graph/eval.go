@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 )
 
 // Graph is a set of uniquely named nodes, or a view of one that prefixes the names it gives.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/adjoint-go/adjoint/backends"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/formula"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/formula"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

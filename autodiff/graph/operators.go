@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/internal/formula"
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/formula"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // The rules in this file are those of the tensor operations, for shapes with Open sizes.

@@ -14,10 +14,10 @@ import (
 	gotensor "gorgonia.org/tensor"
 
 	"github.com/adjoint-go/adjoint/backends"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
-	"github.com/adjoint-go/adjoint/internal/registry"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 const name = "gorgonia"

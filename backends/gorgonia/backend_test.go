@@ -10,7 +10,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/backends"
 	"github.com/adjoint-go/adjoint/backends/gorgonia"
-	"github.com/adjoint-go/adjoint/internal/conformance"
+	"github.com/adjoint-go/adjoint/internal/check/conformance"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/tensor"

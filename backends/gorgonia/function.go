@@ -11,7 +11,7 @@ import (
 	gotensor "gorgonia.org/tensor"
 
 	"github.com/adjoint-go/adjoint/autodiff"
-	"github.com/adjoint-go/adjoint/internal/fault"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/tensor"
 	"github.com/adjoint-go/adjoint/tensor/interop"
 )

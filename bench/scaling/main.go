@@ -16,7 +16,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/optim/distributed"

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	_ "github.com/adjoint-go/adjoint/internal/testenv"
+	_ "github.com/adjoint-go/adjoint/internal/check/testenv"
 )
 
 func small(t *testing.T, text string) options {

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	_ "github.com/adjoint-go/adjoint/internal/testenv"
+	_ "github.com/adjoint-go/adjoint/internal/check/testenv"
 )
 
 func idx(shape []uint32, content []byte) []byte {

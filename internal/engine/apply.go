@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // Op is a primitive with one output. Its rules return nil for a derivative that is zero.

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/kernel"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 )
 
 // Backward returns the cotangent of each of xs, given those of ys. The result is nil for an x that

@@ -11,8 +11,8 @@ import (
 
 	"github.com/adjoint-go/adjoint/autodiff"
 	"github.com/adjoint-go/adjoint/backends"
+	_ "github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	_ "github.com/adjoint-go/adjoint/internal/testenv"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/tensor"

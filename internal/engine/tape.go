@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // Tape is one level of differentiation. A reverse tape records nodes; a forward tape only tags the

@@ -9,8 +9,8 @@ package engine
 import (
 	"unsafe"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // Value is an immutable tensor. The public Tensor is defined as one, so their pointers convert.

@@ -1,9 +1,9 @@
 package ops
 
 import (
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // cells divides the size positions of an axis into count windows that may overlap.

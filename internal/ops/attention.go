@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // ScoreShape checks queries [..., l, d], keys [..., s, d] and values [..., s, e], whose leading dims

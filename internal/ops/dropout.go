@@ -1,9 +1,9 @@
 package ops
 
 import (
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/random"
 )
 
 // Dropout zeroes each element with probability rate, and scales the rest by 1/(1-rate).

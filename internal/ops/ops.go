@@ -8,8 +8,8 @@ package ops
 import (
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 type (

@@ -1,9 +1,9 @@
 package ops
 
 import (
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // ResultType returns the dtype in which operands combine. As in PyTorch, one of rank 0 counts only

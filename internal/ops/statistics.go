@@ -3,9 +3,9 @@ package ops
 import (
 	"math"
 
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 

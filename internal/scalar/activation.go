@@ -3,7 +3,7 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // The gated activations, each x times a gate that rises from 0 to 1: Φ(x) for GELU and its tanh

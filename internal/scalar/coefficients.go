@@ -2,7 +2,7 @@
 
 package scalar
 
-import "github.com/adjoint-go/adjoint/internal/dd"
+import "github.com/adjoint-go/adjoint/internal/scalar/dd"
 
 var inverseLn2 = dd.Float{Hi: 1.4426950408889634, Lo: 2.0355273740931033e-17}
 

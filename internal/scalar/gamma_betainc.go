@@ -3,8 +3,8 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
-	"github.com/adjoint-go/adjoint/internal/taylor"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/taylor"
 )
 
 // Betainc is the regularised incomplete beta function Iₓ(a, b), with arguments (a, b, x). It is NaN

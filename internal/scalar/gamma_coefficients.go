@@ -2,7 +2,7 @@
 
 package scalar
 
-import "github.com/adjoint-go/adjoint/internal/dd"
+import "github.com/adjoint-go/adjoint/internal/scalar/dd"
 
 // digammaRoot is the positive zero of ψ.
 var digammaRoot = dd.Float{Hi: 1.4616321449683622, Lo: 9.549995429965697e-17}

@@ -3,8 +3,8 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
-	"github.com/adjoint-go/adjoint/internal/taylor"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/taylor"
 )
 
 // powerDensity is x^(a−1)·y^(b−1) with y = 1 − x, or else x^(a−1)·e^−x. Its derivatives in x are

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/adjoint-go/adjoint/internal/accuracy"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 

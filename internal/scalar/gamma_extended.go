@@ -3,7 +3,7 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // extended is fraction·2^exponent, with an exponent as wide as a float64. The gamma family

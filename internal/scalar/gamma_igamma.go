@@ -3,8 +3,8 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
-	"github.com/adjoint-go/adjoint/internal/taylor"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/taylor"
 )
 
 // Igamma and Igammac are the regularised incomplete gamma functions P(a, x) and Q(a, x) = 1 − P.

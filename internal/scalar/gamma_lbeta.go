@@ -3,7 +3,7 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // Lbeta is ln B(a, b) = ln Γ(a) + ln Γ(b) − ln Γ(a + b). It is NaN for a negative argument.

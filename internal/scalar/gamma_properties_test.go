@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mathext"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
 	"github.com/adjoint-go/adjoint/internal/scalar"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // gammaOrders returns every order of f up to a total.

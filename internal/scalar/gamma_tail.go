@@ -3,8 +3,8 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
-	"github.com/adjoint-go/adjoint/internal/taylor"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/taylor"
 )
 
 // The incomplete gamma and beta functions are tails of a density. In the variable v, which is ln t

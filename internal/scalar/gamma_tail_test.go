@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/adjoint-go/adjoint/internal/accuracy"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy"
 )
 
 // Quadrature shares only the density with the series and continued fractions, so each checks the

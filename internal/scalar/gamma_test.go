@@ -3,7 +3,7 @@ package scalar_test
 import (
 	"testing"
 
-	"github.com/adjoint-go/adjoint/internal/accuracy"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 

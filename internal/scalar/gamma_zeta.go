@@ -3,8 +3,8 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
-	"github.com/adjoint-go/adjoint/internal/taylor"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/taylor"
 )
 
 // Zeta is Hurwitz's ζ(s, q) = Σ (q + k)^−s over k ≥ 0. It is NaN for s < 1, and for negative q

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/adjoint-go/adjoint/internal/accuracy"
+	"github.com/adjoint-go/adjoint/internal/check/accuracy"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 

@@ -3,7 +3,7 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // Powers. Pow has the special cases of math.Pow, and its slope in the exponent is 0 at a zero base

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // The circular functions. Package math reduces angles too coarsely near the multiples of π/2.

@@ -3,7 +3,7 @@ package scalar
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/dd"
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // wide is the number m·2^e: a double-double whose exponent cannot overflow. Higher derivatives are

@@ -3,8 +3,8 @@ package train
 import (
 	"errors"
 
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
 )
 
 // Differentiate runs loss in training mode and hands its gradients to use. They are recycled when

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // Grads is a loss with its gradients. It is immutable.

@@ -3,8 +3,8 @@ package train
 import (
 	"maps"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/raw"
 )
 
 // The methods here are for a wrapper of Differentiate's loss function, to call when that has returned.

@@ -1,9 +1,9 @@
 package train
 
 import (
+	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
-	"github.com/adjoint-go/adjoint/internal/random"
 )
 
 // Replay makes a pure function of part of a model: it runs it in training mode any number of times,

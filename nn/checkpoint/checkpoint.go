@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/adjoint-go/adjoint/internal/atomicfile"
 	"github.com/adjoint-go/adjoint/internal/format/array"
+	"github.com/adjoint-go/adjoint/internal/format/atomicfile"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/adjoint-go/adjoint/internal/testenv"
+	"github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
 	"github.com/adjoint-go/adjoint/tensor"

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/registry"
-	"github.com/adjoint-go/adjoint/internal/statedict"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/format/statedict"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 )

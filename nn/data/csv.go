@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/adjoint-go/adjoint/internal/atomicfile"
-	"github.com/adjoint-go/adjoint/internal/format/table"
+	"github.com/adjoint-go/adjoint/internal/format/atomicfile"
+	"github.com/adjoint-go/adjoint/nn/data/internal/table"
 )
 
 // CSVOption settles something that ReadCSV would otherwise work out from the file.

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/adjoint-go/adjoint/internal/format/table"
+	"github.com/adjoint-go/adjoint/nn/data/internal/table"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

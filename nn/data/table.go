@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/format/table"
+	"github.com/adjoint-go/adjoint/nn/data/internal/table"
 )
 
 // Table is an immutable set of named columns, each of numbers or of text. Methods find a column by

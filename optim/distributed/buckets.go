@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/mpi"
 	"github.com/adjoint-go/adjoint/internal/ops"
-	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

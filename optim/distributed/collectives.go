@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/mpi"
 	"github.com/adjoint-go/adjoint/internal/ops"
-	"github.com/adjoint-go/adjoint/internal/raw"
-	"github.com/adjoint-go/adjoint/internal/registry"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/data"
 	"github.com/adjoint-go/adjoint/optim"

@@ -5,8 +5,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/adjoint-go/adjoint/internal/mpi"
-	"github.com/adjoint-go/adjoint/internal/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 )
 
 // coreSet has a bit for each core that a process may run on.

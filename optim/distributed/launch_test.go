@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/adjoint-go/adjoint/internal/testenv"
+	"github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/optim/distributed"
 )
 

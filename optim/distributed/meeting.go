@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/mpi"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/mpi"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/optim"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/internal/mpi"
-	"github.com/adjoint-go/adjoint/internal/random"
-	"github.com/adjoint-go/adjoint/internal/registry"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 )
 
 // Save has rank 0 write a checkpoint as checkpoint.Save does, and returns when it is on the disk.

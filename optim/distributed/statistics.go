@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/mpi"
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/train"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 )
 
 // statistics keeps a model's buffers equal on all ranks. Only those that some rank has changed are

@@ -11,8 +11,8 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/mpi"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 )
 
 // World is the ranks of a job, as one of them sees it.

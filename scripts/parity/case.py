@@ -41,7 +41,7 @@ class Case:
         return [result] if isinstance(result, torch.Tensor) else list(result)
 
     def record(self):
-        """Returns the tensors that the Go package internal/parity reads, by name."""
+        """Returns the tensors that the Go package internal/check/parity reads, by name."""
         module = self.model if isinstance(self.model, torch.nn.Module) else torch.nn.Module()
         module.double()
         with torch.no_grad():

@@ -2,7 +2,7 @@
 
 A group is a file GROUP_cases.py beside this one. Its CASES maps names to functions that return a
 case.Case. Each is run in float64, from a seed that depends only on its name, and the group is
-written to internal/parity/testdata/GROUP.safetensors.
+written to internal/check/parity/testdata/GROUP.safetensors.
 """
 
 import importlib
@@ -25,7 +25,7 @@ def write(group):
         except Exception as error:
             error.add_note(f"in the case {name}")
             raise
-    path = HERE.parents[1] / "internal" / "parity" / "testdata" / f"{group}.safetensors"
+    path = HERE.parents[1] / "internal" / "check" / "parity" / "testdata" / f"{group}.safetensors"
     save_file(tensors, path, metadata={"torch": torch.__version__})
     print(f"{path.name}: {path.stat().st_size} bytes")
 

@@ -66,7 +66,7 @@ def main():
     functions = all_functions()
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help="functions to write (default: all)")
-    parser.add_argument("--out", type=pathlib.Path, default=HERE.parents[1] / "internal/accuracy/testdata")
+    parser.add_argument("--out", type=pathlib.Path, default=HERE.parents[1] / "internal/check/accuracy/testdata")
     parser.add_argument("--points", type=int, default=16, help="float64 rows in each table")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--degree", type=int, default=3, help="the highest derivative")

@@ -14,8 +14,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 	gorgonia "gorgonia.org/tensor"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/raw"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

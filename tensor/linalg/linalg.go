@@ -14,9 +14,9 @@ package linalg
 import (
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

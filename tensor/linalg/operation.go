@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/parallel"
-	"github.com/adjoint-go/adjoint/internal/raw"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

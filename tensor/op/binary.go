@@ -3,8 +3,8 @@ package op
 import (
 	"fmt"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/formula"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/formula"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

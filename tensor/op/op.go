@@ -12,8 +12,8 @@ package op
 import (
 	"slices"
 
-	"github.com/adjoint-go/adjoint/internal/fault"
-	"github.com/adjoint-go/adjoint/internal/formula"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/formula"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -1,7 +1,7 @@
 package op
 
 import (
-	"github.com/adjoint-go/adjoint/internal/formula"
+	"github.com/adjoint-go/adjoint/internal/core/formula"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

@@ -18,8 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/internal/atomicfile"
 	"github.com/adjoint-go/adjoint/internal/format/array"
+	"github.com/adjoint-go/adjoint/internal/format/atomicfile"
 	"github.com/adjoint-go/adjoint/internal/format/bridge"
 	"github.com/adjoint-go/adjoint/internal/format/npy"
 	"github.com/adjoint-go/adjoint/internal/format/safetensors"

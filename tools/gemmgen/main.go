@@ -1,5 +1,5 @@
-// Gemmgen writes the assembly of internal/gemm, internal/conv and internal/stencil.
-// Run it with go generate ./internal/gemm.
+// Gemmgen writes the assembly of internal/backend/cpu/gemm, internal/backend/cpu/conv and internal/backend/cpu/stencil.
+// Run it with go generate ./internal/backend/cpu/gemm.
 //
 // Each x86 kernel is described once, for every vector width and both float types. A kernel takes a
 // pointer to one struct of its package, whose fields it finds by name through go_asm.h.
@@ -18,7 +18,7 @@ import (
 )
 
 func main() {
-	dir := flag.String("dir", "../internal", "the folder that holds the packages")
+	dir := flag.String("dir", "../internal/backend/cpu", "the folder that holds the packages")
 	flag.Parse()
 	if err := generate(*dir); err != nil {
 		log.Fatal(err)

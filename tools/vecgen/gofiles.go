@@ -22,7 +22,7 @@ func goFiles(g *Group) (map[string][]byte, error) {
 			fmt.Fprintf(&tests, "kernels[%q] = %[1]s\n", instance)
 		}
 	}
-	imports := `"github.com/adjoint-go/adjoint/internal/isa"`
+	imports := `"github.com/adjoint-go/adjoint/internal/backend/cpu/isa"`
 	if strings.Contains(functions.String(), "math.") {
 		imports = "\"math\"\n\n" + imports
 	}

@@ -12,7 +12,7 @@ type Group struct {
 	families []family
 }
 
-// family is one function of internal/vec, with a kernel for each type.
+// family is one function of internal/backend/cpu/vec, with a kernel for each type.
 type family struct {
 	name, doc string
 	kernels   []*Kernel
@@ -32,7 +32,7 @@ var (
 	OnlyFloat64 = []Type{F64}
 )
 
-// Kernel adds a function to internal/vec; doc continues a sentence that starts with its name.
+// Kernel adds a function to internal/backend/cpu/vec; doc continues a sentence that starts with its name.
 //
 // The function takes the slices it writes, then those it only reads, then its scalars as float64,
 // and returns its reductions, each kind in the order described. The first slice gives the length,

@@ -1,4 +1,4 @@
-// Vecgen writes the vector kernels of internal/vec. From the tools folder:
+// Vecgen writes the vector kernels of internal/backend/cpu/vec. From the tools folder:
 //
 //	go run ./vecgen [-v] [group ...]
 //
@@ -36,7 +36,7 @@ var flags = flag.NewFlagSet("vecgen", flag.ExitOnError)
 var verbose = flags.Bool("v", false, "report each fit and each loop")
 
 func main() {
-	folder := flags.String("out", "../internal/vec", "the folder to write to")
+	folder := flags.String("out", "../internal/backend/cpu/vec", "the folder to write to")
 	_ = flags.Parse(os.Args[1:]) // it exits on an error
 	log.SetFlags(0)
 	for _, name := range flags.Args() {

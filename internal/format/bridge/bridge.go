@@ -14,11 +14,11 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/adjoint-go/adjoint/backends"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/backend/registry"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/format/array"
-	"github.com/adjoint-go/adjoint/internal/kernel"
-	"github.com/adjoint-go/adjoint/internal/pool"
-	"github.com/adjoint-go/adjoint/internal/raw"
-	"github.com/adjoint-go/adjoint/internal/registry"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 

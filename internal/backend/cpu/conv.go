@@ -1,0 +1,102 @@
+package cpu
+
+import (
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/conv"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/gemm"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/stencil"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+)
+
+func init() {
+	registerImageKernel(convForward[float32], convForward[float64])
+	registerImageKernel(convInputGrad[float32], convInputGrad[float64])
+	registerImageKernel(convWeightGrad[float32], convWeightGrad[float64])
+}
+
+func convForward[T gemm.Float](k kernel.Conv, a kernel.Args) bool {
+	window, ok := convWindow(&k.Geometry, a.In[0], a.In[1], a.Out[0])
+	if !ok {
+		return false
+	}
+	var copies layoutCopies
+	defer copies.finish()
+	y, w := copies.outputImage(a.Out[0]), copies.input(a.In[1], nil)
+	var bias []T
+	if a.In[2] != nil {
+		bias = raw.Data[T](copies.input(a.In[2], nil))
+	}
+	if depthwise(k.Geometry, w) {
+		stencil.Depthwise(window, stencilImage[T](y), stencilImage[T](copies.inputImage(a.In[0])), raw.Data[T](w), bias, k.ReLU)
+		return true
+	}
+	conv.Forward(k, convImage[T](y), convSource[T](&copies, a.In[0]), convWeights[T](w), bias)
+	return true
+}
+
+func convInputGrad[T gemm.Float](k kernel.ConvInputGrad, a kernel.Args) bool {
+	window, ok := convWindow(&k.Geometry, a.Out[0], a.In[1], a.In[0])
+	if !ok {
+		return false
+	}
+	var copies layoutCopies
+	defer copies.finish()
+	dx, w := copies.outputImage(a.Out[0]), copies.input(a.In[1], nil)
+	if depthwise(k.Geometry, w) {
+		stencil.DepthwiseInputGrad(window, stencilImage[T](dx), stencilImage[T](copies.inputImage(a.In[0])), raw.Data[T](w))
+		return true
+	}
+	conv.InputGrad(k.Geometry, convImage[T](dx), convSource[T](&copies, a.In[0]), convWeights[T](w))
+	return true
+}
+
+func convWeightGrad[T gemm.Float](k kernel.ConvWeightGrad, a kernel.Args) bool {
+	window, ok := convWindow(&k.Geometry, a.In[0], a.Out[0], a.In[1])
+	if !ok {
+		return false
+	}
+	var copies layoutCopies
+	defer copies.finish()
+	dw, dy := copies.output(a.Out[0], nil), copies.inputImage(a.In[1])
+	if depthwise(k.Geometry, dw) {
+		stencil.DepthwiseWeightGrad(window, raw.Data[T](dw), stencilImage[T](copies.inputImage(a.In[0])), stencilImage[T](dy))
+		return true
+	}
+	conv.WeightGrad(k.Geometry, convWeights[T](dw), convSource[T](&copies, a.In[0]), convImage[T](dy))
+	return true
+}
+
+// convWindow is simplifyWindow for a convolution.
+func convWindow(g *kernel.Geometry, x, weights, y *raw.Tensor) (w kernel.Window, ok bool) {
+	w = kernel.Window{Size: [2]int(weights.Shape()[2:]), Stride: g.Stride, Padding: g.Padding, Dilation: g.Dilation}
+	ok = simplifyWindow(&w, x, y)
+	g.Stride, g.Dilation = w.Stride, w.Dilation
+	return w, ok
+}
+
+// depthwise reports whether each of several channels has one filter of its own.
+func depthwise(g kernel.Geometry, weights *raw.Tensor) bool {
+	return g.Groups > 1 && weights.Shape()[0] == g.Groups && weights.Shape()[1] == 1
+}
+
+func convWeights[T gemm.Float](t *raw.Tensor) conv.Weights[T] {
+	return conv.Weights[T]{Data: raw.Data[T](t), Size: [2]int(t.Shape()[2:])}
+}
+
+// convImage views a tensor that has its channels last.
+func convImage[T gemm.Float](t *raw.Tensor) conv.Image[T] {
+	shape := t.Shape()
+	return conv.Dense(raw.Data[T](t), shape[0], shape[2], shape[3], shape[1])
+}
+
+// convSource views an image to take patches from, which may also be row-major.
+func convSource[T gemm.Float](copies *layoutCopies, t *raw.Tensor) conv.Image[T] {
+	if !t.Contiguous() {
+		return convImage[T](copies.inputImage(t))
+	}
+	m := convImage[T](t)
+	if area := m.Height * m.Width; area > 1 {
+		m.RowStride, m.ColStride, m.ChannelStride = m.Width, 1, area
+	}
+	return m
+}

@@ -1,0 +1,56 @@
+package gemm
+
+import (
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
+)
+
+// A workspace is one goroutine's scratch memory.
+type workspace[T Float] struct {
+	a, b       Buffer[T]
+	rows, cols [maxDepth]int
+	sums       [256]T
+	grid       grid[T]
+	parts      parts[T]
+	loan       *parallel.Loan[workspace[T]]
+}
+
+// workspaces holds one Local for each element size.
+var workspaces = [...]any{new(parallel.Local[workspace[float32]]), new(parallel.Local[workspace[float64]])}
+
+func getWorkspace[T Float]() *workspace[T] {
+	loan := workspaces[sizeOf[T]()/8].(*parallel.Local[workspace[T]]).Borrow()
+	loan.Value.loan = loan
+	return &loan.Value
+}
+
+func (w *workspace[T]) release() {
+	w.a.Trim()
+	w.loan.Return()
+}
+
+// A Buffer is scratch memory that starts on a cache line and grows when asked for more.
+type Buffer[T Float] struct{ data []T }
+
+// Take returns n elements with any values.
+func (b *Buffer[T]) Take(n int) []T {
+	if cap(b.data) < n {
+		b.free()
+		b.data = pool.Slice[T](n)
+	}
+	return b.data[:n]
+}
+
+// Trim gives up memory too large to stay in a core's cache, so that it is not held for ever.
+func (b *Buffer[T]) Trim() {
+	if cap(b.data)*sizeOf[T]() > 1<<20 {
+		b.free()
+	}
+}
+
+func (b *Buffer[T]) free() {
+	if b.data != nil {
+		pool.Release(b.data)
+		b.data = nil
+	}
+}

@@ -1,0 +1,104 @@
+package cpu
+
+import (
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/gemm"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+)
+
+func init() {
+	kernel.Register(Backend, func(k kernel.MatMul, a kernel.Args) bool {
+		switch a.Out[0].DType() {
+		case raw.Float32:
+			matMul[float32](k, a.Out[0], a.In[0], a.In[1], a.In[2])
+		case raw.Float64:
+			matMul[float64](k, a.Out[0], a.In[0], a.In[1], a.In[2])
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// matMulGrain is the number of multiply-adds in a task of small products.
+const matMulGrain = 1 << 17
+
+func matrixOf[T gemm.Float](t *raw.Tensor) gemm.Matrix[T] {
+	if t.Size() == 0 {
+		return gemm.Matrix[T]{}
+	}
+	strides := t.Strides()[t.Rank()-2:]
+	return gemm.Matrix[T]{Data: raw.Data[T](t), RowStride: strides[0], ColStride: strides[1]}
+}
+
+func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) {
+	var copies layoutCopies
+	defer copies.finish()
+	lead := out.Rank() - 2
+	var p gemm.Product[T]
+	p.M, p.N, p.K, p.ReLU = out.Shape()[lead], out.Shape()[lead+1], x.Shape()[lead+1], k.ReLU
+	if strides := out.Strides()[lead:]; p.N > 1 && strides[1] != 1 {
+		if strides[0] == 1 && bias == nil {
+			matMul[T](k, out.Transpose(lead, lead+1), y.Transpose(lead, lead+1), x.Transpose(lead, lead+1), nil)
+			return
+		}
+		out = copies.output(out, nil)
+	}
+	p.A, p.B, p.C, p.CStride = matrixOf[T](x), matrixOf[T](y), raw.Data[T](out), out.Strides()[lead]
+	if bias != nil {
+		p.Bias = raw.Data[T](copies.input(bias, nil))
+	}
+	// Axes along which the second operand repeats only make the first one taller.
+	for ; lead > 0; lead-- {
+		n, xStride, outStride := out.Shape()[lead-1], x.Strides()[lead-1], out.Strides()[lead-1]
+		if n == 1 {
+			continue
+		}
+		if p.M == 1 && outStride >= p.N {
+			p.A.RowStride, p.CStride = xStride, outStride
+		}
+		if y.Strides()[lead-1] != 0 || xStride != p.M*p.A.RowStride || outStride != p.M*p.CStride {
+			break
+		}
+		p.M *= n
+	}
+	if lead == 0 {
+		p.Run()
+		return
+	}
+	matMulBatch(p, out.Shape()[:lead], out.Strides(), x.Strides(), y.Strides())
+}
+
+func matMulBatch[T gemm.Float](first gemm.Product[T], shape, outStrides, xStrides, yStrides []int) {
+	count := 1
+	for _, n := range shape {
+		count *= n
+	}
+	product := func(i int) gemm.Product[T] {
+		p := first
+		for axis := len(shape) - 1; axis >= 0; axis-- {
+			index := i % shape[axis]
+			i /= shape[axis]
+			p.C = p.C[index*outStrides[axis]:]
+			if p.K > 0 {
+				p.A.Data, p.B.Data = p.A.Data[index*xStrides[axis]:], p.B.Data[index*yStrides[axis]:]
+			}
+		}
+		return p
+	}
+	grain := int(matMulGrain / (float64(first.M+4)*float64(first.N+4)*float64(first.K+1) + 2000))
+	if threads := parallel.Threads(); grain == 0 && count < 4*threads && count%threads != 0 {
+		for i := range count {
+			p := product(i)
+			p.Run()
+		}
+		return
+	}
+	parallel.For(count, grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			p := product(i)
+			p.RunSerial()
+		}
+	})
+}

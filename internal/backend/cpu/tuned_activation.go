@@ -1,0 +1,60 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
+	"github.com/adjoint-go/adjoint/internal/scalar"
+)
+
+func init() {
+	tuneUnary("ReLU", memoryGrain, vec.ReLU, vec.ReLU)
+	tuneGrad("ReLU", memoryGrain, vec.ReLUGrad, vec.ReLUGrad)
+	tuneUnary("Tanh", vectorGrain, vec.Tanh, vec.Tanh)
+	tuneGrad("Tanh", vectorGrain, vec.TanhGrad, vec.TanhGrad)
+	tuneUnary("Sigmoid", vectorGrain, vec.Sigmoid, vec.Sigmoid)
+	tuneGrad("Sigmoid", vectorGrain, vec.SigmoidGrad, vec.SigmoidGrad)
+	tuneUnary("Softplus", specialGrain, vec.Softplus, vec.Softplus)
+	tuneGrad("Softplus", vectorGrain, vec.SoftplusGrad, vec.SoftplusGrad)
+	tuneUnary("LogSigmoid", specialGrain, vec.LogSigmoid, vec.LogSigmoid)
+	tuneGrad("LogSigmoid", vectorGrain, vec.LogSigmoidGrad, vec.LogSigmoidGrad)
+
+	tuneUnary("GELU", specialGrain, vec.GELU, nil)
+	tuneGrad("GELU", specialGrain, vec.GELUGrad, nil)
+	tuneUnary("GELUTanh", specialGrain, vec.GELUTanh, nil)
+	tuneChain("GELUTanh", byFirst, specialGrain, slopeTiers(vec.GELUTanhGrad), nil)
+	tuneUnary("SiLU", specialGrain, vec.SiLU, nil)
+	tuneChain("SiLU", byFirst, specialGrain, slopeTiers(vec.SiLUGrad), nil)
+	tuneUnary("Mish", specialGrain, vec.Mish, nil)
+	tuneChain("Mish", byFirst, specialGrain, slopeTiers(vec.MishGrad), nil)
+
+	// Losses that hold a derivative, as a differential equation's does, need these second ones.
+	twice := scalar.Order{2}
+	tuneChain("Tanh", twice, specialGrain, ofTwo(vec.TanhSlopeGrad[float32]), ofTwo(vec.TanhSlopeGrad[float64]))
+	tuneChain("Sigmoid", twice, specialGrain, ofTwo(vec.SigmoidSlopeGrad[float32]), ofTwo(vec.SigmoidSlopeGrad[float64]))
+	tuneChain("Softplus", twice, vectorGrain, ofTwo(vec.SigmoidGrad[float32]), ofTwo(vec.SigmoidGrad[float64]))
+	tuneChain("Exp", twice, vectorGrain, ofTwo(vec.ExpGrad[float32]), ofTwo(vec.ExpGrad[float64]))
+	tuneChain("Sin", twice, vectorGrain, tiers(twice, partialOfTwo(vec.CosGrad[float32])), tiers(twice, partialOfTwo(vec.CosGrad[float64])))
+
+	tune("LeakyReLU", tuned{when: moderate, grain: memoryGrain, single: leakyReLU[float32], double: leakyReLU[float64]})
+	tune("LeakyReLU", tuned{when: moderate, order: byFirst, chained: true, grain: memoryGrain, single: leakyReLUGrad[float32], double: leakyReLUGrad[float64]})
+	tune("ELU", tuned{when: moderate, grain: vectorGrain, single: elu[float32], double: elu[float64]})
+	tune("ELU", tuned{when: moderate, order: byFirst, chained: true, grain: vectorGrain, single: eluGrad[float32], double: eluGrad[float64]})
+}
+
+// moderate reports whether a factor is far from zero and from overflow, in float32 too.
+func moderate(params [2]float64) bool {
+	return 1e-9 < math.Abs(params[0]) && math.Abs(params[0]) < 1e9
+}
+
+func leakyReLU[F vec.Float](f *scalar.Function, dst, x, _, _ []F) { vec.LeakyReLU(dst, x, f.Params[0]) }
+
+func leakyReLUGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {
+	vec.LeakyReLUGrad(dst, grad, x, f.Params[0])
+}
+
+func elu[F vec.Float](f *scalar.Function, dst, x, _, _ []F) { vec.ELU(dst, x, f.Params[0]) }
+
+func eluGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {
+	vec.ELUGrad(dst, grad, x, f.Params[0])
+}

@@ -1,0 +1,113 @@
+package cpu
+
+import (
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
+	"github.com/adjoint-go/adjoint/internal/scalar"
+)
+
+func init() {
+	tuneBinary("Add", memoryGrain, vec.Add, vec.Add)
+	tuneChain("Add", byFirst, memoryGrain, passGrad, passGrad)
+	tuneChain("Add", bySecond, memoryGrain, passGrad, passGrad)
+	tuneBinary("Sub", memoryGrain, vec.Sub, vec.Sub)
+	tuneChain("Sub", byFirst, memoryGrain, passGrad, passGrad)
+	tuneChain("Sub", bySecond, memoryGrain, ofOne(vec.Neg[float32]), ofOne(vec.Neg[float64]))
+	tuneBinary("Mul", memoryGrain, vec.Mul, vec.Mul)
+	tuneChain("Mul", byFirst, memoryGrain, gradTimesSecond, gradTimesSecond)
+	tuneChain("Mul", bySecond, memoryGrain, ofTwo(vec.MulGrad[float32]), ofTwo(vec.MulGrad[float64]))
+	tuneBinary("Div", memoryGrain, vec.Div, vec.Div)
+	tuneChain("Div", byFirst, memoryGrain, gradOverSecond, gradOverSecond)
+	tuneChain("Div", bySecond, vectorGrain, ofThree(vec.DivisorGrad[float32]), ofThree(vec.DivisorGrad[float64]))
+	tuneBinary("Maximum", memoryGrain, vec.Maximum, vec.Maximum)
+	tuneChain("Maximum", byFirst, memoryGrain, ofThree(vec.MaximumGrad[float32]), ofThree(vec.MaximumGrad[float64]))
+	tuneChain("Maximum", bySecond, memoryGrain, gradOfLesser, gradOfLesser)
+	tuneBinary("Minimum", memoryGrain, vec.Minimum, vec.Minimum)
+	tuneChain("Minimum", byFirst, memoryGrain, gradOfLesser, gradOfLesser)
+	tuneChain("Minimum", bySecond, memoryGrain, ofThree(vec.MaximumGrad[float32]), ofThree(vec.MaximumGrad[float64]))
+	tune("Clamp", tuned{grain: memoryGrain, single: clamp[float32], double: clamp[float64]})
+	tuneChain("Clamp", byFirst, memoryGrain, clampGrad, clampGrad)
+	tuneUnary("Floor", memoryGrain, vec.Floor, vec.Floor)
+	tuneUnary("Ceil", memoryGrain, vec.Ceil, vec.Ceil)
+	tuneUnary("Round", memoryGrain, vec.Round, vec.Round)
+	tuneUnary("Trunc", memoryGrain, vec.Trunc, vec.Trunc)
+
+	tuneUnary("Neg", memoryGrain, vec.Neg, vec.Neg)
+	tuneChain("Neg", byFirst, memoryGrain, ofOne(vec.Neg[float32]), ofOne(vec.Neg[float64]))
+	tuneUnary("Abs", memoryGrain, vec.Abs, vec.Abs)
+	tuneGrad("Abs", memoryGrain, vec.AbsGrad, vec.AbsGrad)
+	tuneUnary("Square", memoryGrain, vec.Square, vec.Square)
+	tuneGrad("Square", memoryGrain, vec.SquareGrad, vec.SquareGrad)
+	tuneUnary("Sqrt", vectorGrain, vec.Sqrt, vec.Sqrt)
+	tuneGrad("Sqrt", vectorGrain, vec.SqrtGrad, vec.SqrtGrad)
+	tuneUnary("Rsqrt", vectorGrain, vec.Rsqrt, vec.Rsqrt)
+	tuneGrad("Rsqrt", vectorGrain, vec.RsqrtGrad, vec.RsqrtGrad)
+	tuneUnary("Reciprocal", memoryGrain, vec.Reciprocal, vec.Reciprocal)
+	tuneGrad("Reciprocal", vectorGrain, vec.ReciprocalGrad, vec.ReciprocalGrad)
+	tune("Pow", tuned{
+		grain: specialGrain, single: unlessSquare(tiers(scalar.Order{}, partialOfTwo(vec.Pow))), double: unlessSquare(tiers[float64](scalar.Order{})),
+	})
+	tuneChain("Pow", byFirst, specialGrain, unlessSquareGrad(tiers(byFirst, vec.PowGrad)), unlessSquareGrad(tiers[float64](byFirst)))
+
+	tuneUnary("Exp", vectorGrain, vec.Exp, vec.Exp)
+	tuneGrad("Exp", vectorGrain, vec.ExpGrad, vec.ExpGrad)
+	tuneUnary("Expm1", vectorGrain, vec.Expm1, vec.Expm1)
+	tuneGrad("Expm1", vectorGrain, vec.ExpGrad, vec.ExpGrad)
+	tuneUnary("Log", vectorGrain, vec.Log, vec.Log)
+	tuneGrad("Log", memoryGrain, vec.LogGrad, vec.LogGrad)
+	tuneUnary("Log1p", vectorGrain, vec.Log1p, vec.Log1p)
+	tuneGrad("Log1p", memoryGrain, vec.Log1pGrad, vec.Log1pGrad)
+	tuneUnary("Exp2", vectorGrain, vec.Exp2, nil)
+	tuneGrad("Exp2", vectorGrain, vec.Exp2Grad, nil)
+	tuneUnary("Log2", vectorGrain, vec.Log2, nil)
+	tuneGrad("Log2", memoryGrain, vec.Log2Grad, nil)
+	tuneUnary("Log10", vectorGrain, vec.Log10, nil)
+	tuneGrad("Log10", memoryGrain, vec.Log10Grad, nil)
+}
+
+func passGrad[F vec.Float](_ *scalar.Function, dst, grad, _, _ []F) { copy(dst, grad) }
+
+func gradTimesSecond[F vec.Float](_ *scalar.Function, dst, grad, _, y []F) { vec.MulGrad(dst, grad, y) }
+
+func gradOverSecond[F vec.Float](_ *scalar.Function, dst, grad, _, y []F) { vec.DivGrad(dst, grad, y) }
+
+func gradOfLesser[F vec.Float](_ *scalar.Function, dst, grad, x, y []F) {
+	vec.MaximumGrad(dst, grad, y, x)
+}
+
+func clamp[F vec.Float](f *scalar.Function, dst, x, _, _ []F) {
+	vec.Clamp(dst, x, f.Params[0], f.Params[1])
+}
+
+func clampGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {
+	vec.ClampGrad(dst, grad, x, f.Params[0], f.Params[1])
+}
+
+func allTwo[F vec.Float](exponents []F) bool {
+	if exponents[0] != 2 {
+		return false
+	}
+	greatest, nan := vec.Max(exponents)
+	least, _ := vec.Min(exponents)
+	return greatest == least && !nan
+}
+
+// unlessSquare gives a routine for Pow a short cut for the commonest exponent.
+func unlessSquare[F vec.Float](general routine[F]) routine[F] {
+	return func(f *scalar.Function, dst, x, y, _ []F) {
+		if allTwo(y) {
+			vec.Square(dst, x)
+		} else {
+			general(f, dst, x, y, nil)
+		}
+	}
+}
+
+func unlessSquareGrad[F vec.Float](general routine[F]) routine[F] {
+	return func(f *scalar.Function, dst, grad, x, y []F) {
+		if allTwo(y) {
+			vec.SquareGrad(dst, grad, x)
+		} else {
+			general(f, dst, grad, x, y)
+		}
+	}
+}

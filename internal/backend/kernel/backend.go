@@ -1,0 +1,84 @@
+package kernel
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+)
+
+// Backend is a driver with its kernels and its random stream.
+type Backend struct {
+	raw.Driver
+	// Random keys the random constructors.
+	Random random.Stream
+	// General, if set, is offered each call that no registered kernel took.
+	General func(Spec, Args) bool
+
+	host    *Backend
+	kernels table
+	places  []*raw.Place
+
+	mu        sync.Mutex
+	fallbacks map[string]int
+}
+
+// NewBackend returns a backend without kernels. What it lacks runs on host, a backend in Go's memory.
+func NewBackend(driver raw.Driver, host *Backend) *Backend {
+	b := &Backend{Driver: driver, host: host, fallbacks: map[string]int{}}
+	_, pooled := driver.(raw.HostDriver)
+	for _, device := range driver.Devices() {
+		b.places = append(b.places, &raw.Place{Driver: b, Device: device, Pooled: pooled})
+	}
+	return b
+}
+
+// Of returns the backend of a place.
+func Of(place *raw.Place) *Backend { return place.Driver.(*Backend) }
+
+// Place returns one of the backend's devices.
+func (b *Backend) Place(device raw.Device) (*raw.Place, error) {
+	for _, place := range b.places {
+		if place.Device == device {
+			return place, nil
+		}
+	}
+	return nil, fmt.Errorf("backend %q has no device %s", b.Name(), device)
+}
+
+// Host returns the CPU of a backend that computes in Go's memory.
+func (b *Backend) Host() *raw.Place { return b.places[0] }
+
+// Offers reports whether the backend has a kernel of its own for a spec.
+func (b *Backend) Offers(name string) bool { return b.kernels.find(name) != nil }
+
+// Has is Offers for a fused operation, which otherwise runs its decomposition: a no counts as a fallback.
+func (b *Backend) Has(name string) bool {
+	if !b.Offers(name) {
+		b.countFallback(name)
+		return false
+	}
+	return true
+}
+
+// Fallbacks returns how often each kernel had to be done some other way.
+func (b *Backend) Fallbacks() map[string]int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return maps.Clone(b.fallbacks)
+}
+
+func (b *Backend) countFallback(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fallbacks[name]++
+}
+
+// Run is the package's Run for a spec of unknown type, on this backend, whatever the operands' place.
+func (b *Backend) Run(spec Spec, args Args) {
+	if k := b.kernels.find(spec.Name()); k == nil || !k.run(spec, args) {
+		b.fallBack(spec, args)
+	}
+}
