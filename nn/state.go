@@ -11,6 +11,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/format/statedict"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -43,6 +44,8 @@ func State(model any) map[string]*tensor.Tensor {
 	return state
 }
 
+func init() { statedict.Variables = byName }
+
 func byName(op string, model any) map[string]*train.Variable {
 	variables := map[string]*train.Variable{}
 	for _, m := range members(model) {
@@ -54,8 +57,9 @@ func byName(op string, model any) map[string]*train.Variable {
 	return variables
 }
 
-// LoadState copies a state into a model, converting each tensor to the dtype and device that the
-// model has for it. If any name is missing, unexpected or misshapen, it lists them all and changes nothing.
+// LoadState gives a model the values of a state, converting each tensor to the dtype and device that the
+// model has for it. One that needs no converting is not copied: the model shares its memory until the
+// first update. If any name is missing, unexpected or misshapen, it lists them all and changes nothing.
 // Only BatchNorm's num_batches_tracked may be missing, since many published weights predate it.
 func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	const op = "LoadState"
@@ -64,22 +68,40 @@ func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	if problems := mismatches(variables, state); problems != "" {
 		return fault.New(op, "%s", problems)
 	}
-	copies, sources := map[*train.Variable]*raw.Tensor{}, map[*train.Variable]string{}
+	values, sources := map[*train.Variable]*raw.Tensor{}, map[*train.Variable]string{}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		v := variables[name]
 		if state[name] == nil {
 			continue
 		}
-		next := train.Copy(op, unwrap(state[name]), v.Layout().DType(), v.Layout().Place())
-		if first := copies[v]; first != nil && !bytes.Equal(kernel.OnHost(first).Bytes(), kernel.OnHost(next).Bytes()) {
+		next := storedLike(op, state[name], v.Layout())
+		if first := values[v]; first != nil && !sameBits(first, next) {
 			return fault.New(op, "%q and %q are one tensor in the model, but differ in the state", sources[v], name)
 		}
-		copies[v], sources[v] = next, name
+		values[v], sources[v] = next, name
 	}
-	for v, t := range copies {
-		v.Replace(t)
+	for v, t := range values {
+		v.ReplaceShared(t)
 	}
 	return nil
+}
+
+// storedLike returns t's elements, row-major, in the dtype and place of like, and in storage that no
+// pass recycles. That is t's own if it suits, unless it would keep much unused memory alive.
+func storedLike(op string, t *tensor.Tensor, like *raw.Tensor) *raw.Tensor {
+	source := unwrap(t).Live(op)
+	needed, held := source.Size()*source.DType().Size(), cap(source.Storage().Host)
+	if remote := source.Storage().Remote; remote != nil {
+		held = remote.Size()
+	}
+	if source.DType() == like.DType() && source.Place() == like.Place() && source.Contiguous() && held-needed <= needed/16 {
+		return unwrap(t).Detach().Raw()
+	}
+	return train.Copy(op, unwrap(t), like.DType(), like.Place())
+}
+
+func sameBits(a, b *raw.Tensor) bool {
+	return bytes.Equal(kernel.OnHost(a).Bytes(), kernel.OnHost(b).Bytes())
 }
 
 func mismatches(variables map[string]*train.Variable, state map[string]*tensor.Tensor) string {

@@ -5,7 +5,9 @@ import (
 	"sync"
 
 	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
@@ -160,18 +162,37 @@ func (o *LBFGS) size() (size int) {
 }
 
 // LoadState restores the history. On an error nothing has changed.
-func (o *LBFGS) LoadState(state map[string]*tensor.Tensor) (err error) {
+func (o *LBFGS) LoadState(state map[string]*tensor.Tensor) error {
+	_, err := o.load(state, false)
+	return err
+}
+
+func (o *LBFGS) takeOver(state map[string]*tensor.Tensor) (undo func(), err error) {
+	return o.load(state, true)
+}
+
+// load replaces the history. It copies the tensors unless they are owned.
+func (o *LBFGS) load(state map[string]*tensor.Tensor, owned bool) (undo func(), err error) {
 	defer fault.Recover(&err)
 	steps, changes := state["steps"], state["changes"]
 	if len(state) != 2 || steps == nil || changes == nil || steps.Rank() != 2 || steps.Dim(1) != o.size() || !slices.Equal(steps.Shape(), changes.Shape()) {
-		return fault.New("LoadState", `L-BFGS needs just "steps" and "changes": matrices of one shape, with %d columns`, o.size())
+		return nil, fault.New("LoadState", `L-BFGS needs just "steps" and "changes": matrices of one shape, with %d columns`, o.size())
 	}
 	rows := func(t *tensor.Tensor) [][]float64 {
-		return slices.Collect(slices.Chunk(tensor.Values[float64](t), max(o.size(), 1)))
+		var values []float64
+		if owned && t.DType() == tensor.Float64 {
+			values = raw.Data[float64](kernel.OnHost((*engine.Value)(t).Raw()))
+		} else {
+			values = tensor.Values[float64](t)
+		}
+		return slices.Collect(slices.Chunk(values, max(o.size(), 1)))
 	}
 	history := minimize.History{Capacity: o.settings.history, Steps: rows(steps), Changes: rows(changes)}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.history = history
-	return nil
+	swap := func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.history, history = history, o.history
+	}
+	swap()
+	return swap, nil
 }

@@ -56,7 +56,26 @@ func (o *optimizer) State() map[string]*tensor.Tensor {
 
 // LoadState copies in a State, converted to each parameter's dtype and device. If any entry is
 // missing, unexpected, misshapen or invalid, it lists them all and changes nothing.
-func (o *optimizer) LoadState(state map[string]*tensor.Tensor) (err error) {
+func (o *optimizer) LoadState(state map[string]*tensor.Tensor) error {
+	_, err := o.load(state, false)
+	return err
+}
+
+func init() {
+	statedict.RegisterTakeover(func(o *SGD) statedict.Takeover { return o.takeOver })
+	statedict.RegisterTakeover(func(o *Adam) statedict.Takeover { return o.takeOver })
+	statedict.RegisterTakeover(func(o *AdamW) statedict.Takeover { return o.takeOver })
+	statedict.RegisterTakeover(func(o *RMSProp) statedict.Takeover { return o.takeOver })
+	statedict.RegisterTakeover(func(o *Adagrad) statedict.Takeover { return o.takeOver })
+	statedict.RegisterTakeover(func(o *LBFGS) statedict.Takeover { return o.takeOver })
+}
+
+func (o *optimizer) takeOver(state map[string]*tensor.Tensor) (undo func(), err error) {
+	return o.load(state, true)
+}
+
+// load replaces the state. Steps write to it in place, so it copies the tensors unless they are owned.
+func (o *optimizer) load(state map[string]*tensor.Tensor, owned bool) (undo func(), err error) {
 	defer fault.Recover(&err)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -74,17 +93,26 @@ func (o *optimizer) LoadState(state map[string]*tensor.Tensor) (err error) {
 	}
 	slots := slices.Clone(o.slots)
 	for i, v := range o.variables {
-		slots[i] = o.readSlot(r, strconv.Itoa(i)+".", slots[i].group, v.Layout(), pending > 0)
+		slots[i] = o.readSlot(r, strconv.Itoa(i)+".", slots[i].group, v.Layout(), pending > 0, owned)
 	}
 	if err := r.Err(); err != nil {
-		return fault.New("LoadState", "%w", err)
+		return nil, fault.New("LoadState", "%w", err)
 	}
-	o.rate, o.pending, o.slots = rate, pending, slots
-	o.reschedule()
-	return nil
+	swap := func() {
+		o.rate, rate = rate, o.rate
+		o.pending, pending = pending, o.pending
+		o.slots, slots = slots, o.slots
+		o.reschedule()
+	}
+	swap()
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		swap()
+	}, nil
 }
 
-func (o *optimizer) readSlot(r *statedict.Reader, prefix string, g *group, weights *raw.Tensor, accumulating bool) slot {
+func (o *optimizer) readSlot(r *statedict.Reader, prefix string, g *group, weights *raw.Tensor, accumulating, owned bool) slot {
 	read := func(name string) *raw.Tensor {
 		t := r.Tensor(prefix+name, weights.Shape()...)
 		if t == nil {
@@ -93,7 +121,11 @@ func (o *optimizer) readSlot(r *statedict.Reader, prefix string, g *group, weigh
 		if !t.DType().IsFloat() {
 			r.Refuse(prefix+name, "is %s, not a float", t.DType())
 		}
-		return train.Copy("LoadState", (*engine.Value)(t), ops.ComputeType(weights.DType()), weights.Place())
+		value, dtype := (*engine.Value)(t), ops.ComputeType(weights.DType())
+		if owned && value.DType() == dtype && value.Place() == weights.Place() {
+			return value.Raw()
+		}
+		return train.Copy("LoadState", value, dtype, weights.Place())
 	}
 	s := slot{group: g, steps: r.Count(prefix+"step", maxCount)}
 	names, used := o.rule.moments(&g.scheduled)

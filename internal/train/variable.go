@@ -85,6 +85,16 @@ func (v *Variable) Replace(t *raw.Tensor) {
 	v.current = &version{tensor: t}
 }
 
+// ReplaceShared makes t, a permanent row-major tensor that others may hold too, the value. They
+// count as a reader, so the first update makes a new version.
+func (v *Variable) ReplaceShared(t *raw.Tensor) {
+	shared := &version{tensor: t}
+	shared.readers.Add(1)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.current = shared
+}
+
 // Update has step write the next value from the present one. The two may be the same tensor.
 func (v *Variable) Update(step func(next, present *raw.Tensor)) {
 	v.lock()

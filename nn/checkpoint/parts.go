@@ -12,6 +12,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/registry"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/format/statedict"
+	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -42,13 +43,13 @@ func partNames(rest []Stateful) ([]string, error) {
 	return names, nil
 }
 
-// modelState refuses a model with nothing in it, which would be saved or loaded in vain.
-func modelState(model any) (state, error) {
-	s := nn.State(model)
-	if len(s) == 0 {
+// modelVariables refuses a model with nothing in it, which would be saved or loaded in vain.
+func modelVariables(model any) (map[string]*train.Variable, error) {
+	variables := statedict.Variables("State", model)
+	if len(variables) == 0 {
 		return nil, fmt.Errorf("the model, a %T, has no parameters or buffers in exported fields; pass nil for no model", model)
 	}
-	return s, nil
+	return variables, nil
 }
 
 func capture(model any, rest []Stateful) (c contents, err error) {
@@ -59,9 +60,10 @@ func capture(model any, rest []Stateful) (c contents, err error) {
 	}
 	c = contents{randomPart: {}}
 	if model != nil {
-		if c[modelPart], err = modelState(model); err != nil {
+		if _, err := modelVariables(model); err != nil {
 			return nil, err
 		}
+		c[modelPart] = nn.State(model)
 	}
 	for i, value := range rest {
 		c[names[i]] = value.State()
@@ -76,7 +78,7 @@ func capture(model any, rest []Stateful) (c contents, err error) {
 // restore loads everything or nothing. Only a Stateful can judge its state, so those come first
 // and are put back on a failure. The model, which other goroutines may be serving, changes last.
 func (c contents) restore(model any, rest []Stateful) (err error) {
-	var undo []func() error
+	var undo undoLog
 	done := false
 	defer func() {
 		for i := len(undo) - 1; i >= 0 && !done; i-- {
@@ -93,9 +95,8 @@ func (c contents) restore(model any, rest []Stateful) (err error) {
 		return err
 	}
 	for i, value := range rest {
-		previous := maps.Clone(value.State())
-		undo = append(undo, func() error { return putBack(names[i], value, previous) })
-		if failure := value.LoadState(c[names[i]]); failure != nil {
+		failure := undo.load(names[i], value, c[names[i]])
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", names[i], failure))
 		}
 	}
@@ -115,6 +116,28 @@ func (c contents) restore(model any, rest []Stateful) (err error) {
 	return nil
 }
 
+// undoLog holds the calls that reverse the loading so far, oldest first.
+type undoLog []func() error
+
+// load gives a value its state. The library's optimizers take the tensors over, which saves a copy
+// of the new state and one of the old.
+func (l *undoLog) load(name string, value Stateful, saved state) error {
+	takeOver := statedict.TakeoverOf(value)
+	if takeOver == nil {
+		previous := maps.Clone(value.State())
+		*l = append(*l, func() error { return putBack(name, value, previous) })
+		return value.LoadState(saved)
+	}
+	undo, err := takeOver(saved)
+	if err == nil {
+		*l = append(*l, func() error {
+			undo()
+			return nil
+		})
+	}
+	return err
+}
+
 // putBack also covers a value that failed halfway, against its contract.
 func putBack(name string, value Stateful, previous state) error {
 	if err := value.LoadState(previous); err != nil && !maps.EqualFunc(previous, value.State(), sameTensor) {
@@ -132,13 +155,13 @@ func (c contents) checkModel(model any) error {
 	if model == nil {
 		return nil
 	}
-	wanted, err := modelState(model)
+	wanted, err := modelVariables(model)
 	if err != nil {
 		return err
 	}
 	r := statedict.NewReader(c[modelPart])
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		r.Tensor(name, wanted[name].Shape()...)
+		r.Tensor(name, wanted[name].Layout().Shape()...)
 	}
 	if err := r.Err(); err != nil {
 		return fmt.Errorf("%s: %w", modelPart, err)

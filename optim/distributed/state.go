@@ -10,10 +10,15 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/backend/registry"
 	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/format/statedict"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
 	"github.com/adjoint-go/adjoint/optim/distributed/internal/mpi"
 )
+
+func init() {
+	statedict.RegisterTakeover(func(o *Optimizer) statedict.Takeover { return statedict.TakeoverOf(o.local) })
+}
 
 // Save has rank 0 write a checkpoint as checkpoint.Save does, and returns when it is on the disk.
 // The file does not depend on the number of ranks.
