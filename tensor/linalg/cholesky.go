@@ -43,7 +43,7 @@ func Cholesky(a *tensor.Tensor) *tensor.Tensor {
 // onlyRoundingKeepsPositive catches the singular matrices whose last pivots happen to round upward.
 // It estimates the condition number of a scaled to a unit diagonal, given its factor l, and overwrites a.
 func onlyRoundingKeepsPositive(n int, a, l []float64) bool {
-	scales := make([]float64, n)
+	scales, scaled := make([]float64, n), make([]float64, n*n)
 	for i := range scales {
 		scales[i] = 1 / math.Sqrt(a[i*n+i])
 	}
@@ -51,10 +51,14 @@ func onlyRoundingKeepsPositive(n int, a, l []float64) bool {
 	for i, scale := range scales {
 		norm = max(norm, scale*absoluteDot(a[i*n:], scales))
 		for j := range i + 1 {
-			a[i*n+j] = scale * l[i*n+j]
+			scaled[i*n+j] = scale * l[i*n+j]
 		}
 	}
-	return routines.Dpocon(blas.Lower, n, a, n, norm, make([]float64, 3*n), make([]int, n)) < epsilon
+	if routines.Dpocon(blas.Lower, n, scaled, n, norm, make([]float64, 3*n), make([]int, n)) >= epsilon {
+		return false
+	}
+	_, ok := factorLU(n, a).solvable()
+	return !ok
 }
 
 // mirrorLower returns the symmetric matrix that has a's lower triangle.

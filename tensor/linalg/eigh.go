@@ -9,58 +9,73 @@ import (
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
-var errRepeatedEigenvalue = errors.New("has a repeated eigenvalue, whose eigenvectors have no derivative")
+var errRepeatedEigenvalue = errors.New("has a repeated eigenvalue, whose eigenvectors have no derivative, and the result depends on the tie")
 
 // Eigh returns the eigenvalues of a symmetric matrix, ascending, and its orthonormal eigenvectors as
 // the columns of a matrix. The sign of each vector is arbitrary.
 //
 // Both triangles must be filled in: it decomposes (a+aᵀ)/2, so the gradient is symmetric.
 //
-// First derivatives of the values are always finite. The vectors of a repeated value have none:
-// a gradient through them is an error, and their tangents are NaN. So it is with all higher
-// derivatives at such a matrix.
+// Values count as tied if a's dtype cannot tell them apart, and then the choice of their vectors is
+// arbitrary too. First derivatives of the values are always finite. Reverse mode is exact, to any
+// order, for a function that does not depend on a tie, such as the projector on the tied vectors. It
+// refuses the others, among them a matrix function v·diag(f(values))·vᵀ. Forward mode cannot tell
+// which is coming, so there the tangents of tied vectors are NaN.
 func Eigh(a *tensor.Tensor) (values, vectors *tensor.Tensor) {
 	a, dtype := squares("Eigh", a)
-	n := a.Dim(-1)
+	n, rules := a.Dim(-1), eighRules{precisionOf(dtype)}
+	differentiated := tracked(a)
 	op := operation{
-		name: "Eigh", shapes: [][]int{{n}, {n, n}}, finiteOnly: true,
+		name: "Eigh", shapes: [][]int{{n}, {n, n}, {n, n}, {n}, {n, n}}, finiteOnly: true,
 		compute: func(in, out [][]float64) error {
+			w, v, blocks, groups, plain := out[0], out[1], out[2], out[3], out[4]
 			exponent, converged := normalize(in[0]), false
-			copy(out[1], in[0])
+			copy(v, in[0])
 			withWorkspace(func(work []float64, size int) {
-				converged = routines.Dsyev(lapack.EVCompute, blas.Lower, n, out[1], n, out[0], work, size)
+				converged = routines.Dsyev(lapack.EVCompute, blas.Lower, n, v, n, w, work, size)
 			})
 			if !converged {
 				return errNoConvergence
 			}
-			shift(out[0], exponent)
+			rules.groupTies(groups, w, n)
+			shift(w, exponent)
+			fillDiagonal(blocks, w)
+			copy(plain, v)
+			if differentiated {
+				vectorSet{v, n, n, 1}.turnTied(groups)
+			}
 			return nil
 		},
-		backward: eighBackward, tangent: eighTangent,
+		backward: rules.backward, tangent: rules.tangent,
 	}
 	out := op.apply(symmetricPart(a))
 	return out[0].Cast(dtype), out[1].Cast(dtype)
 }
 
-func eighBackward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
-	w, v := out[0], out[1]
+type eighRules struct{ precision }
+
+func (r eighRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
+	w, v, blocks, groups, plain := out[0], out[1], out[2], out[3], out[4]
 	if v.NumElements() == 0 {
 		return list(nil)
 	}
-	middle := orZeros(g[0], w).DiagEmbed()
-	if g[1] != nil {
-		s := spectrumOf(w, v.Dim(-1))
-		refuseColumns("Eigh", in[0], g[1], s.repeated, errRepeatedEigenvalue)
-		middle = middle.Add(s.divide(minusTranspose(transposed(v).MatMul(g[1])).MulScalar(0.5), s.gaps))
+	if g[1] == nil && g[2] == nil {
+		v = forValues(v, plain)
+		return list(v.Mul(g[0].Unsqueeze(-2)).MatMul(transposed(v)))
 	}
-	return list(v.MatMul(middle).MatMul(transposed(v)))
+	s, gv := r.spectrumOf(w, blocks, groups), orZeros(g[1], v)
+	p := s.pullbackOf(in[0], v, v, lengthsOf(gv), g[0], g[2])
+	turns, unknown := p.turns(skewPart(transposed(v).MatMul(gv)), -1, s.tied)
+	refuseWhere("Eigh", in[0], unknown, errRepeatedEigenvalue)
+	return list(v.MatMul(turns.Add(p.middle())).MatMul(transposed(v)))
 }
 
-func eighTangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Tensor {
-	w, v := out[0], out[1]
+func (r eighRules) tangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Tensor {
+	w, v, blocks, groups, plain := out[0], out[1], out[2], out[3], out[4]
 	if v.NumElements() == 0 {
-		return list(nil, nil)
+		return make([]*tensor.Tensor, len(out))
 	}
-	s, rotated := spectrumOf(w, v.Dim(-1)), transposed(v).MatMul(t).MatMul(v)
-	return list(rotated.Diagonal(0), undefinedColumns(v.MatMul(s.divide(rotated, s.gaps)), s.repeated))
+	s, rotated, basis := r.spectrumOf(w, blocks, groups), transposed(v).MatMul(t).MatMul(v), forValues(v, plain)
+	dv := undefinedColumns(v.MatMul(sylvester(blocks, rotated, -1, s.tied)), s.unsteady())
+	return list(t.MatMul(basis).Mul(basis).Sum(-2), dv, s.withinGroups(rotated), nil, nil)
 }

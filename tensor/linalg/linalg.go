@@ -61,7 +61,7 @@ func symmetricPart(a *tensor.Tensor) *tensor.Tensor {
 	return half.Add(transposed(half))
 }
 
-func minusTranspose(a *tensor.Tensor) *tensor.Tensor { return a.Sub(transposed(a)) }
+func skewPart(a *tensor.Tensor) *tensor.Tensor { return a.Sub(transposed(a)).MulScalar(0.5) }
 
 func identityLike(a *tensor.Tensor) *tensor.Tensor {
 	return a.Spec().Eye(a.Dim(-1)).Expand(a.Shape()...)
@@ -71,6 +71,9 @@ func identityLike(a *tensor.Tensor) *tensor.Tensor {
 func constant(x *tensor.Tensor) *tensor.Tensor {
 	return (*tensor.Tensor)((*engine.Value)(x).Constant())
 }
+
+// tracked reports whether x, which may be nil, is being differentiated.
+func tracked(x *tensor.Tensor) bool { return engine.Tracked((*engine.Value)(x)) }
 
 // plus adds two derivatives, of which nil is zero.
 func plus(a, b *tensor.Tensor) *tensor.Tensor {

@@ -121,7 +121,7 @@ func (p pseudoinverse) backward(in, out, g []*tensor.Tensor, needed []bool) []*t
 	if !needed[0] {
 		return list(nil, gb)
 	}
-	refuseWhere("Lstsq", a, out[1].LtScalar(float64(a.Dim(-1))), errDeficient)
+	refuseWhere("Lstsq", a, reached(perMatrix(out[1].LtScalar(float64(a.Dim(-1)))), g[0]), errDeficient)
 	if p.transpose {
 		multipliers, _ := flipped.times(a, x)
 		unreachable := g[0].Sub(a.MatMul(gb))

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/lapack"
+
+	"github.com/adjoint-go/adjoint/internal/scalar/dd"
 )
 
 // lu is the LU factorization of a square matrix whose rows and columns were first brought to one
@@ -14,17 +16,17 @@ type lu struct {
 	n             int
 	factors       []float64
 	pivots        []int
-	rows, columns []int   // the exponents that were divided out
-	norm          float64 // of the scaled matrix
+	rows, columns []int     // the exponents that were divided out
+	scaled        []float64 // the matrix that was factored
 	zeroPivot     bool
 }
 
 // factorLU overwrites a.
 func factorLU(n int, a []float64) lu {
-	f := lu{n: n, factors: a, pivots: make([]int, n)}
+	f := lu{n: n, scaled: a, pivots: make([]int, n)}
 	f.rows, f.columns = equilibrate(n, a)
-	f.norm = routines.Dlange(lapack.MaxRowSum, n, n, a, n, nil)
-	f.zeroPivot = !routines.Dgetrf(n, n, a, n, f.pivots)
+	f.factors = slices.Clone(a)
+	f.zeroPivot = !routines.Dgetrf(n, n, f.factors, n, f.pivots)
 	return f
 }
 
@@ -50,6 +52,11 @@ func scaleColumns(a []float64, rows []int) (columns []int) {
 			}
 		}
 	}
+	for j, exponent := range columns {
+		if exponent == belowAll {
+			columns[j] = 0
+		}
+	}
 	for i, row := range rows {
 		for j, v := range a[i*n:][:n] {
 			a[i*n+j] = math.Ldexp(v, -row-columns[j])
@@ -58,22 +65,96 @@ func scaleColumns(a []float64, rows []int) (columns []int) {
 	return columns
 }
 
-// singular reports whether the factorization's own rounding errors could account for all that
-// keeps the matrix regular.
-func (f lu) singular() bool {
+// refined returns the factorization as computed with twice the digits, and then rounded.
+func (f lu) refined() lu {
+	n, a := f.n, make([]dd.Float, len(f.scaled))
+	for i, v := range f.scaled {
+		a[i] = dd.From(v)
+	}
+	f.factors, f.pivots, f.zeroPivot = make([]float64, n*n), make([]int, n), false
+	for k := range n {
+		best := k
+		for i := k + 1; i < n; i++ {
+			if math.Abs(a[i*n+k].Hi) > math.Abs(a[best*n+k].Hi) {
+				best = i
+			}
+		}
+		f.pivots[k] = best
+		for j := range n {
+			a[k*n+j], a[best*n+j] = a[best*n+j], a[k*n+j]
+		}
+		if f.zeroPivot = a[k*n+k].Hi == 0; f.zeroPivot {
+			return f
+		}
+		for i := k + 1; i < n; i++ {
+			ratio := a[i*n+k].Div(a[k*n+k])
+			a[i*n+k] = ratio
+			for j := k + 1; j < n; j++ {
+				a[i*n+j] = a[i*n+j].Sub(ratio.Mul(a[k*n+j]))
+			}
+		}
+	}
+	for i, v := range a {
+		f.factors[i] = v.Hi
+	}
+	return f
+}
+
+// refinedEpsilon is epsilon for a refined factorization, with a margin.
+const refinedEpsilon = 0x1p-100
+
+// doubtful reports whether the factorization's own rounding errors, of a relative size, could
+// account for all that keeps the matrix regular.
+func (f lu) doubtful(rounding float64) bool {
 	if f.zeroPivot {
 		return true
 	}
 	n := f.n
-	reciprocal := routines.Dgecon(lapack.MaxRowSum, n, f.factors, n, f.norm, make([]float64, 4*n), make([]int, n))
-	return reciprocal < epsilon && !f.regularUnderSomeScaling()
+	norm := routines.Dlange(lapack.MaxRowSum, n, n, f.scaled, n, nil)
+	reciprocal := routines.Dgecon(lapack.MaxRowSum, n, f.factors, n, norm, make([]float64, 4*n), make([]int, n))
+	return reciprocal < rounding && !f.conditionedUnderSomeScaling(1/rounding)
 }
 
-// regularUnderSomeScaling tests the least condition number that any scaling gives, which is the
+// reliable returns the factorization, refined if it must be, and whether the matrix is regular.
+func (f lu) reliable() (_ lu, regular bool) {
+	if !f.doubtful(epsilon) {
+		return f, true
+	}
+	f = f.refined()
+	return f, !f.doubtful(refinedEpsilon)
+}
+
+// solvable is stricter than reliable. A singular matrix whose elements were rounded is regular, but
+// its solutions are noise, so it is turned down.
+func (f lu) solvable() (_ lu, ok bool) {
+	if !f.doubtful(epsilon) {
+		return f, true
+	}
+	fine := f.refined()
+	if f.zeroPivot || fine.doubtful(refinedEpsilon) {
+		return f, false
+	}
+	// The determinant must stand up to the rounding errors of the elements, and to those of elimination.
+	n, inverse, sensitivity := f.n, fine.inverse(fine.pivots), 0.0
+	for k, v := range f.scaled {
+		sensitivity = math.Hypot(sensitivity, v*inverse[k%n*n+k/n])
+	}
+	rough, roughExponent := f.pivotProduct()
+	exact, exactExponent := fine.pivotProduct()
+	return fine, sensitivity*epsilon < 0.75 && math.Abs(math.Ldexp(rough/exact, roughExponent-exactExponent)-1) < 1.0/16
+}
+
+// inverse returns that of the scaled matrix, given the row swaps to undo.
+func (f lu) inverse(pivots []int) []float64 {
+	inverse := slices.Clone(f.factors)
+	withWorkspace(func(work []float64, size int) { routines.Dgetri(f.n, inverse, f.n, pivots, work, size) })
+	return inverse
+}
+
+// conditionedUnderSomeScaling tests the least condition number that any scaling gives, which is the
 // spectral radius of |(LU)⁻¹||L||U| (Bauer, 1963). Each step of the power method bounds it from above.
-func (f lu) regularUnderSomeScaling() bool {
-	n, inverse := f.n, slices.Clone(f.factors)
-	withWorkspace(func(work []float64, size int) { routines.Dgetri(n, inverse, n, countTo(n), work, size) })
+func (f lu) conditionedUnderSomeScaling(limit float64) bool {
+	n, inverse := f.n, f.inverse(countTo(f.n))
 	x, y, z := slices.Repeat([]float64{1}, n), make([]float64, n), make([]float64, n)
 	for range n + 2 {
 		for i := range n {
@@ -87,7 +168,7 @@ func (f lu) regularUnderSomeScaling() bool {
 			next := absoluteDot(inverse[i*n:], z)
 			bound, x[i] = max(bound, next/x[i]), next
 		}
-		if bound < 1/epsilon {
+		if bound < limit {
 			return true
 		}
 		normalize(x)
@@ -121,9 +202,14 @@ func (f lu) solve(b []float64) {
 
 // determinant returns fraction·2^exponent, so that no partial product overflows.
 func (f lu) determinant() (fraction float64, exponent int) {
-	if f.singular() {
+	f, regular := f.reliable()
+	if !regular {
 		return 0, 0
 	}
+	return f.pivotProduct()
+}
+
+func (f lu) pivotProduct() (fraction float64, exponent int) {
 	fraction = 1
 	for i, pivot := range f.pivots {
 		var carry int

@@ -11,7 +11,8 @@ var errDependentColumns = errors.New("has linearly dependent leading columns, so
 // QR returns the reduced factorization a = q·r of an m×n matrix. With k = min(m, n), q is m×k with
 // orthonormal columns and r is k×n and upper triangular; its diagonal may be negative.
 //
-// Any matrix has the factors, but differentiating them is an error unless its first k columns are independent.
+// Any matrix has the factors. But from the first column that depends on those before it, to the
+// precision of a's dtype, differentiating the columns of q and the rows of r is an error.
 func QR(a *tensor.Tensor) (q, r *tensor.Tensor) {
 	a, dtype := matrices("QR", a)
 	m, n := a.Dim(-2), a.Dim(-1)
@@ -32,27 +33,34 @@ func QR(a *tensor.Tensor) (q, r *tensor.Tensor) {
 			withWorkspace(func(work []float64, size int) { routines.Dorgqr(m, k, k, q, k, tau, work, size) })
 			return nil
 		},
-		backward: qrBackward,
+		backward: qrRules{precisionOf(dtype)}.backward,
 	}
 	out := op.apply(a)
 	return out[0].Cast(dtype), out[1].Cast(dtype)
 }
 
-func qrBackward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
+type qrRules struct{ precision }
+
+func (p qrRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
 	a, q := in[0], out[0]
 	if a.NumElements() == 0 {
 		return list(nil)
 	}
-	// The first k columns decide q; those of a wide matrix that follow are only multiplied by qᵀ.
 	k := q.Dim(-1)
-	rest := a.Dim(-1) - k
-	r, gr := out[1].Narrow(-1, 0, k), orZeros(g[1], out[1]).Triu(0).Split(-1, k, rest)
+	r, gr := out[1].Narrow(-1, 0, k), orZeros(g[1], out[1]).Triu(0)
 	sizes := constant(r).Abs()
-	noise := sizes.Sum(-2).MulScalar(float64(a.Dim(-2)) * epsilon)
-	refuseWhere("QR", a, sizes.Diagonal(0).Le(noise), errDependentColumns)
+	noise := sizes.Sum(-2).MulScalar(float64(a.Dim(-2)) * epsilon).Add(sizes.Max(-2).MulScalar(2 * p.spacing))
+	arbitrary := sizes.Diagonal(0).Le(noise).Cast(tensor.Int64).CumSum(-1).GtScalar(0)
+	refuseColumns("QR", a, g[0], arbitrary, errDependentColumns)
+	refuseColumns("QR", a, transposed(gr), arbitrary, errDependentColumns)
 
-	gq := plus(g[0], a.Narrow(-1, k, rest).MatMul(transposed(gr[1])))
-	middle := mirrorLower(r.MatMul(transposed(gr[0])).Sub(transposed(gq).MatMul(q)))
-	leading := triangular{"QR", true}.solve(r, transposed(gq.Add(q.MatMul(middle))))
-	return list(tensor.Concat(-1, transposed(leading), q.MatMul(gr[1])))
+	// The independent leading columns decide q; those that follow are only multiplied by qᵀ.
+	rest := a.Dim(-1) - k
+	parts, skipped := gr.Split(-1, k, rest), arbitrary.Unsqueeze(-2)
+	leading, following := parts[0].MaskedFill(skipped, 0), tensor.Concat(-1, parts[0].MaskedFill(skipped.Not(), 0), parts[1])
+	r = tensor.Where(skipped, identityLike(r), r)
+	gq := plus(g[0], a.MatMul(transposed(following)))
+	middle := mirrorLower(r.MatMul(transposed(leading)).Sub(transposed(gq).MatMul(q)))
+	ga := transposed(triangular{"QR", true}.solve(r, transposed(gq.Add(q.MatMul(middle)))))
+	return list(ga.PadValue(-1, 0, rest, 0).Add(q.MatMul(following)))
 }

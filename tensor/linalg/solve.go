@@ -15,8 +15,8 @@ var errSingular = errors.New("is singular to working precision")
 // Solve returns the x for which a·x = b. The right-hand side b is a matrix, or a batch of them,
 // unless it has rank 1 or the shape of a without its last dim: then it holds vectors.
 //
-// It refuses a matrix that is singular, or so nearly that float64 cannot tell. Rows or columns of
-// very different sizes do not make it so.
+// It refuses a matrix that is singular, or so nearly that rounding to float64 could account for the
+// difference. Rows or columns of very different sizes do not make it so.
 func Solve(a, b *tensor.Tensor) *tensor.Tensor {
 	a, dtype := squares("Solve", a)
 	x := solveSystem("Solve", a, b, holdsVectors(a, b), general{name: "Solve"}.solve)
@@ -36,14 +36,26 @@ type general struct {
 	regular bool // known already: a derivative must not refuse a matrix whose value was accepted
 }
 
+func (s general) factor(n int, a []float64) (lu, error) {
+	if s.regular {
+		f, _ := factorLU(n, a).reliable()
+		return f, nil
+	}
+	f, ok := factorLU(n, a).solvable()
+	if !ok {
+		return f, errSingular
+	}
+	return f, nil
+}
+
 func (s general) solve(a, b *tensor.Tensor) *tensor.Tensor {
 	n := a.Dim(-1)
 	op := operation{
 		name: s.name, shapes: [][]int{{n, b.Dim(-1)}},
 		compute: func(in, out [][]float64) error {
-			f := factorLU(n, in[0])
-			if !s.regular && f.singular() {
-				return errSingular
+			f, err := s.factor(n, in[0])
+			if err != nil {
+				return err
 			}
 			copy(out[0], in[1])
 			f.solve(out[0])

@@ -8,23 +8,44 @@ import (
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
-var errDegenerateSingularValue = errors.New("has a repeated or zero singular value, whose vectors have no derivative")
+var errDegenerateSingularValue = errors.New("has a repeated or zero singular value, whose vectors have no derivative, and the result depends on the tie")
 
 // SVD returns the reduced decomposition a = u·diag(s)·vt of an m×n matrix. With k = min(m, n), u is
 // m×k with orthonormal columns, s holds k values, descending, and vt is k×n with orthonormal rows.
 // The sign of each pair of vectors is arbitrary.
 //
-// First derivatives of the values are always finite. The vectors of a repeated value have none,
-// nor has the vector of a zero value in u (in vt, for a wide matrix): a gradient through them is an
-// error, and their tangents are NaN. So it is with all higher derivatives at such a matrix.
+// Ties are treated as in [Eigh]: u·vt has all its derivatives in reverse mode at an orthogonal matrix,
+// and u·diag(s)·vt is refused there. The vector of a zero value in u (in vt, for a wide matrix) has no
+// derivative either: a gradient through it is an error, and its tangent is NaN. So it is with all
+// higher derivatives at such a matrix.
 func SVD(a *tensor.Tensor) (u, s, vt *tensor.Tensor) {
 	a, dtype := matrices("SVD", a)
-	m, n := a.Dim(-2), a.Dim(-1)
-	k := min(m, n)
+	m, n, rules := a.Dim(-2), a.Dim(-1), svdRules{precisionOf(dtype)}
+	k, differentiated := min(m, n), tracked(a)
 	op := operation{
-		name: "SVD", shapes: [][]int{{m, k}, {k}, {k, n}}, finiteOnly: true,
-		compute:  func(in, out [][]float64) error { return decompose(m, n, in[0], out[0], out[1], out[2]) },
-		backward: svdBackward, tangent: svdTangent,
+		name: "SVD", shapes: [][]int{{m, k}, {k}, {k, n}, {k, k}, {k}, {m, k}, {k, n}}, finiteOnly: true,
+		compute: func(in, out [][]float64) error {
+			u, s, vt, blocks, groups, plainU, plainVt := out[0], out[1], out[2], out[3], out[4], out[5], out[6]
+			if err := decompose(m, n, in[0], u, s, vt); err != nil {
+				return err
+			}
+			rules.groupTies(groups, s, max(m, n))
+			groupZeros(groups, s, max(m, n))
+			fillDiagonal(blocks, s)
+			copy(plainU, u)
+			copy(plainVt, vt)
+			if differentiated {
+				long, short := vectorSet{u, m, k, 1}, vectorSet{vt, n, 1, n}
+				if m < n {
+					long, short = short, long
+				}
+				long.turnTied(groups)
+				short.turnTied(groups)
+				long.turnZeros(groups)
+			}
+			return nil
+		},
+		backward: rules.backward, tangent: rules.tangent,
 	}
 	out := op.apply(a)
 	return out[0].Cast(dtype), out[1].Cast(dtype), out[2].Cast(dtype)
@@ -43,78 +64,103 @@ func decompose(m, n int, a, u, s, vt []float64) error {
 	return nil
 }
 
+type svdRules struct{ precision }
+
 // tallSVD is the decomposition of a matrix, or of its transpose if it is wide, so that v is square.
 type tallSVD struct {
 	spectrum
-	wide       bool
-	u, s, v    *tensor.Tensor
-	sums       *tensor.Tensor // of each pair of values
-	degenerate *tensor.Tensor // marks the values that are repeated or zero
+	wide, square bool
+	u, v         *tensor.Tensor
+	zero         *tensor.Tensor // marks the values that are zero
 }
 
-func tallSVDOf(out []*tensor.Tensor) tallSVD {
-	d := tallSVD{wide: out[0].Dim(-2) < out[2].Dim(-1), u: out[0], s: out[1], v: transposed(out[2])}
+func (r svdRules) tallSVDOf(out []*tensor.Tensor) tallSVD {
+	u, s, vt, blocks, groups := out[0], out[1], out[2], out[3], out[4]
+	d := tallSVD{
+		spectrum: r.spectrumOf(s, blocks, groups), zero: groups.EqScalar(zeroGroup),
+		wide: u.Dim(-2) < vt.Dim(-1), square: u.Dim(-2) == vt.Dim(-1), u: u, v: transposed(vt),
+	}
 	if d.wide {
 		d.u, d.v = d.v, d.u
 	}
-	d.spectrum = spectrumOf(d.s, d.u.Dim(-2))
-	d.sums = d.s.Unsqueeze(-2).Add(d.s.Unsqueeze(-1))
-	d.degenerate = d.repeated.Or(d.s.Le(d.noise))
 	return d
+}
+
+// valueVectors returns the u and vt from which to differentiate the values alone.
+func valueVectors(out []*tensor.Tensor) (u, vt *tensor.Tensor) {
+	return forValues(out[0], out[5]), forValues(out[2], out[6])
+}
+
+func bothMarked(marked *tensor.Tensor) *tensor.Tensor {
+	return marked.Unsqueeze(-2).And(marked.Unsqueeze(-1))
 }
 
 // beyondU returns the part of x that is orthogonal to u, with each column divided by its value.
 // It is nil for a square matrix.
 func (d tallSVD) beyondU(x *tensor.Tensor) *tensor.Tensor {
-	if d.u.Dim(-2) == d.u.Dim(-1) {
+	if d.square {
 		return nil
 	}
-	return x.Sub(d.u.MatMul(transposed(d.u).MatMul(x))).Div(d.s.MaskedFill(d.degenerate, 1).Unsqueeze(-2))
+	inverse := sylvester(d.blocks, identityLike(d.blocks), 0, d.zero.Unsqueeze(-2))
+	return x.Sub(d.u.MatMul(transposed(d.u).MatMul(x))).MatMul(inverse)
 }
 
-func svdBackward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
+func (r svdRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
 	if in[0].NumElements() == 0 {
 		return list(nil)
 	}
-	if g[0] == nil && g[2] == nil {
-		return list(out[0].Mul(g[1].Unsqueeze(-2)).MatMul(out[2]))
+	if g[0] == nil && g[2] == nil && g[3] == nil {
+		u, vt := valueVectors(out)
+		return list(u.Mul(g[1].Unsqueeze(-2)).MatMul(vt))
 	}
-	d, gu, gv := tallSVDOf(out), g[0], g[2]
+	d, a, gu, gv := r.tallSVDOf(out), in[0], g[0], g[2]
 	if gv != nil {
 		gv = transposed(gv)
 	}
 	if d.wide {
-		gu, gv = gv, gu
+		a, gu, gv = transposed(a), gv, gu
 	}
-	refuseColumns("SVD", in[0], gu, d.degenerate, errDegenerateSingularValue)
-	refuseColumns("SVD", in[0], gv, d.repeated, errDegenerateSingularValue)
+	// The left vectors of zero values can turn apart from the right ones, among themselves or out of u.
+	// That of a square matrix's only zero cannot, but its sign jumps.
+	loose, jumping := d.zero, d.zero
+	if d.square {
+		loose, jumping = d.zero.And(d.repeated()), d.zero.And(d.repeated().Not())
+	}
+	refuseColumns("SVD", in[0], gu, jumping, errDegenerateSingularValue)
+	refuseColumns("SVD", in[0], g[3], d.zero, errDegenerateSingularValue)
 	gu, gv = orZeros(gu, d.u), orZeros(gv, d.v)
 
-	left, right := minusTranspose(transposed(d.u).MatMul(gu)), minusTranspose(transposed(d.v).MatMul(gv))
-	turns := d.divide(left.Add(right), d.gaps).Add(d.divide(left.Sub(right), d.sums)).MulScalar(0.5)
-	ga := plus(d.u.MatMul(turns.Add(orZeros(g[1], d.s).DiagEmbed())), d.beyondU(gu)).MatMul(transposed(d.v))
+	p := d.pullbackOf(a, d.u, d.v, lengthsOf(gu).Add(lengthsOf(gv)), g[1], g[3])
+	left, right := skewPart(transposed(d.u).MatMul(gu)), skewPart(transposed(d.v).MatMul(gv))
+	together, unknownTogether := p.turns(left.Add(right), -1, d.tied)
+	apart, unknownApart := p.turns(left.Sub(right), 1, bothMarked(loose))
+	refuseWhere("SVD", in[0], unknownTogether.Or(unknownApart), errDegenerateSingularValue)
+	middle := together.Add(apart).Add(p.middle())
+	ga := plus(d.u.MatMul(middle), d.beyondU(gu)).MatMul(transposed(d.v))
 	if d.wide {
 		return list(transposed(ga))
 	}
 	return list(ga)
 }
 
-func svdTangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Tensor {
+func (r svdRules) tangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Tensor {
 	if t.NumElements() == 0 {
-		return list(nil, nil, nil)
+		return make([]*tensor.Tensor, len(out))
 	}
-	d := tallSVDOf(out)
+	u, vt := valueVectors(out)
+	d, ds := r.tallSVDOf(out), t.MatMul(transposed(vt)).Mul(u).Sum(-2)
 	if d.wide {
 		t = transposed(t)
 	}
 	moved := t.MatMul(d.v)
 	rotated := transposed(d.u).MatMul(moved)
-	together := d.divide(symmetricPart(rotated), d.gaps)
-	apart := d.divide(minusTranspose(rotated).MulScalar(0.5), d.sums)
-	du := undefinedColumns(plus(d.u.MatMul(together.Add(apart)), d.beyondU(moved)), d.degenerate)
-	dv := undefinedColumns(d.v.MatMul(together.Sub(apart)), d.repeated)
+	together := sylvester(d.blocks, symmetricPart(rotated), -1, d.tied)
+	apart := sylvester(d.blocks, skewPart(rotated), 1, bothMarked(d.zero))
+	unsteady := d.unsteady()
+	du := undefinedColumns(plus(d.u.MatMul(together.Add(apart)), d.beyondU(moved)), unsteady.Or(d.zero))
+	dv := undefinedColumns(d.v.MatMul(together.Sub(apart)), unsteady)
 	if d.wide {
 		du, dv = dv, du
 	}
-	return list(du, rotated.Diagonal(0), transposed(dv))
+	return list(du, ds, transposed(dv), d.withinGroups(symmetricPart(rotated)), nil, nil, nil)
 }
