@@ -27,3 +27,13 @@ func ExampleSeedFromTime() {
 	fmt.Println(first.Equal(tensor.Rand(3)))
 	// Output: true
 }
+
+func ExampleSetThreads() {
+	a := tensor.Randn(300, 300)
+	onAllThreads := a.MatMul(a)
+
+	backends.SetThreads(1) // leave the other cores to the rest of the program
+	defer backends.SetThreads(0)
+	fmt.Println(a.MatMul(a).Equal(onAllThreads))
+	// Output: true
+}

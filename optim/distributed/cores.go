@@ -38,11 +38,8 @@ func shareCores(comm *mpi.Comm) (undo func()) {
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < runtime.NumCPU() {
 		quota = runtime.GOMAXPROCS(0) // Go found a container's limit, which the ranks in it share
 	}
-	chosen := parallel.SetLimit(threadsFor(seats, comm.Rank, quota))
-	if chosen > 0 {
-		parallel.SetLimit(chosen)
-	}
-	return func() { parallel.SetLimit(chosen) }
+	parallel.Allot(threadsFor(seats, comm.Rank, quota))
+	return func() { parallel.Allot(0) }
 }
 
 // threadsFor divides a rank's cores by the ranks that may run on any of them. A launcher that has

@@ -29,7 +29,7 @@ type World struct {
 // Run joins the job that mpirun or srun started, calls f, and waits for the other ranks. If f fails on
 // any, or panics with a *tensor.Error, Run returns an error on all. Under a launcher it can be
 // called once in a process. While f runs, the ranks on a host divide its cores among them, unless
-// ADJOINT_THREADS is set.
+// ADJOINT_THREADS or backends.SetThreads has set a cap.
 func Run(f func(*World) error) error {
 	comm, err := mpi.Open()
 	if err != nil {

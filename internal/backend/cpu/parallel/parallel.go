@@ -4,10 +4,11 @@
 // and may come from any number of goroutines. Each thread starts on its own contiguous share of
 // the tasks, which keeps its data in its cache from one kernel to the next, and then helps with
 // the others'. How work is cut into tasks never depends on the number of threads, so a result
-// cannot either.
+// cannot either. Short bursts of work are left to the caller alone: see demand.go.
 package parallel
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -18,7 +19,10 @@ import (
 // maxRanges bounds the number of ranges that For cuts, and so its overhead.
 const maxRanges = 256
 
-var limit atomic.Int64
+var (
+	limit     atomic.Int64 // the user's choice
+	allotment atomic.Int64 // this process's part of a machine that it shares
+)
 
 func init() {
 	setting := os.Getenv("ADJOINT_THREADS")
@@ -37,10 +41,13 @@ func init() {
 // It returns the previous cap, which starts as ADJOINT_THREADS or 0.
 func SetLimit(n int) int { return int(limit.Swap(int64(max(n, 0)))) }
 
+// Allot sets the cap that holds while SetLimit has set none. 0 lifts it.
+func Allot(n int) { allotment.Store(int64(n)) }
+
 // Threads returns how many threads a call may use now: GOMAXPROCS, or the cap if that is lower.
 func Threads() int {
 	threads := min(runtime.GOMAXPROCS(0), len(workers)+1)
-	if n := int(limit.Load()); n > 0 {
+	if n := int(cmp.Or(limit.Load(), allotment.Load())); n > 0 {
 		return min(n, threads)
 	}
 	return threads

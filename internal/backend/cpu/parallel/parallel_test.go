@@ -14,11 +14,14 @@ import (
 func useThreads(t *testing.T, n int) {
 	t.Helper()
 	procs, capped := runtime.GOMAXPROCS(n), SetLimit(0)
+	expectLongBursts()
 	t.Cleanup(func() { runtime.GOMAXPROCS(procs); SetLimit(capped) })
 	if Threads() != n {
 		t.Skip("this platform has one thread")
 	}
 }
+
+func expectLongBursts() { bursts.current.Store(int64(time.Hour)) }
 
 func TestRangesCoverEverythingOnceWhateverTheThreads(t *testing.T) {
 	for _, size := range [][2]int{{0, 1}, {1, 0}, {7, 7}, {8, 7}, {1000, 3}, {100003, 16}} {
@@ -77,6 +80,7 @@ func waitForRest() {
 			time.Sleep(time.Millisecond)
 		}
 	}
+	expectLongBursts()
 }
 
 func TestWorkersPanicReachesTheCaller(t *testing.T) {
@@ -119,5 +123,16 @@ func TestThreadsFollowGOMAXPROCSAndTheLimit(t *testing.T) {
 	SetLimit(3)
 	assert.Equal(t, 3, Threads())
 	runtime.GOMAXPROCS(2)
+	assert.Equal(t, 2, Threads())
+}
+
+func TestTheLimitOverridesTheAllotment(t *testing.T) {
+	useThreads(t, 6)
+	defer Allot(0)
+	Allot(2)
+	assert.Equal(t, 2, Threads())
+	SetLimit(4)
+	assert.Equal(t, 4, Threads())
+	SetLimit(0)
 	assert.Equal(t, 2, Threads())
 }

@@ -10,9 +10,8 @@ import (
 // An idle worker spins for a moment and then ends: starting a goroutine costs no more than waking
 // one, and a program at rest is left with none of ours.
 type worker struct {
-	state    atomic.Pointer[job]
-	lastLook atomic.Int64 // at its core
-	_        [112]byte
+	state atomic.Pointer[job]
+	_     [120]byte
 }
 
 var (
@@ -31,7 +30,7 @@ func offer(index int, j *job) bool {
 		j.helpers.Add(1)
 		if state.CompareAndSwap(was, j) {
 			if was == nil {
-				go serve(index)
+				go serve(index, j.patience)
 			}
 			return true
 		}
@@ -39,18 +38,15 @@ func offer(index int, j *job) bool {
 	}
 }
 
-func serve(index int) {
+func serve(index int, patience time.Duration) {
 	state := &workers[index].state
-	var s spinner
+	s := spinner{patience: patience}
 	for {
-		if s.spins == 0 {
-			workers[index].avoidCallersCore()
-		}
 		switch j := state.Load(); {
 		case j != idle:
 			if state.CompareAndSwap(j, busy) {
+				s = spinner{patience: j.patience}
 				help(index, j)
-				s = spinner{}
 			}
 		case !s.spin() && state.CompareAndSwap(idle, nil):
 			return
@@ -78,11 +74,8 @@ func help(index int, j *job) {
 }
 
 const (
-	// spinTime spans the gaps between the kernels of a training step. Waking a sleeping thread
-	// takes about a tenth of it.
-	spinTime = 500 * time.Microsecond
 	// yieldTime keeps a spinner from starving other goroutines.
-	yieldTime    = spinTime / 5
+	yieldTime    = longestSpin / 5
 	spinsPerLook = 128 // at the clock
 	// maxSpins ends the wait where the clock is coarse or stands still.
 	maxSpins = 1 << 20
@@ -90,9 +83,10 @@ const (
 
 // A spinner is a bounded busy wait.
 type spinner struct {
-	spins   int
-	start   time.Time
-	yielded time.Duration
+	patience time.Duration
+	spins    int
+	start    time.Time
+	yielded  time.Duration
 }
 
 // spin waits for an instant, and reports whether waiting on is still cheaper than sleeping.
@@ -112,5 +106,5 @@ func (s *spinner) spin() bool {
 		s.yielded = waited
 		runtime.Gosched()
 	}
-	return s.spins < maxSpins && waited < spinTime
+	return s.spins < maxSpins && waited < s.patience
 }

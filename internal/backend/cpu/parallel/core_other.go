@@ -1,9 +1,0 @@
-//go:build !linux
-
-package parallel
-
-func yieldCore() {}
-
-func noteCallersCore() {}
-
-func (*worker) avoidCallersCore() {}
