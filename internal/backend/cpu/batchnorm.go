@@ -89,10 +89,13 @@ func (v channelVectors[F]) release() { pool.Release(v.room) }
 func readChannelVectors(epsilon float64, in ...*raw.Tensor) channelVectors[float64] {
 	v := newChannelVectors[float64](len(in), in[0].Size())
 	for i, t := range in {
-		if t.DType() == raw.Float32 {
+		switch t.DType() {
+		case raw.Float32:
 			copyChannels(v.of[i], 1, raw.Data[float32](t), t.Strides()[0], t.Size())
-		} else {
+		case raw.Float64:
 			copyChannels(v.of[i], 1, raw.Data[float64](t), t.Strides()[0], t.Size())
+		default:
+			panic(notSingleOrDouble(t))
 		}
 	}
 	for c, variance := range v.of[1] {
@@ -102,10 +105,13 @@ func readChannelVectors(epsilon float64, in ...*raw.Tensor) channelVectors[float
 }
 
 func writeChannelVector(t *raw.Tensor, values []float64) {
-	if t.DType() == raw.Float32 {
+	switch t.DType() {
+	case raw.Float32:
 		copyChannels(raw.Data[float32](t), t.Strides()[0], values, 1, len(values))
-	} else {
+	case raw.Float64:
 		copyChannels(raw.Data[float64](t), t.Strides()[0], values, 1, len(values))
+	default:
+		panic(notSingleOrDouble(t))
 	}
 }
 

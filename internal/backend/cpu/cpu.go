@@ -13,20 +13,29 @@ package cpu
 import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/backend/reference"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // Backend is the cpu backend.
 var Backend = kernel.NewBackend(raw.HostDriver("cpu"), reference.Backend)
 
-// registerFloatKernel registers a kernel that is only ever given float32 or float64.
+// registerFloatKernel registers a kernel's float32 and float64 forms. It declines any other dtype.
 func registerFloatKernel[S kernel.Spec](single, double func(S, kernel.Args)) {
 	kernel.Register(Backend, func(k S, a kernel.Args) bool {
-		if a.In[0].DType() == raw.Float32 {
+		switch a.In[0].DType() {
+		case raw.Float32:
 			single(k, a)
-		} else {
+		case raw.Float64:
 			double(k, a)
+		default:
+			return false
 		}
 		return true
 	})
+}
+
+// notSingleOrDouble is the panic for an operand that a kernel's contract rules out.
+func notSingleOrDouble(t *raw.Tensor) error {
+	return fault.New("cpu", "a kernel for float32 and float64 was given %s", t.DType())
 }

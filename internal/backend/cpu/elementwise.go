@@ -35,10 +35,13 @@ func runFunction(function *scalar.Function, order scalar.Order, chained bool, ou
 	count := 1 + copy(operands[1:], in)
 	if t := findTuned(function, order, chained, dtype); t != nil {
 		f := formula{function: function, tuned: t}
-		if dtype == raw.Float32 {
+		switch dtype {
+		case raw.Float32:
 			runTuned(t.single, f, applySingle, operands[:count])
-		} else {
+		case raw.Float64:
 			runTuned(t.double, f, applyDouble, operands[:count])
+		default:
+			panic(notSingleOrDouble(out))
 		}
 		return true
 	}

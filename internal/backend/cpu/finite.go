@@ -33,8 +33,10 @@ func holdsNonFinite(in *raw.Tensor) bool {
 		return holdsNonFinite(dense)
 	case in.DType() == raw.Float32:
 		return anyNonFinite(raw.Data[float32](in))
+	case in.DType() == raw.Float64:
+		return anyNonFinite(raw.Data[float64](in))
 	}
-	return anyNonFinite(raw.Data[float64](in))
+	panic(notSingleOrDouble(in))
 }
 
 func anyNonFinite[F vec.Float](x []F) bool {

@@ -40,7 +40,7 @@ func init() {
 
 func (f *softmaxForms) run(dim int, operands ...*raw.Tensor) bool {
 	switch out := operands[0]; {
-	case out.DType() < raw.Float32:
+	case out.DType() != raw.Float32 && out.DType() != raw.Float64:
 		return false
 	case out.Shape()[dim] <= shortLane:
 		runAcrossLanes(f.short[out.DType()-raw.Float32], dim, vectorGrain, operands...)
