@@ -8,8 +8,11 @@ Usage: python scripts/tensorio_fixtures.py
 
 import argparse
 import collections
+import dataclasses
+import enum
 import json
 import pathlib
+import types
 import zipfile
 
 import numpy as np
@@ -25,6 +28,7 @@ def expect(file, tensors):
     expected[file] = {}
     for name, t in tensors.items():
         dtype = t.dtype.name if isinstance(t, np.ndarray) else str(t.dtype).removeprefix("torch.")
+        dtype = "bfloat16" if dtype.startswith("float8") else dtype
         values = [repr(v if isinstance(v, float) else int(v)) for v in t.reshape(-1).tolist()]
         expected[file][name] = {"dtype": WIDENED.get(dtype, dtype), "shape": list(t.shape), "values": values}
 
@@ -60,6 +64,13 @@ def write_numpy(tensors):
             np.lib.format.write_array(f, cube, version=(version, 0))
         expect(f"version{version}.npy", {"": cube})
 
+    numbers = {"x": np.array([1, 2]), "y": np.array([3.0, 4.0])}
+    words = np.array(["a", "b"])
+    others = {"names": words, "codes": words.astype("S"), "labels": words.astype(object), "day": np.datetime64("2024-01-02")}
+    np.savez(OUT / "mixed.npz", **numbers, **others)
+    expect("mixed.npz", numbers)
+
+    np.savez(OUT / "refused/strings.npz", names=words)
     np.save(OUT / "refused/objects.npy", np.array([{}], dtype=object))
     np.save(OUT / "refused/structured.npy", np.zeros(2, dtype=[("a", "f4"), ("b", "i2")]))
     np.save(OUT / "refused/huge_uint64.npy", np.array([2**63], dtype="u8"))
@@ -75,12 +86,92 @@ class Tagged(torch.Tensor):
     pass
 
 
-def write_torch(tensors):
-    def save(file, value, flat=None, **options):
-        torch.save(value, OUT / file, **options)
-        if not file.startswith("refused/"):
-            expect(file, value if flat is None else flat)
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scale = torch.nn.Parameter(torch.ones(1))
 
+
+Stats = collections.namedtuple("Stats", "mean var")
+Split = enum.Enum("Split", {"TRAIN": "train"})
+
+
+@dataclasses.dataclass
+class Record:
+    weight: torch.Tensor
+    note: str = ""
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    weight: torch.Tensor
+
+
+def save(file, value, flat=None, **options):
+    torch.save(value, OUT / file, **options)
+    if not file.startswith("refused/"):
+        expect(file, value if flat is None else flat)
+
+
+def write_containers():
+    flat = {}
+
+    def named(name):
+        flat[name] = torch.tensor([len(flat)])
+        return flat[name]
+
+    boxed = np.empty(2, dtype=object)
+    boxed[1] = named("boxed.1")
+    keys = [True, None, (1, "a"), (2,), -(2**70), np.int64(-3), np.uint8(200), np.float32(0.1), np.float16(0.5)]
+    keys += [np.float64(2.5), np.bool_(False), np.str_("größe"), torch.float32]
+    value = {
+        "stats": Stats(named("stats.0"), {"of": named("stats.1.of")}),
+        "top": torch.return_types.topk((named("top.0"), named("top.1"))),
+        "recent": collections.deque([named("recent.0")], maxlen=3),
+        "counts": collections.Counter(a=named("counts.a")),
+        "set": {named("set.0")},
+        "frozen": frozenset([named("frozen.0")]),
+        "user": collections.UserDict(a=collections.UserList([named("user.a.0")])),
+        "space": types.SimpleNamespace(a=named("space.a"), rate=0.1),
+        "record": Record(named("record.weight")),
+        "slotted": Slotted(named("slotted.weight")),
+        "boxed": boxed,
+        "keys": {key: named("keys." + str(key)) for key in keys},
+        "more": {b"\xc3\xa4": named("more.ä"), Split.TRAIN: named("more.train")},
+        "skipped": [1j, range(3), bytearray(b"a"), pathlib.PurePosixPath("a"), np.random.default_rng(0), torch.nn.ReLU],
+    }
+    again = [flat["boxed.1"]]
+    value |= {"pointing": Record(again), "again": again}
+    flat["again.0"] = again[0]
+    save("containers.pt", value, flat)
+    save("containers5.pt", value, flat, pickle_protocol=5)
+    save("containers_legacy.pt", value, flat, _use_new_zipfile_serialization=False)
+
+
+def write_float8():
+    names = "float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu".split()
+    every = {name: torch.arange(256, dtype=torch.uint8).view(getattr(torch, name)) for name in names}
+    save("float8.pt", every)
+    common = {name: every[name][[0x38, 0x3C, 0xC0, 0x7B, 0x7E, 0x01]] for name in names[:2]}
+    safetensors.torch.save_file(common, OUT / "float8.safetensors")
+    expect("float8.safetensors", common)
+
+
+def write_shards():
+    (OUT / "shards").mkdir(exist_ok=True)
+    parts = [{"a": torch.tensor([1.0, 2.0]), "b": torch.tensor([3])}, {"c": torch.ones(2, 2)}]
+    for stem, suffix, write in ("model", "safetensors", safetensors.torch.save_file), ("pytorch_model", "bin", torch.save):
+        files = {}
+        for i, part in enumerate(parts, 1):
+            file = f"{stem}-{i:05}-of-{len(parts):05}.{suffix}"
+            write(part, OUT / "shards" / file)
+            files |= dict.fromkeys(part, file)
+        index = f"shards/{stem}.{suffix}.index.json"
+        (OUT / index).write_text(json.dumps({"metadata": {"total_size": 32}, "weight_map": files}, indent=2) + "\n")
+        expect(index, parts[0] | parts[1])
+
+
+def write_torch(tensors):
     save("dtypes.pt", tensors)
     save("bare.pt", tensors["float32"], {"": tensors["float32"]})
 
@@ -97,6 +188,7 @@ def write_torch(tensors):
         "channels_last": base.contiguous(memory_format=torch.channels_last),
     }
     save("views.pt", views)
+    save("legacy.pt", tensors | views, _use_new_zipfile_serialization=False)
 
     torch.manual_seed(0)
     model = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))
@@ -123,6 +215,7 @@ def write_torch(tensors):
         flat |= {f"optimizer.state.{i}.{name}": t for name, t in state.items()}
     flat |= {"parameters.0": model[0].weight, "parameters.1.1": labelled, "grouped.a.0": two, "subclass": one, "cycle.t": one}
     save("checkpoint.pt", checkpoint, flat)
+    save("protocol1.pt", {"t": labelled, "big": 2**80}, {"t": labelled}, pickle_protocol=1)
     save("protocol5.pth", checkpoint, flat, pickle_protocol=5)
 
     torch.serialization.set_crc32_options(False)
@@ -140,7 +233,7 @@ def write_torch(tensors):
             target.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     expect("big_endian.pt", views)
 
-    save("refused/legacy.pt", {"t": one}, _use_new_zipfile_serialization=False)
+    save("refused/legacy_module.pt", {"net": Net()}, _use_new_zipfile_serialization=False)
     save("refused/module.pt", {"net": torch.nn.Linear(1, 1), "t": one})
     save("refused/shell.pt", Shell())
     save("refused/sparse.pt", {"s": torch.eye(2).to_sparse()})
@@ -161,6 +254,9 @@ def main():
     expect("dtypes.safetensors", tensors)
     write_numpy(tensors)
     write_torch(tensors)
+    write_containers()
+    write_float8()
+    write_shards()
     lines = [f"{json.dumps(file)}: {json.dumps(content, separators=(',', ':'))}" for file, content in expected.items()]
     (OUT / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

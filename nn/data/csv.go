@@ -92,7 +92,7 @@ func parseCSV(r io.Reader, knownSize int64, opts []CSVOption) (*Table, error) {
 	return &Table{columns: parsed.Columns, lines: parsed.Lines, notes: parsed.Notes}, nil
 }
 
-// WriteCSV saves the table with commas and decimal points, in UTF-8, replacing the file atomically.
+// WriteCSV saves the table with commas and decimal points, in UTF-8. A failure leaves the old file.
 // A text cell or a name that a spreadsheet would run as a formula gets an apostrophe in front.
 // The file begins with a byte-order mark if it has text beyond ASCII, which Excel would garble.
 func (t *Table) WriteCSV(path string) error {

@@ -100,19 +100,20 @@ func assertRefused(t *testing.T, path, want string) {
 
 func TestRefusesWhatPythonCanWriteButWeCannotHold(t *testing.T) {
 	for name, want := range map[string]string{
-		"objects.npy":     "Python objects",
-		"structured.npy":  "structured arrays",
-		"huge_uint64.npy": "does not fit",
-		"complex.npz":     `entry "z.npy": dtype "<c8" is not supported`,
-		"legacy.pt":       "legacy format",
-		"module.pt":       `entry "net" is a pickled "torch.nn.modules.linear.Linear"`,
-		"shell.pt":        "never run",
-		"sparse.pt":       `entry "s" is a kind of tensor that is not supported`,
-		"complex.pt":      `tensor "z": dtype "torch.ComplexFloatStorage"`,
-		"negated.pt":      "resolve_neg",
-		"collision.pt":    `two tensors flatten to the name "a.b"`,
-		"expanded.pt":     `tensor "e" of shape [100000 100000]: over the size limit`,
-		"tree.pt":         "more than the limit",
+		"objects.npy":      "Python objects",
+		"structured.npy":   "structured arrays",
+		"huge_uint64.npy":  "does not fit",
+		"complex.npz":      `entry "z.npy": dtype "<c8" is not supported`,
+		"strings.npz":      `entry "names.npy": not an array of numbers: it holds strings`,
+		"legacy_module.pt": `entry "net" is a pickled "__main__.Net"`,
+		"module.pt":        `entry "net" is a pickled "torch.nn.modules.linear.Linear"`,
+		"shell.pt":         "never run",
+		"sparse.pt":        `entry "s" is a kind of tensor that is not supported`,
+		"complex.pt":       `tensor "z": dtype "torch.ComplexFloatStorage"`,
+		"negated.pt":       "resolve_neg",
+		"collision.pt":     `two tensors flatten to the name "a.b"`,
+		"expanded.pt":      `tensor "e" of shape [100000 100000]: over the size limit`,
+		"tree.pt":          "more than the limit",
 	} {
 		assertRefused(t, filepath.Join("testdata", "refused", name), want)
 	}
@@ -130,6 +131,8 @@ func TestRefusesLiesWithoutAllocating(t *testing.T) {
 		want string
 	}{
 		{"a.pt", nil, "empty"},
+		{"a.pkl", []byte("\x80\x04N."), "plain pickle"},
+		{"a.pth", []byte(strings.Repeat("\x00", 257) + "ustar"), "tar archive"},
 		{"a.pt", []byte("<html>Not found</html>"), `it begins "<html>`},
 		{"a.safetensors", []byte("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"},
 
@@ -142,7 +145,7 @@ func TestRefusesLiesWithoutAllocating(t *testing.T) {
 		{"a.safetensors", safetensorsFile("{"+f32("v", "1", 0, 4)+","+f32("w", "1", 0, 4)+"}", 4), `tensor "w" begins at byte 0`},
 		{"a.safetensors", safetensorsFile("{"+f32("w", "1", 0, 4)+","+f32("w", "1", 4, 8)+"}", 8), "twice"},
 		{"a.safetensors", safetensorsFile("{"+f32("w", "1", 0, 4)+"}", 8), "4 bytes follow"},
-		{"a.safetensors", safetensorsFile(`{"w":{"dtype":"F8_E4M3","shape":[],"data_offsets":[0,1]}}`, 1), `dtype "F8_E4M3"`},
+		{"a.safetensors", safetensorsFile(`{"w":{"dtype":"F4","shape":[2],"data_offsets":[0,1]}}`, 1), `dtype "F4"`},
 		{"a.safetensors", safetensorsFile(`{"w":null}`, 0), "needs a shape"},
 
 		{"a.npy", npyFile("<f8", "1000000000,", 8), "there are only 8"},
@@ -173,7 +176,7 @@ func TestRefusesLiesWithoutAllocating(t *testing.T) {
 }
 
 func TestRefusesEveryTruncation(t *testing.T) {
-	for _, name := range []string{"dtypes.safetensors", "version2.npy", "big_endian_fortran.npz", "views.pt"} {
+	for _, name := range []string{"dtypes.safetensors", "version2.npy", "big_endian_fortran.npz", "views.pt", "legacy.pt"} {
 		data := fixture(t, name)
 		path := save(t, name, data)
 		for n := len(data) - 1; n >= 0; n -= 1 + n/64 {

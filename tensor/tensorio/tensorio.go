@@ -1,5 +1,5 @@
 // Package tensorio reads and writes tensors in the files that Python uses: safetensors, NumPy's
-// .npy and .npz, and (for reading) the zip files of torch.save.
+// .npy and .npz, and (for reading) the files of torch.save.
 //
 // Files need not be trusted. Nothing in one is ever run, and every size that a header claims is
 // checked against the file and against a limit before memory is allocated for it. docs/files.md
@@ -31,9 +31,13 @@ import (
 // Read returns the tensors in a .safetensors, .npz, .npy or torch.save file. The contents decide
 // the format, so names such as model.bin and last.ckpt work too.
 //
-// A .npy array, or a lone tensor from torch.save, has the key "". Nested dictionaries and lists
-// are flattened with dots ("model.layers.0.weight"), and their other values are skipped. Dtypes are
-// kept, except that uint16 becomes Int32, and uint32 and uint64 become Int64.
+// A path that ends in .json is the index of a model in shards, such as model.safetensors.index.json.
+// The result has the tensors of all the shards, which must lie in the index's folder.
+//
+// A .npy array, or a lone tensor from torch.save, has the key "". Nested containers are flattened
+// with dots ("model.layers.0.weight"), and their other values are skipped, as are the entries of a
+// .npz file that hold no numbers. Dtypes are kept, except that uint16 becomes Int32, uint32 and
+// uint64 become Int64, and 8-bit floats BFloat16.
 //
 // A file may unpack to 256 MiB plus 64 times its size. [ReadLimited] sets another limit.
 func Read(path string) (map[string]*tensor.Tensor, error) {
@@ -46,9 +50,15 @@ func ReadLimited(path string, maxBytes int64) (map[string]*tensor.Tensor, error)
 	return readPath(path, func(int64) int64 { return maxBytes })
 }
 
+var errUnknownFormat = errors.New("truncated, corrupt or not a safetensors, .npy, .npz or torch.save file")
+
 func readPath(path string, limit func(fileSize int64) int64) (map[string]*tensor.Tensor, error) {
 	tensors, err := array.WithFile(path, func(r *io.SectionReader) (map[string]*tensor.Tensor, error) {
-		return read(r, extension(path), &array.Budget{Limit: limit(r.Size())})
+		tensors, err := read(r, extension(path), &array.Budget{Limit: limit(r.Size())})
+		if errors.Is(err, errUnknownFormat) && extension(path) == ".json" {
+			return readShards(r, filepath.Dir(path), limit)
+		}
+		return tensors, err
 	})
 	if errors.Is(err, array.ErrLimit) {
 		err = fmt.Errorf("%w (ReadLimited sets the limit)", err)
@@ -68,7 +78,7 @@ func read(r *io.SectionReader, extension string, budget *array.Budget) (map[stri
 }
 
 func readArrays(r *io.SectionReader, extension string, budget *array.Budget) (map[string]*array.Array, error) {
-	start := make([]byte, min(r.Size(), 32))
+	start := make([]byte, min(r.Size(), 512))
 	if _, err := r.ReadAt(start, 0); err != nil {
 		return nil, err
 	}
@@ -87,14 +97,17 @@ func readArrays(r *io.SectionReader, extension string, budget *array.Budget) (ma
 			return torchsave.Read(files, budget)
 		}
 		return npy.ReadArchive(files, budget)
+	case torchsave.DetectLegacy(start):
+		return torchsave.ReadLegacy(r, budget)
 	case begins("version https://git-lfs"):
 		return nil, errors.New("it is a Git LFS pointer, not the file itself: run git lfs pull")
 	case extension == ".safetensors": // Its reader says what is wrong.
 	case begins("\x80"):
-		return nil, errors.New("it is a plain pickle or torch.save's legacy format, not a zip file: " +
-			"load it in Python and save it again with torch.save (PyTorch 1.6 or later)")
+		return nil, errors.New("it is a plain pickle: load it in Python and save it again with torch.save")
+	case bytes.HasPrefix(start[min(len(start), 257):], []byte("ustar")):
+		return nil, errors.New("it is a tar archive: unpack it or, if an early PyTorch wrote it, load it in Python and save it again")
 	default:
-		return nil, fmt.Errorf("truncated, corrupt or not a safetensors, .npy, .npz or torch.save file: it begins %q", start)
+		return nil, fmt.Errorf("%w: it begins %.32q", errUnknownFormat, start)
 	}
 	file, err := safetensors.Read(r, budget)
 	return file.Arrays, err
@@ -103,7 +116,7 @@ func readArrays(r *io.SectionReader, extension string, budget *array.Budget) (ma
 // Write saves tensors in the format that the path's extension names: .safetensors, .npz, or .npy
 // for a single tensor under any key. Only safetensors has BFloat16.
 //
-// The file is replaced atomically and synced: a crash leaves the old one or the new one, whole.
+// The file is synced and then renamed into place. On Unix a crash leaves the old one or the new one, whole.
 func Write(path string, tensors map[string]*tensor.Tensor) error {
 	return writePath(path, tensors, false)
 }

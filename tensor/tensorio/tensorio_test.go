@@ -75,7 +75,7 @@ func mustRead(t *testing.T, path string) tensors {
 
 func TestReadsWhatPythonWrites(t *testing.T) {
 	files := pythonContents(t)
-	require.Len(t, files, 13)
+	require.Len(t, files, 23)
 	for name, want := range files {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, want, contents(mustRead(t, filepath.Join("testdata", name))))

@@ -29,6 +29,11 @@ const (
 	BFloat16
 	Float32
 	Float64
+	Float8E4M3     // without infinities
+	Float8E4M3FNUZ // without infinities or -0
+	Float8E5M2
+	Float8E5M2FNUZ // without infinities or -0
+	Float8E8M0     // a power of two
 )
 
 // Size returns the bytes that one element takes.

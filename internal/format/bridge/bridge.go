@@ -29,7 +29,7 @@ var storedAs = [...]array.Type{
 }
 
 // Tensor returns a tensor on the default backend, which takes over the array's memory. Unsigned
-// types that tensors lack become a signed type that holds their values.
+// types that tensors lack become a signed type that holds their values, and 8-bit floats BFloat16.
 func Tensor(a *array.Array) (*tensor.Tensor, error) {
 	if _, err := raw.Count(a.Shape); err != nil {
 		return nil, err
@@ -40,6 +40,8 @@ func Tensor(a *array.Array) (*tensor.Tensor, error) {
 		for i, b := range data {
 			data[i] = min(b, 1) // Any other byte is not a valid Go bool.
 		}
+	case array.Float8E4M3, array.Float8E4M3FNUZ, array.Float8E5M2, array.Float8E5M2FNUZ, array.Float8E8M0:
+		t, data = array.BFloat16, widenFloat8(t, data)
 	case array.Uint16:
 		t, data = array.Int32, widen(data, 2)
 	case array.Uint32:

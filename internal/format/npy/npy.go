@@ -32,6 +32,11 @@ var (
 	shapeField = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([^()]*)\)`)
 )
 
+var (
+	errNoNumbers = errors.New("not an array of numbers")
+	errStrings   = errors.New("strings")
+)
+
 type header struct {
 	typ                array.Type
 	shape              []int
@@ -97,8 +102,12 @@ func parseHeader(text string) (h header, err error) {
 		return h, fmt.Errorf("corrupt header %.120q", text)
 	case descr[3] != "":
 		return h, errors.New("structured arrays are not supported: save each field as an array")
-	case descr[2] == "O":
-		return h, errors.New("arrays of Python objects are not supported")
+	case strings.IndexAny(descr[2], "US") == 0:
+		return h, fmt.Errorf("%w: it holds %w", errNoNumbers, errStrings)
+	case strings.IndexAny(descr[2], "Mm") == 0:
+		return h, fmt.Errorf("%w: it holds dates or durations", errNoNumbers)
+	case strings.HasPrefix(descr[2], "O"):
+		return h, fmt.Errorf("%w: it holds Python objects", errNoNumbers)
 	}
 	i := slices.Index(typeCodes[:], descr[2])
 	if i <= 0 {

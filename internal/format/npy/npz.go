@@ -2,8 +2,10 @@ package npy
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -14,20 +16,36 @@ import (
 	"github.com/adjoint-go/adjoint/internal/format/ziparchive"
 )
 
-// ReadArchive reads the entries of a .npz file. It checks every header before it reads any data.
+// ReadArchive reads the entries of a .npz file that hold numbers. It checks every header before it
+// reads any data. It warns of the objects and dates that it skips, since they may stand for numbers.
 func ReadArchive(files []*zip.File, budget *array.Budget) (map[string]*array.Array, error) {
-	headers := make([]header, len(files))
-	for i, f := range files {
-		var err error
-		if headers[i], err = entryHeader(f); err == nil {
+	var numeric []*zip.File
+	var headers []header
+	var skipped []error
+	for _, f := range files {
+		h, err := entryHeader(f)
+		if err == nil {
 			err = budget.Spend(int64(f.UncompressedSize64))
 		}
-		if err != nil {
+		switch {
+		case errors.Is(err, errNoNumbers):
+			skipped = append(skipped, fmt.Errorf("entry %q: %w", f.Name, err))
+		case err != nil:
 			return nil, fmt.Errorf("entry %q: %w", f.Name, err)
+		default:
+			numeric, headers = append(numeric, f), append(headers, h)
 		}
 	}
-	arrays := make(map[string]*array.Array, len(files))
-	for i, f := range files {
+	if numeric == nil && skipped != nil {
+		return nil, skipped[0]
+	}
+	for _, cause := range skipped {
+		if !errors.Is(cause, errStrings) {
+			slog.Warn("tensorio: skipped an entry of a .npz file", "cause", cause)
+		}
+	}
+	arrays := make(map[string]*array.Array, len(numeric))
+	for i, f := range numeric {
 		name := strings.TrimSuffix(f.Name, ".npy")
 		if arrays[name] != nil {
 			return nil, fmt.Errorf("two entries are named %q", name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -26,8 +27,10 @@ const (
 	opBinBytes        = 'B'
 	opShortBinBytes   = 'C'
 	opBinFloat        = 'G'
+	opInt             = 'I'
 	opBinInt          = 'J'
 	opBinInt1         = 'K'
+	opLong            = 'L'
 	opBinInt2         = 'M'
 	opNone            = 'N'
 	opBinPersID       = 'Q'
@@ -41,6 +44,7 @@ const (
 	opAppends         = 'e'
 	opBinGet          = 'h'
 	opLongBinGet      = 'j'
+	opObj             = 'o'
 	opBinPut          = 'q'
 	opLongBinPut      = 'r'
 	opSetItem         = 's'
@@ -79,29 +83,41 @@ var operandSize = [256]uint8{
 	opFrame: 8, opBinUnicode8: 8, opBinBytes8: 8, opByteArray8: 8,
 }
 
-// parser keeps its first error; after one, its methods return harmless values.
-type parser struct {
-	rest  string
-	stack []Value
-	marks []int
-	memo  map[uint64]Value
-	err   error
+// ErrTruncated says that the data ends within a pickle.
+var ErrTruncated = errors.New("it ends early")
+
+// Pickle is a parsed pickle.
+type Pickle struct {
+	Root        Value
+	Persistents []*Persistent // all that it mentions
+	Size        int           // the bytes that it takes
 }
 
-// Parse returns the tree of a pickle.
-func Parse(data string) (Value, error) {
+// parser keeps its first error; after one, its methods return harmless values.
+type parser struct {
+	rest        string
+	stack       []Value
+	marks       []int
+	memo        map[uint64]Value
+	persistents []*Persistent
+	err         error
+}
+
+// Parse reads the pickle with which data begins.
+func Parse(data string) (Pickle, error) {
 	p := parser{rest: data, memo: map[uint64]Value{}}
 	for range MaxOperations {
 		at := len(data) - len(p.rest)
 		op := byte(p.number(1))
 		if op == opStop && len(p.stack) > 0 {
-			return p.stack[len(p.stack)-1], nil
+			return Pickle{Root: p.stack[len(p.stack)-1], Persistents: p.persistents, Size: at + 1}, nil
 		}
-		if p.step(op, p.number(uint64(operandSize[op]))); p.err != nil {
-			return nil, fmt.Errorf("corrupt pickle at byte %d: %w", at, p.err)
+		p.step(op, p.number(uint64(operandSize[op])))
+		if p.err != nil {
+			return Pickle{}, fmt.Errorf("corrupt pickle at byte %d: %w", at, p.err)
 		}
 	}
-	return nil, fmt.Errorf("the pickle exceeds the limit of %d operations", MaxOperations)
+	return Pickle{}, fmt.Errorf("the pickle exceeds the limit of %d operations", MaxOperations)
 }
 
 func (p *parser) step(op byte, operand uint64) {
@@ -118,6 +134,8 @@ func (p *parser) step(op byte, operand uint64) {
 		p.push(Int(int32(operand)))
 	case opLong1, opLong4:
 		p.push(long(p.take(operand)))
+	case opInt, opLong:
+		p.push(p.decimal(p.line()))
 	case opBinFloat:
 		if b := p.take(8); p.err == nil {
 			p.push(Float(math.Float64frombits(binary.BigEndian.Uint64([]byte(b)))))
@@ -125,8 +143,7 @@ func (p *parser) step(op byte, operand uint64) {
 	case opShortBinUnicode, opBinUnicode, opBinUnicode8, opShortBinString, opBinString:
 		p.push(String(p.take(operand)))
 	case opShortBinBytes, opBinBytes, opBinBytes8, opByteArray8:
-		p.take(operand)
-		p.push(Opaque{})
+		p.push(Bytes(p.take(operand)))
 
 	case opMark:
 		p.marks = append(p.marks, len(p.stack))
@@ -169,13 +186,22 @@ func (p *parser) step(op byte, operand uint64) {
 		module, _ := p.pop().(String)
 		p.pushGlobal(string(module), string(name))
 	case opBinPersID:
-		p.push(&Persistent{ID: p.pop()})
+		reference := &Persistent{ID: p.pop()}
+		p.persistents = append(p.persistents, reference)
+		p.push(reference)
 	case opReduce, opNewObj, opNewObjEx:
 		args := p.pop()
 		if op == opNewObjEx {
 			args = &Object{Items: []Value{p.pop(), args}} // The arguments and the keywords.
 		}
-		p.push(&Object{Class: p.pop(), Args: args})
+		p.push(&Object{Class: p.pop(), Args: args, New: op == opNewObj})
+	case opObj: // An instance of one of Python 2's classic classes.
+		call := p.popMarked()
+		if len(call) == 0 {
+			p.fail(errors.New("an instance has no class"))
+			return
+		}
+		p.push(&Object{Class: call[0], Args: &Object{Items: slices.Clone(call[1:])}})
 	case opBuild:
 		state := p.pop()
 		p.topObject().State = state
@@ -193,7 +219,7 @@ func (p *parser) fail(err error) {
 
 func (p *parser) take(n uint64) string {
 	if n > uint64(len(p.rest)) {
-		p.fail(errors.New("it ends early"))
+		p.fail(ErrTruncated)
 		return ""
 	}
 	s := p.rest[:n]
@@ -213,10 +239,25 @@ func (p *parser) line() string {
 	return line
 }
 
+// decimal decodes an integer in text, as Python 2 writes those past 32 bits, and protocol 1 its bools.
+func (p *parser) decimal(text string) Value {
+	if text == "00" || text == "01" {
+		return Bool(text == "01")
+	}
+	n, err := strconv.ParseInt(strings.TrimSuffix(text, "L"), 10, 64)
+	if errors.Is(err, strconv.ErrRange) {
+		return &Object{Class: Global("builtins.int"), Args: &Object{Items: []Value{String(strings.TrimSuffix(text, "L"))}}}
+	}
+	if err != nil {
+		p.fail(fmt.Errorf("%.40q is not an integer", text))
+	}
+	return Int(n)
+}
+
 // long decodes a little-endian two's complement integer.
 func long(b string) Value {
 	if len(b) > 8 {
-		return Opaque{}
+		return Long(b)
 	}
 	var padded [8]byte
 	copy(padded[:], b)

@@ -1,4 +1,4 @@
-// Package pickle parses Python's binary pickles (protocols 2 to 5) into an inert tree. It imports
+// Package pickle parses Python's binary pickles (protocols 1 to 5) into an inert tree. It imports
 // and calls nothing: where Python would call a function, the tree records the call.
 package pickle
 
@@ -17,8 +17,10 @@ type (
 	Float float64
 	// String is a str.
 	String string
-	// Opaque is a leaf whose contents no reader needs: bytes, or a larger integer.
-	Opaque struct{}
+	// Bytes is a bytes or a bytearray. Before protocol 3 they are calls instead.
+	Bytes string
+	// Long is a larger integer, in little-endian two's complement.
+	Long string
 	// Global names a class or a function, as "module.name".
 	Global string
 )
@@ -30,6 +32,7 @@ type Persistent struct{ ID Value }
 type Object struct {
 	Class   Value   // what Python would have called
 	Args    Value   // and with what
+	New     bool    // it would have called only the class's __new__
 	State   Value   // what it would have passed to __setstate__
 	Items   []Value // of a tuple, list or set
 	Entries []Entry // of a dict
@@ -43,7 +46,8 @@ func (Bool) isValue()        {}
 func (Int) isValue()         {}
 func (Float) isValue()       {}
 func (String) isValue()      {}
-func (Opaque) isValue()      {}
+func (Bytes) isValue()       {}
+func (Long) isValue()        {}
 func (Global) isValue()      {}
 func (*Persistent) isValue() {}
 func (*Object) isValue()     {}

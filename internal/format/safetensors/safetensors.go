@@ -27,6 +27,8 @@ var typeNames = [...]string{
 	array.Bool: "BOOL", array.Uint8: "U8", array.Uint16: "U16", array.Uint32: "U32", array.Uint64: "U64",
 	array.Int8: "I8", array.Int16: "I16", array.Int32: "I32", array.Int64: "I64",
 	array.Float16: "F16", array.BFloat16: "BF16", array.Float32: "F32", array.Float64: "F64",
+	array.Float8E4M3: "F8_E4M3", array.Float8E4M3FNUZ: "F8_E4M3FNUZ",
+	array.Float8E5M2: "F8_E5M2", array.Float8E5M2FNUZ: "F8_E5M2FNUZ", array.Float8E8M0: "F8_E8M0",
 }
 
 // File is the contents of a safetensors file.

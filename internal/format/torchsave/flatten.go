@@ -3,7 +3,6 @@ package torchsave
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/adjoint-go/adjoint/internal/format/pickle"
@@ -27,23 +26,24 @@ type flattener struct {
 	names             map[string]bool
 	path              []pickle.Value
 	ancestors         []*pickle.Object
-	barren            map[*pickle.Object]bool // For each object searched already, whether it held no tensor.
-	skipped           pickle.Value            // The class of some object that was passed over.
+	barren            map[*pickle.Object]bool // For each object visited already, whether it held no tensor.
+	searched          map[*pickle.Object]bool // The objects in which reachesStorage found nothing.
+	skipped           *pickle.Object          // Some instance of a class that was met.
 	visits, nameBytes int
 }
 
-// flatten lists the tensors in nested dictionaries, lists and tuples. Other values are skipped,
-// unless that would lose a tensor.
+// flatten lists the tensors in nested containers and in the attributes of objects. Other values are
+// skipped, unless that would lose a tensor.
 func flatten(root pickle.Value) ([]namedTensor, error) {
 	if count(root, map[*pickle.Object]int{}, 0) > maxTensors {
 		return nil, fmt.Errorf("the pickle names more than the limit of %d tensors", maxTensors)
 	}
-	f := flattener{names: map[string]bool{}, barren: map[*pickle.Object]bool{}}
+	f := flattener{names: map[string]bool{}, barren: map[*pickle.Object]bool{}, searched: map[*pickle.Object]bool{}}
 	if err := f.visit(root); err != nil {
 		return nil, err
 	}
 	if len(f.tensors) == 0 && f.skipped != nil {
-		return nil, fmt.Errorf("it holds no tensor, only Python objects such as %s, which are never run", describe(f.skipped))
+		return nil, fmt.Errorf("it holds no tensor, only Python objects such as %q, which are never run", className(f.skipped))
 	}
 	return f.tensors, nil
 }
@@ -73,10 +73,11 @@ func count(v pickle.Value, known map[*pickle.Object]int, depth int) int {
 }
 
 func (f *flattener) visit(v pickle.Value) error {
-	if f.visits++; f.visits > maxVisits {
+	f.visits++
+	if f.visits > maxVisits {
 		return fmt.Errorf("the pickle unfolds to more than the limit of %d values", maxVisits)
 	}
-	if _, ok := v.(*pickle.Persistent); ok {
+	if isStorage(v) {
 		return fmt.Errorf("%s is a bare storage, not a tensor", f.place())
 	}
 	o, ok := v.(*pickle.Object)
@@ -104,7 +105,7 @@ func (f *flattener) visit(v pickle.Value) error {
 			return err
 		}
 	}
-	if err := f.checkRest(o); err != nil {
+	if err := f.visitRest(o); err != nil {
 		return err
 	}
 	f.barren[o] = len(f.tensors) == before
@@ -118,23 +119,30 @@ func (f *flattener) descend(key, v pickle.Value) error {
 	return err
 }
 
-// checkRest handles what an instance of a class has besides items and entries.
-func (f *flattener) checkRest(o *pickle.Object) error {
+// visitRest handles what an instance of a class has besides items and entries.
+func (f *flattener) visitRest(o *pickle.Object) error {
 	if o.Class == nil || len(o.Entries) > 0 { // A dictionary's attributes are metadata, or repeat its entries.
 		return nil
 	}
-	if o.Class == pickle.Global("collections.OrderedDict") {
+	class := className(o)
+	if class == "collections.OrderedDict" {
 		return f.visitPairs(pickle.Items(o.Args))
 	}
-	f.skipped = o.Class
-	if class, _ := o.Class.(pickle.Global); strings.HasPrefix(string(class), "torch._utils._rebuild_") {
+	f.skipped = o
+	if strings.HasPrefix(class, "torch._utils._rebuild_") {
 		return fmt.Errorf("%s is a kind of tensor that is not supported (%s): save it as a dense one with values", f.place(), class)
 	}
-	if f.reachesStorage(o.Args, o.State) {
-		return fmt.Errorf("%s is a pickled %s, which only Python can rebuild: save its state_dict() or a dictionary of its tensors",
-			f.place(), describe(o.Class))
+	if inside := contents(o); inside != nil {
+		return f.visit(inside)
 	}
-	return nil
+	inArguments := f.reachesStorage(o.Args)
+	if !inArguments && !f.reachesStorage(o.State) {
+		return nil
+	}
+	if inArguments || hasStateDict(o) {
+		return fmt.Errorf("%s is a pickled %q, which only Python can rebuild: save its state_dict() or a dictionary of its tensors", f.place(), class)
+	}
+	return f.visit(attributes(o))
 }
 
 // visitPairs reads the arguments of an OrderedDict from Python 2: one list of [key, value] lists.
@@ -154,23 +162,27 @@ func (f *flattener) visitPairs(args []pickle.Value) error {
 	return nil
 }
 
-// reachesStorage searches without recursion, and each object once per file: a hit ends the read.
-func (f *flattener) reachesStorage(pending ...pickle.Value) bool {
-	for len(pending) > 0 {
+// reachesStorage reports whether a value holds a tensor that has no name yet. It searches without
+// recursion, since the objects that are only skipped may nest to any depth.
+func (f *flattener) reachesStorage(start pickle.Value) bool {
+	var met []*pickle.Object
+	for pending := []pickle.Value{start}; len(pending) > 0; f.visits++ {
 		v := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		switch v := v.(type) {
-		case *pickle.Persistent:
+		if isStorage(v) {
+			for _, o := range met {
+				delete(f.searched, o)
+			}
 			return true
-		case *pickle.Object:
-			if _, visited := f.barren[v]; visited || slices.Contains(f.ancestors, v) {
-				continue // Its tensors, if any, have names already.
-			}
-			f.barren[v] = true
-			pending = append(append(pending, v.Args, v.State), v.Items...)
-			for _, e := range v.Entries {
-				pending = append(pending, e.Value)
-			}
+		}
+		o, ok := v.(*pickle.Object)
+		if _, visited := f.barren[o]; !ok || visited || f.searched[o] || slices.Contains(f.ancestors, o) {
+			continue // Its tensors, if any, have names already.
+		}
+		f.searched[o], met = true, append(met, o)
+		pending = append(append(pending, o.Args, o.State), o.Items...)
+		for _, e := range o.Entries {
+			pending = append(pending, e.Value)
 		}
 	}
 	return false
@@ -184,7 +196,7 @@ func (f *flattener) add(call *pickle.Object) error {
 	for i, key := range f.path {
 		var ok bool
 		if parts[i], ok = keyText(key); !ok {
-			return fmt.Errorf("%s has a key that is neither a string nor a number", f.place())
+			return fmt.Errorf("%s has a key that gives no name: use a string or a number", f.place())
 		}
 		if f.nameBytes += len(parts[i]) + 1; f.nameBytes > maxNameBytes {
 			return fmt.Errorf("the tensors' names exceed the limit of %d bytes", maxNameBytes)
@@ -210,23 +222,4 @@ func (f *flattener) place() string {
 		parts[i] = fmt.Sprintf("%.100s", text)
 	}
 	return fmt.Sprintf("entry %q", strings.Join(parts, "."))
-}
-
-func keyText(key pickle.Value) (string, bool) {
-	switch key := key.(type) {
-	case pickle.String:
-		return string(key), true
-	case pickle.Int:
-		return strconv.FormatInt(int64(key), 10), true
-	case pickle.Float:
-		return strconv.FormatFloat(float64(key), 'g', -1, 64), true
-	}
-	return "?", false
-}
-
-func describe(class pickle.Value) string {
-	if name, ok := class.(pickle.Global); ok {
-		return strconv.Quote(string(name))
-	}
-	return "object"
 }

@@ -1,10 +1,10 @@
 package torchsave
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/adjoint-go/adjoint/internal/format/array"
 	"github.com/adjoint-go/adjoint/internal/format/pickle"
@@ -23,6 +23,8 @@ var types = map[pickle.Global]array.Type{
 	"torch.FloatStorage": array.Float32, "torch.DoubleStorage": array.Float64,
 	// Newer dtypes have untyped storages.
 	"torch.uint16": array.Uint16, "torch.uint32": array.Uint32, "torch.uint64": array.Uint64,
+	"torch.float8_e4m3fn": array.Float8E4M3, "torch.float8_e4m3fnuz": array.Float8E4M3FNUZ,
+	"torch.float8_e5m2": array.Float8E5M2, "torch.float8_e5m2fnuz": array.Float8E5M2FNUZ, "torch.float8_e8m0fnu": array.Float8E8M0,
 }
 
 var errMalformed = errors.New("its description is corrupt")
@@ -30,7 +32,7 @@ var errMalformed = errors.New("its description is corrupt")
 // view is a tensor whose bounds are checked. Its Data is filled in later.
 type view struct {
 	array.Array
-	storage *zip.File
+	storage *storage
 	offset  int
 	strides []int
 	size    int64
@@ -64,22 +66,46 @@ func tensorCall(o *pickle.Object) *pickle.Object {
 	return nil
 }
 
-func parseView(call *pickle.Object, records map[string]*zip.File) (*view, error) {
-	args := pickle.Items(call.Args)
-	if len(args) < 4 {
-		return nil, errMalformed
-	}
-	reference, _ := args[0].(*pickle.Persistent)
-	if reference == nil {
-		return nil, errMalformed
-	}
-	id := pickle.Items(reference.ID) // ("storage", class, key, device, length)
+// reference is how a pickle refers to a storage.
+type reference struct {
+	class  pickle.Global
+	key    string
+	length int64 // in elements of the class, or bytes for an untyped one
+	offset int   // before PyTorch 1.0, a storage could be a view of another
+}
+
+// parseReference reads ("storage", class, key, device, length[, None or (key, offset, length)]).
+func parseReference(p *pickle.Persistent) (r reference, ok bool) {
+	id := pickle.Items(p.ID)
 	if len(id) < 5 || id[0] != pickle.String("storage") {
-		return nil, errMalformed
+		return r, false
 	}
 	class, _ := id[1].(pickle.Global)
 	key, _ := id[2].(pickle.String)
 	length, _ := id[4].(pickle.Int)
+	// Old releases named the device in the class.
+	r = reference{class: pickle.Global(strings.Replace(string(class), "torch.cuda.", "torch.", 1)), key: string(key), length: int64(length)}
+	ok = true
+	if len(id) > 5 && len(pickle.Items(id[5])) == 3 {
+		r.offset, ok = natural(pickle.Items(id[5])[1])
+	}
+	return r, ok && len(key) <= 64
+}
+
+func parseView(call *pickle.Object, storages map[string]*storage) (*view, error) {
+	args := pickle.Items(call.Args)
+	if len(args) < 4 {
+		return nil, errMalformed
+	}
+	persistent, _ := args[0].(*pickle.Persistent)
+	if persistent == nil {
+		return nil, errMalformed
+	}
+	source, ok := parseReference(persistent)
+	if !ok {
+		return nil, errMalformed
+	}
+	class, length := source.class, source.length
 	lengthUnit, flagsAt := types[class].Size(), 6
 	if call.Class == rebuildV3 {
 		if len(args) < 7 {
@@ -98,23 +124,21 @@ func parseView(call *pickle.Object, records map[string]*zip.File) (*view, error)
 	if v.Type = types[class]; v.Type == 0 {
 		return nil, fmt.Errorf("dtype %q is not supported", class)
 	}
-	if len(key) > 64 {
-		return nil, errMalformed
+	if v.storage = storages[source.key]; v.storage == nil {
+		return nil, fmt.Errorf("its storage %q is missing from the file", source.key)
 	}
-	if v.storage = records["data/"+string(key)]; v.storage == nil {
-		return nil, fmt.Errorf("its storage %q is missing from the archive", key)
-	}
-	held := int64(v.storage.UncompressedSize64)
-	if held%int64(lengthUnit) != 0 || held/int64(lengthUnit) != int64(length) {
+	held := v.storage.size
+	if held%int64(lengthUnit) != 0 || held/int64(lengthUnit) != length {
 		return nil, fmt.Errorf("corrupt: its storage claims %d elements of %d bytes, but has %d bytes", length, lengthUnit, held)
 	}
 	var okOffset, okShape, okStrides bool
 	v.offset, okOffset = natural(args[1])
 	v.Shape, okShape = naturals(args[2])
 	v.strides, okStrides = naturals(args[3])
-	if !okOffset || !okShape || !okStrides || len(v.Shape) != len(v.strides) {
+	if !okOffset || !okShape || !okStrides || len(v.Shape) != len(v.strides) || v.offset > math.MaxInt-source.offset {
 		return nil, errMalformed
 	}
+	v.offset += source.offset
 	var err error
 	if v.size, err = array.ByteSize(v.Type, v.Shape); err != nil {
 		return nil, err
