@@ -1,5 +1,6 @@
-// Package atomicfile replaces a file so that a crash at any moment leaves the old contents or the
-// new ones, whole. (github.com/google/renameio does this too, but not on Windows.)
+// Package atomicfile replaces a file so that a failure leaves the old contents. On Unix, a crash at
+// any moment leaves the old contents or the new ones, whole; Windows does not promise that.
+// (github.com/google/renameio does this too, but not on Windows.)
 package atomicfile
 
 import (
@@ -13,14 +14,16 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 // Write sends what write produces to a temporary file beside path, syncs it and renames it to path.
 // An existing file keeps its permissions, and a symbolic link keeps pointing at it. If write fails
 // or panics, path is untouched and the temporary file is removed.
 func Write(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	path, err := followLinks(path)
+	if err != nil {
+		return err
 	}
 	old, err := os.Stat(path)
 	exists := err == nil
@@ -47,10 +50,53 @@ func Write(path string, write func(io.Writer) error) error {
 	if err := fill(f, write); err != nil {
 		return err
 	}
-	if err := os.Rename(temporary, path); err != nil {
+	err = retryWhileInUse(func() error { return os.Rename(temporary, path) }, isInUse, 2*time.Second)
+	if err != nil {
 		return err
 	}
 	return syncDir(dir)
+}
+
+// followLinks returns the file that path leads to, which need not exist.
+func followLinks(path string) (string, error) {
+	const maxLinks = 255
+	for range maxLinks {
+		// Dir and Join would cancel a ".." against a link before it.
+		dir, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			path = filepath.Join(resolved, name)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path, nil // It is no link.
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + string(filepath.Separator) + target
+		}
+		path = target
+	}
+	return "", errors.New("its symbolic links form a loop")
+}
+
+// isInUse recognises how Windows refuses to replace a file that is open, as in a virus scanner or a viewer.
+func isInUse(err error) bool {
+	const sharingViolation = syscall.Errno(32)
+	return runtime.GOOS == "windows" && (errors.Is(err, fs.ErrPermission) || errors.Is(err, sharingViolation))
+}
+
+func retryWhileInUse(try func() error, inUse func(error) bool, patience time.Duration) error {
+	const pause = 20 * time.Millisecond
+	deadline := time.Now().Add(patience)
+	for {
+		err := try()
+		if !inUse(err) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the file is read-only, or open in another program: %w", err)
+		}
+		time.Sleep(pause)
+	}
 }
 
 func fill(f *os.File, write func(io.Writer) error) error {

@@ -66,6 +66,30 @@ func TestKeepsPermissionsAndLinks(t *testing.T) {
 	assert.Equal(t, fs.FileMode(0o600), info.Mode().Perm())
 }
 
+func TestWritesTheTargetOfADanglingLink(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs symbolic links")
+	}
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.MkdirAll("disk/runs", 0o700))
+	links := map[string]string{
+		"runs": "disk/runs", "latest": "runs/best", "disk/runs/best": "../run1", "loop": "loop", "lost": "absent/run1",
+	}
+	for link, target := range links {
+		require.NoError(t, os.Symlink(target, link))
+	}
+
+	require.NoError(t, atomicfile.Write("latest", text("new")))
+	assertHolds(t, "disk/run1", "new")
+	assert.ErrorContains(t, atomicfile.Write("loop", text("")), "loop")
+	assert.ErrorIs(t, atomicfile.Write("lost", text("")), fs.ErrNotExist)
+	for link, want := range links {
+		target, err := os.Readlink(link)
+		require.NoError(t, err)
+		assert.Equal(t, want, target)
+	}
+}
+
 func TestBadDestinations(t *testing.T) {
 	dir := t.TempDir()
 	assert.ErrorContains(t, atomicfile.Write(dir, text("")), "not a regular file")
