@@ -3,6 +3,7 @@ package gradcheck
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -94,38 +95,100 @@ func unit(model *tensor.Tensor, position int) *tensor.Tensor {
 	return like(model, values)
 }
 
-// checkInput compares the Jacobian in one input, column by column.
+// mode is one way to differentiate in one input, with the Jacobian that it gives.
+type mode struct {
+	name, seed string // such as "reverse" and "cotangent"
+	reverse    bool
+	entry      func(row, column int) float64
+}
+
+// input is the check of the Jacobian in one input.
+type input struct {
+	problem
+	name    string
+	f       autodiff.Func
+	x, y    *tensor.Tensor
+	columns []*differences
+}
+
 func (p problem) checkInput(i int, y *tensor.Tensor) error {
-	f, x := p.of(i, p.xs), p.xs[i]
-	rows := make([][]float64, y.NumElements())
-	for row := range rows {
-		_, gradient := autodiff.VJP(f, x, unit(y, row))
-		rows[row] = tensor.Values[float64](gradient)
+	in := input{problem: p, name: p.names[i], f: p.of(i, p.xs), x: p.xs[i], y: y}
+	values := tensor.Values[float64](in.x)
+	for _, column := range p.columns(len(values)) {
+		in.columns = append(in.columns, newDifferences(in.f, in.x, values, column))
 	}
-	for _, column := range p.columns(x.NumElements()) {
-		d := newDifferences(f, x, column)
-		compare := func(mode string, derivative func(row int) float64) error {
-			for row := range rows {
-				if want, ok := d.match(p.settings, row, derivative(row)); !ok {
-					return fmt.Errorf("%s, element %v: %s mode gives %.10g for the derivative of %s, and finite differences give %.10g",
-						p.names[i], indexOf(column, x), mode, derivative(row), p.describe(row, y), want)
-				}
+	modes := []func() mode{in.reverseMode, in.forwardMode}
+	if p.reverseOnly {
+		modes = modes[:1]
+	}
+	for _, differentiate := range modes {
+		m := differentiate()
+		for _, check := range []func(mode) error{in.checkEntries, in.checkTinyEntries, in.checkLinear} {
+			if err := check(m); err != nil {
+				return err
 			}
-			return nil
-		}
-		if err := compare("reverse", func(row int) float64 { return rows[row][column] }); err != nil {
-			return err
-		}
-		if p.reverseOnly {
-			continue
-		}
-		_, tangent := autodiff.JVP(f, x, unit(x, column))
-		tangents := tensor.Values[float64](tangent)
-		if err := compare("forward", func(row int) float64 { return tangents[row] }); err != nil {
-			return err
 		}
 	}
 	return nil
+}
+
+func (in input) pullBack(cotangent *tensor.Tensor) []float64 {
+	_, gradient := autodiff.VJP(in.f, in.x, cotangent)
+	return tensor.Values[float64](gradient)
+}
+
+func (in input) pushForward(tangent *tensor.Tensor) []float64 {
+	_, result := autodiff.JVP(in.f, in.x, tangent)
+	return tensor.Values[float64](result)
+}
+
+func (in input) reverseMode() mode {
+	rows := make([][]float64, in.y.NumElements())
+	for row := range rows {
+		rows[row] = in.pullBack(unit(in.y, row))
+	}
+	return mode{"reverse", "cotangent", true, func(row, column int) float64 { return rows[row][column] }}
+}
+
+func (in input) forwardMode() mode {
+	columns := map[int][]float64{}
+	for _, d := range in.columns {
+		columns[d.column] = in.pushForward(unit(in.x, d.column))
+	}
+	return mode{"forward", "tangent", false, func(row, column int) float64 { return columns[column][row] }}
+}
+
+// entry is one element of a Jacobian.
+type entry struct {
+	*differences
+	row        int
+	derivative float64
+}
+
+func (in input) entries(m mode) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		for _, d := range in.columns {
+			for row := range in.y.NumElements() {
+				if !yield(entry{d, row, m.entry(row, d.column)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (in input) checkEntries(m mode) error {
+	for e := range in.entries(m) {
+		if want, ok := e.match(in.relative, in.absolute); !ok {
+			return in.mismatch(m, e, want)
+		}
+	}
+	return nil
+}
+
+func (in input) mismatch(m mode, e entry, want float64) error {
+	return fmt.Errorf("%s, element %v: %s mode gives %.10g for the derivative of %s, and finite differences give %.10g",
+		in.name, indexOf(e.column, in.x), m.name, e.derivative, in.describe(e.row, in.y), want)
 }
 
 // columns returns the elements to check: all, or one from each of some equal parts.

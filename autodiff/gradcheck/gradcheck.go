@@ -3,7 +3,9 @@
 //	gradcheck.Assert(t, f, []*tensor.Tensor{x, y})
 //
 // It converts float inputs to float64, and checks every element of the Jacobian in reverse and in
-// forward mode. The function must give the same result each time, and be smooth at the inputs.
+// forward mode. It also checks that both modes are linear, with cotangents and tangents of both signs
+// and of very different sizes. The function must give the same result each time, and be smooth at
+// the inputs.
 package gradcheck
 
 import (
@@ -20,6 +22,7 @@ type settings struct {
 	relative, absolute       float64
 	secondOrder, reverseOnly bool
 	sample                   int
+	toleranceGiven           bool
 }
 
 // SecondOrder checks the derivatives of the gradient too.
@@ -29,9 +32,10 @@ func SecondOrder() Option { return Option{func(s *settings) { s.secondOrder = tr
 func ReverseOnly() Option { return Option{func(s *settings) { s.reverseOnly = true }} }
 
 // Tolerance sets how far a derivative may be from its finite difference, beyond the rounding error
-// of that difference. The defaults are 1e-5 and 1e-8.
+// of that difference. The defaults are 1e-5 and 1e-8, but the default absolute tolerance does not
+// excuse a tiny slope that finite differences determine beyond doubt.
 func Tolerance(relative, absolute float64) Option {
-	return Option{func(s *settings) { s.relative, s.absolute = relative, absolute }}
+	return Option{func(s *settings) { s.relative, s.absolute, s.toleranceGiven = relative, absolute, true }}
 }
 
 // Sample checks at most n elements of each input, spread over it. With 0 it checks all.
