@@ -45,12 +45,15 @@ func NewMultiStep(opt Optimizer, milestones []int, factor float64) *Schedule {
 func NewCosine(opt Optimizer, steps int, opts ...ScheduleOption) *Schedule {
 	const op = "NewCosine"
 	c := configuredCurve(op, curveSettings{}, opts, "Warmup", "MinRate")
-	atLeast(op, "the number of steps, which includes the warm-up,", steps, c.warmup+1)
+	atLeast(op, "the number of steps, which includes the warm-up,", steps, max(c.warmup, 1))
 	return newSchedule(op, opt, func(step int) adjustment {
 		if step < c.warmup {
 			return warming(step, c.warmup)
 		}
-		progress := float64(step-c.warmup) / float64(steps-c.warmup)
+		progress := 1.0
+		if step < steps {
+			progress = float64(step-c.warmup) / float64(steps-c.warmup)
+		}
 		return func(s *settings) { s.rate = anneal(s.rate, min(c.minRate, s.rate), progress) }
 	})
 }

@@ -1,6 +1,8 @@
 package optim
 
 import (
+	"errors"
+
 	"github.com/adjoint-go/adjoint/autodiff"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
@@ -92,6 +94,23 @@ func firstResult(op string, f autodiff.Func, x *tensor.Tensor) *tensor.Tensor {
 		panic(fault.With(fault.New(op, "no derivative reaches the result; compute it from the argument with tensor operations, not through Values, Item or Detach"), y.Shape()))
 	}
 	return y
+}
+
+// objectiveOf turns a function's refusal of a point, such as Cholesky's, into an error for the search to step back from.
+func objectiveOf(f func(x []float64) (*tensor.Tensor, []*tensor.Tensor)) minimize.Objective {
+	return func(x []float64) (value float64, gradient []float64, err error) {
+		defer fault.Recover(&err)
+		y, gradients := f(x)
+		return y.Item(), flatten(gradients), nil
+	}
+}
+
+// searchError names the operation in an error of the method. One of the user's function has its own name and line.
+func searchError(op string, err error) error {
+	if _, ok := errors.AsType[*fault.Error](err); ok {
+		return err
+	}
+	return fault.New(op, "%w", err)
 }
 
 // searchSpace returns the start of a search as numbers, and the way back from numbers to a Float64 tensor like it.

@@ -18,17 +18,21 @@ import (
 // Minimize finds a local minimum of a smooth function, whose result has one element, near start.
 // It uses L-BFGS with a strong Wolfe line search, and passes Float64 points. A search that does not
 // converge is no error: see Fit.Converged.
+//
+// A point at which f is not finite, or an operation such as Cholesky refuses, only shortens the step.
+// The refusal is returned if it happens at the start, or leaves no step to take.
 func Minimize(f autodiff.Func, start *tensor.Tensor, opts ...FitOption) (fit *Fit, err error) {
 	const op = "Minimize"
 	defer fault.Recover(&err)
 	x, point := searchSpace(op, start)
 	s := configureFit(op, 5000, 1e-9, opts)
-	end, iterations, stop, err := minimize.LBFGS(func(x []float64) (float64, []float64) {
-		value, gradients := autodiff.ValueAndGrad(func(xs ...*tensor.Tensor) *tensor.Tensor { return f(xs[0]) }, point(x))
-		return value.Item(), tensor.Values[float64](gradients[0])
-	}, x, &minimize.History{Capacity: s.history}, s.limitsFor(op, firstResult(op, f, point(x)).DType()))
+	objective := objectiveOf(func(x []float64) (*tensor.Tensor, []*tensor.Tensor) {
+		return autodiff.ValueAndGrad(func(xs ...*tensor.Tensor) *tensor.Tensor { return f(xs[0]) }, point(x))
+	})
+	limits := s.limitsFor(op, firstResult(op, f, point(x)).DType())
+	end, iterations, stop, err := minimize.LBFGS(objective, x, &minimize.History{Capacity: s.history}, limits)
 	if err != nil {
-		return nil, fault.New(op, "%w", err)
+		return nil, searchError(op, err)
 	}
 	return &Fit{Params: point(end.X), Value: end.Value, Iterations: iterations, Converged: converged(stop), Stop: stop}, nil
 }
@@ -82,12 +86,12 @@ func (o *LBFGS) Step(loss func(*nn.Pass) *tensor.Tensor) (value *tensor.Tensor, 
 		}))
 	}
 	spec := f(start...).Spec()
-	end, _, _, err := minimize.LBFGS(func(x []float64) (float64, []float64) {
-		value, gradients := autodiff.ValueAndGrad(f, unflatten(x, start)...)
-		return value.Item(), flatten(gradients)
-	}, flatten(start), &history, o.settings.limitsFor(op, spec.DType))
+	objective := objectiveOf(func(x []float64) (*tensor.Tensor, []*tensor.Tensor) {
+		return autodiff.ValueAndGrad(f, unflatten(x, start)...)
+	})
+	end, _, _, err := minimize.LBFGS(objective, flatten(start), &history, o.settings.limitsFor(op, spec.DType))
 	if err != nil {
-		return nil, fault.New(op, "%w", err)
+		return nil, searchError(op, err)
 	}
 	for i, t := range unflatten(end.X, start) {
 		o.params[i].Set(t)

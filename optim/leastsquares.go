@@ -12,26 +12,27 @@ import (
 // LeastSquares finds the parameters, near start, that minimise the sum of the squared residuals.
 // It uses the Levenberg–Marquardt method on exact Jacobians, and passes Float64 parameters.
 //
-// A search that does not converge is no error: see Fit.Converged. Residuals that are not finite at
-// the start are one; later, they only shorten the step.
+// A search that does not converge is no error: see Fit.Converged. Points outside the domain are
+// treated as in Minimize.
 func LeastSquares(residuals autodiff.Func, start *tensor.Tensor, opts ...FitOption) (fit *Fit, err error) {
 	const op = "LeastSquares"
 	defer fault.Recover(&err)
 	x, point := searchSpace(op, start)
 	first := firstResult(op, residuals, point(x))
-	counted := func(x *tensor.Tensor) *tensor.Tensor {
-		r := residuals(x)
-		if r.NumElements() == 0 || r.NumElements() != first.NumElements() {
-			panic(fault.With(fault.New(op, "there must be some residuals, and always as many"), first.Shape(), r.Shape()))
+	evaluate := func(f autodiff.Func, x []float64, size int) (values []float64, err error) {
+		err = tensor.Try(func() { values = tensor.Values[float64](f(point(x))) })
+		if err == nil && (size == 0 || len(values) != size) {
+			panic(fault.With(fault.New(op, "there must be some residuals, and always as many"), first.Shape()))
 		}
-		return r
+		return values, err
 	}
+	count := first.NumElements()
 	solution, err := minimize.Marquardt(minimize.Residuals{
-		At:       func(x []float64) []float64 { return tensor.Values[float64](counted(point(x))) },
-		Jacobian: func(x []float64) []float64 { return tensor.Values[float64](autodiff.Jacobian(counted)(point(x))) },
+		At:       func(x []float64) ([]float64, error) { return evaluate(residuals, x, count) },
+		Jacobian: func(x []float64) ([]float64, error) { return evaluate(autodiff.Jacobian(residuals), x, count*len(x)) },
 	}, x, configureFit(op, 5000, 1e-12, opts).limitsFor(op, first.DType()))
 	if err != nil {
-		return nil, fault.New(op, "%w", err)
+		return nil, searchError(op, err)
 	}
 	params := point(solution.X)
 	covariance := tensor.FromSlice(solution.Covariance, len(x), len(x)).To(params.Spec())

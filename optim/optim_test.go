@@ -219,7 +219,7 @@ func TestMisuseIsRefused(t *testing.T) {
 		"Nesterov needs Momentum":             func() { optim.NewSGD(p, 1, optim.Nesterov()) },
 		"ClipNorm must be positive":           func() { optim.NewSGD(p, 1, optim.ClipNorm(0)) },
 		"Accumulate must be at least 1":       func() { optim.NewSGD(p, 1, optim.Accumulate(0)) },
-		"includes the warm-up":                func() { optim.NewCosine(opt, 5, optim.Warmup(5)) },
+		"includes the warm-up":                func() { optim.NewCosine(opt, 5, optim.Warmup(6)) },
 		"the option Patience does not apply":  func() { optim.NewOneCycle(opt, 5, optim.Patience(1)) },
 		"the optimizer is nil":                func() { optim.NewWarmup(nil, 5) },
 		"the factor must be in [0, +Inf)":     func() { optim.NewSchedule(opt, func(int) float64 { return -1 }) },

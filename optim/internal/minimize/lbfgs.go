@@ -1,6 +1,7 @@
 package minimize
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -8,18 +9,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Objective returns a function's value and gradient.
-type Objective func(x []float64) (value float64, gradient []float64)
+// Objective returns a function's value and gradient, or an error outside its domain.
+type Objective func(x []float64) (value float64, gradient []float64, err error)
 
 // Point is a place with the objective's value and gradient there.
 type Point struct {
 	X, Gradient []float64
 	Value       float64
+
+	refusal error // with which the value is NaN
 }
 
 func (f Objective) at(x []float64) Point {
-	value, gradient := f(x)
-	return Point{x, gradient, value}
+	value, gradient, err := f(x)
+	if err != nil {
+		return Point{x, make([]float64, len(x)), math.NaN(), err}
+	}
+	return Point{x, gradient, value, nil}
 }
 
 func (p Point) finite() bool { return Finite(p.Value) && Finite(p.Gradient...) }
@@ -31,11 +37,12 @@ type History struct {
 }
 
 // LBFGS is the limited-memory BFGS method (Nocedal and Wright, 2006, chapter 7). It reads and extends
-// the history, whose slices it never changes in place.
+// the history, whose slices it never changes in place. An error of the objective shortens the step,
+// and is returned only at the start or if it stalls the search.
 func LBFGS(f Objective, start []float64, history *History, limits Limits) (end Point, iterations int, stop Stop, err error) {
 	p := f.at(start)
 	if !p.finite() {
-		return p, 0, 0, errors.New("the value or the gradient at the start is not finite")
+		return p, 0, 0, cmp.Or(p.refusal, errors.New("the value or the gradient at the start is not finite"))
 	}
 	initial := floats.Norm(p.Gradient, math.Inf(1))
 	for ; ; iterations++ {
@@ -57,7 +64,7 @@ func LBFGS(f Objective, start []float64, history *History, limits Limits) (end P
 			next, ok = lineSearch(f, p, history.direction(p.Gradient), limits.Epsilon)
 		}
 		if !ok {
-			return p, iterations, Stalled, nil
+			return p, iterations, Stalled, next.refusal
 		}
 		history.add(p, next)
 		p = next

@@ -19,7 +19,7 @@ type trial struct {
 
 // lineSearch finds a point that meets the strong Wolfe conditions, by bracketing and then narrowing
 // (Nocedal and Wright, 2006, section 3.5), or failing that any lower one. A point that is not
-// finite counts as too far.
+// finite counts as too far. If there is no lower one, it returns the nearest that was too far.
 func lineSearch(f Objective, from Point, direction []float64, epsilon float64) (Point, bool) {
 	start := trial{from, 0, floats.Dot(from.Gradient, direction)}
 	if !(start.slope < 0) {
@@ -48,7 +48,10 @@ func lineSearch(f Objective, from Point, direction []float64, epsilon float64) (
 		}
 		step = between(low, high)
 	}
-	return low.Point, low.Value < from.Value
+	if low.Value < from.Value {
+		return low.Point, true
+	}
+	return high.Point, false
 }
 
 // between returns the minimum of the cubic through two trials, kept away from both.

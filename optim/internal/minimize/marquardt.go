@@ -1,6 +1,7 @@
 package minimize
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -10,8 +11,9 @@ import (
 )
 
 // Residuals is a least-squares problem. Jacobian is row-major, with a row for each residual.
+// Both return an error outside their domain.
 type Residuals struct {
-	At, Jacobian func(x []float64) []float64
+	At, Jacobian func(x []float64) ([]float64, error)
 }
 
 // Solution is where Marquardt ended.
@@ -25,24 +27,28 @@ type Solution struct {
 
 // Marquardt is the Levenberg–Marquardt method as a scaled trust region (Moré, 1978). Steps come
 // from the singular values of the Jacobian, so its condition number is never squared.
+// An error of the problem shortens the step, and is returned only at the start or if it stalls the search.
 func Marquardt(problem Residuals, start []float64, limits Limits) (*Solution, error) {
-	s := &Solution{X: slices.Clone(start), Residuals: problem.At(start)}
-	if !Finite(s.Residuals...) {
-		return nil, errors.New("the residuals at the start are not finite")
+	residuals, err := problem.At(start)
+	if err != nil || !Finite(residuals...) {
+		return nil, cmp.Or(err, errors.New("the residuals at the start are not finite"))
 	}
+	s := &Solution{X: slices.Clone(start), Residuals: residuals}
 	region := trustRegion{problem: problem, limits: limits, scale: make([]float64, len(start)), polished: math.Inf(1)}
+	if !region.differentiate(start) {
+		return nil, region.refusal
+	}
 	for {
-		jacobian := problem.Jacobian(s.X)
-		if !Finite(jacobian...) {
-			return nil, errors.New("the Jacobian is not finite")
-		}
-		model, err := linearize(jacobian, s.Residuals, region.scale)
+		model, err := linearize(region.jacobian, s.Residuals, region.scale)
 		if err != nil {
 			return nil, err
 		}
-		if s.Stop = region.advance(s, model); s.Stop != 0 {
+		if s.Stop = region.advance(s, model); s.Stop == Stalled && region.refusal != nil {
+			return nil, region.refusal
+		}
+		if s.Stop != 0 {
 			// Scaling by today's columns, not the largest ever seen, tells the rank best.
-			if model, err = linearize(jacobian, s.Residuals, make([]float64, len(start))); err != nil {
+			if model, err = linearize(region.jacobian, s.Residuals, make([]float64, len(start))); err != nil {
 				return nil, err
 			}
 			s.Covariance = model.covariance(s.Residuals)
@@ -58,6 +64,20 @@ type trustRegion struct {
 	scale    []float64
 	radius   float64
 	polished float64 // the reducible part of the residuals before the last step taken on trust
+
+	jacobian []float64 // at the solution so far
+	refusal  error     // of the latest trial
+}
+
+// differentiate takes the Jacobian at x, and reports whether the search can go on from there.
+func (t *trustRegion) differentiate(x []float64) bool {
+	jacobian, err := t.problem.Jacobian(x)
+	if err != nil || !Finite(jacobian...) {
+		t.refusal = cmp.Or(err, errors.New("the Jacobian is not finite"))
+		return false
+	}
+	t.jacobian = jacobian
+	return true
 }
 
 // advance takes one step, or says why there is none to take.
@@ -85,19 +105,27 @@ func (t *trustRegion) advance(s *Solution, model *linearModel) Stop {
 	for t.radius > t.limits.Epsilon*max(size, newton*t.limits.Epsilon) {
 		step := model.step(model.damping(t.radius))
 		x, length := model.moved(s.X, step), floats.Norm(step, 2)
-		residuals := t.problem.At(x)
+		residuals, err := t.problem.At(x)
+		if t.refusal = err; err != nil {
+			t.radius = length / 3
+			continue
+		}
 		shrinkage := floats.Norm(residuals, 2) / norm
 		gain := (1 - shrinkage) * (1 + shrinkage)
 		quality := gain / model.predictedGain(step, norm)
+		trusted := polishing && length == newton && math.Abs(gain) <= noise
+		taken := (trusted || quality > 1e-4) && t.differentiate(x)
 		switch {
-		case polishing && length == newton && math.Abs(gain) <= noise:
-			t.polished, quality = reducible, 1
-		case !(quality > 0.25): // NaN too
+		case !taken:
+			t.radius = length / 3
+		case trusted:
+			t.polished = reducible
+		case quality <= 0.25:
 			t.radius = length / 3
 		case quality > 0.75:
 			t.radius = max(t.radius, 2*length)
 		}
-		if quality > 1e-4 {
+		if taken {
 			s.X, s.Residuals = x, residuals
 			return 0
 		}
