@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -98,8 +99,14 @@ func (s *lossSettings) floats(prediction, target *tensor.Tensor) (_, _ *tensor.T
 // beside returns t such that what is computed from it alone takes recycled storage if member does.
 func beside(member, t *tensor.Tensor) *tensor.Tensor { return wrap(unwrap(member).Beside(unwrap(t))) }
 
-// maskedMul multiplies floats of one dtype so that a zero hides an infinity or a NaN.
-func maskedMul(a, b *tensor.Tensor) *tensor.Tensor { return wrap(ops.MaskedMul(unwrap(a), unwrap(b))) }
+// maskedMul multiplies floats of one dtype so that a zero hides an infinity or a NaN. A weight of 0
+// hides it from its own derivative too: it may come from a softmax, whose slope of 0 would make it NaN.
+func maskedMul(weights, t *tensor.Tensor) *tensor.Tensor {
+	if engine.Tracked(unwrap(weights)) {
+		t = tensor.Where(weights.NeScalar(0).Or(t.IsFinite()), t, wrap(engine.Filled(unwrap(t), 0)))
+	}
+	return wrap(ops.MaskedMul(unwrap(weights), unwrap(t)))
+}
 
 func (s *lossSettings) difference(prediction, target *tensor.Tensor) *tensor.Tensor {
 	prediction, target = s.floats(prediction, target)

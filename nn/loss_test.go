@@ -102,3 +102,42 @@ func TestTheMeanOfAHalfFloatLossDoesNotOverflow(t *testing.T) {
 	assert.Equal(t, 128.0, nn.NLL(half.Full(-128, 1001, 1), labels).Item())
 	assert.Equal(t, tensor.Float16, nn.CrossEntropy(half.Zeros(1001, 2), labels).DType())
 }
+
+func TestAGradientThroughAZeroTarget(t *testing.T) {
+	type T = *tensor.Tensor
+	inEachSpec(t, func(t *testing.T, spec tensor.Spec) {
+		for _, low := range []float64{-100, -200, -1000, math.Inf(-1)} {
+			z, uniform := f64([]float64{0, 1, low}).To(spec), spec.Full(-math.Log(3), 3)
+			masked := f64([]float64{0, 0, math.Inf(-1)}).To(spec)
+			const kl, slope = 0.51640917977989174, 0.19661193324148185
+			for name, c := range map[string]struct {
+				loss  func(z T) T
+				value float64
+				grad  []float64
+			}{
+				"KL":         {func(z T) T { return nn.KL(uniform, z.Softmax(0), nn.ReduceSum()) }, kl, []float64{-slope, slope, 0}},
+				"log target": {func(z T) T { return nn.KL(uniform, z.LogSoftmax(0), nn.ReduceSum(), nn.LogTarget()) }, kl, []float64{-slope, slope, 0}},
+				"both masked": {
+					func(z T) T { return nn.KL(masked.LogSoftmax(0), z.Softmax(0), nn.ReduceSum()) },
+					kl - math.Log(1.5), []float64{-slope, slope, 0},
+				},
+				"CrossEntropy": {func(z T) T { return nn.CrossEntropy(masked, z.Softmax(0)) }, math.Ln2, []float64{0, 0, 0}},
+				"BCEWithLogits": {
+					func(z T) T { return nn.BCEWithLogits(masked, z.Sigmoid(), nn.ReduceSum()) }, 2 * math.Ln2, []float64{0, 0, 0},
+				},
+			} {
+				if low > -1000 && name != "KL" && name != "log target" { // a target above 0 makes these infinite
+					continue
+				}
+				y, grads := autodiff.ValueAndGrad(func(z ...T) T { return c.loss(z[0]) }, z)
+				assert.InDelta(t, c.value, y.Item(), 1e-6, name)
+				assert.InDeltaSlice(t, c.grad, values(grads[0]), 1e-6, "%s at %v", name, low)
+				_, tangent := autodiff.JVP(c.loss, z, f64([]float64{0, 1, 1}).To(spec))
+				assert.InDelta(t, c.grad[1], tangent.Item(), 1e-6, "%s at %v", name, low)
+				if low < -100 {
+					assert.Equal(t, 1.0, autodiff.Hessian(c.loss)(z).IsFinite().All().Item(), "%s at %v", name, low)
+				}
+			}
+		}
+	})
+}

@@ -39,7 +39,7 @@ func (s *lossSettings) scaled(t *tensor.Tensor, option string, weights *tensor.T
 	if shape, ok := raw.Broadcast(nil, t.Shape(), weights.Shape()); !ok || !slices.Equal(shape, t.Shape()) {
 		panic(refuse(s.op, []*tensor.Tensor{t, weights}, "%s does not broadcast to the target's shape", option))
 	}
-	return maskedMul(t, beside(t, weights).Cast(t.DType()))
+	return maskedMul(beside(t, weights).Cast(t.DType()), t)
 }
 
 // ReduceBatchMean makes KL divide the sum of its terms by the size of the first dim.
@@ -55,6 +55,8 @@ func LogTarget() LossOption {
 // KL returns the terms target·(log target - logProbabilities) of the Kullback-Leibler divergence.
 // As in PyTorch the default is the mean of all terms; the mean divergence of the examples in a batch
 // is ReduceBatchMean. It also takes LogTarget and the other reductions.
+//
+// A term whose target has probability 0 is 0, and so are its derivatives.
 func KL(logProbabilities, target *tensor.Tensor, opts ...LossOption) *tensor.Tensor {
 	s := configureLoss("KL", opts, "ReduceBatchMean", "LogTarget")
 	logProbabilities, target = s.floats(logProbabilities, target)
