@@ -12,6 +12,9 @@ import (
 // "...ij->...ji" transposes a batch. Without "->" the result has the labels that occur once, in
 // alphabetical order. Sizes of 1 broadcast. Pairs of operands contract through MatMul, those with
 // the smallest result first.
+//
+// As in PyTorch, bools and integers give Int64 if an operand is summed over a label of its own, as
+// by Sum. Otherwise they keep their dtype, and wrap around as in MatMul.
 func Einsum(equation string, ts ...*Tensor) *Tensor {
 	refuse := func(format string, args ...any) *Error {
 		return engine.Refuse("Einsum", unwrapAll(ts), "in %q, "+format, append([]any{equation}, args...)...)
@@ -25,6 +28,9 @@ func Einsum(equation string, ts ...*Tensor) *Tensor {
 		panic(refuse("%w", err))
 	}
 	e, dtype := einsum{output: output, sizes: map[label]int{}}, ops.ResultType(unwrapAll(ts)...)
+	if !dtype.IsFloat() && sumsAlone(inputs, output) {
+		dtype = Int64
+	}
 	for i, labels := range inputs {
 		for axis, l := range labels {
 			size, own := ts[i].Dim(axis), ts[i].Dim(slices.Index(labels, l))
@@ -43,6 +49,17 @@ func Einsum(equation string, ts ...*Tensor) *Tensor {
 		e.contractCheapest()
 	}
 	return e.terms[0].summedTo(output).arranged(output).Cast(dtype)
+}
+
+// sumsAlone reports whether an operand has a label that is neither in the result nor in another operand.
+func sumsAlone(inputs [][]label, output []label) bool {
+	for i, labels := range inputs {
+		_, own := partition(labels, slices.Concat(output, slices.Concat(inputs[:i]...), slices.Concat(inputs[i+1:]...)))
+		if len(own) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 type einsum struct {

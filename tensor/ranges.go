@@ -24,11 +24,16 @@ func (s Spec) sequence(op string, n int, at func(i float64) float64) *Tensor {
 	return wrap(f.Result(out))
 }
 
-// Arange returns start, start + step, and so on, up to but without stop.
+// Arange returns start, start + step, and so on, up to but without stop. A number that misses stop
+// only by float64's rounding counts as stop: Arange(1, 1.3, 0.1) has three elements.
 func (s Spec) Arange(start, stop, step float64) *Tensor {
 	count := math.Ceil((stop - start) / step)
 	if step == 0 || math.IsInf(step, 0) || !(count >= 0 && count < math.MaxInt/8) {
 		panic(fault.New("Arange", "steps of %v do not lead from %v to %v", step, start, stop))
+	}
+	rounding := min(0x1p-51*max(math.Abs(start), math.Abs(stop)), math.Abs(step)/4)
+	if count > 1 && math.FMA(count-1, -math.Abs(step), math.Abs(stop-start)) <= rounding {
+		count--
 	}
 	return s.sequence("Arange", int(count), func(i float64) float64 { return math.FMA(i, step, start) })
 }

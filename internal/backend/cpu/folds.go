@@ -29,7 +29,7 @@ func floatReductions[F vec.Float]() byFold {
 	return byFold{
 		kernel.Sum:  newReduction(floatSum[F](), floatSum[float64](), finishFloatSum),
 		kernel.Mean: newReduction(floatSum[F](), floatSum[float64](), finishMean),
-		kernel.Prod: newReduction(productFolder[F, float64](), productFolder[float64, float64](), finishTotal),
+		kernel.Prod: multiplyFloats[F],
 		kernel.Max:  newReduction(greatest, greatest, finishTotal),
 		kernel.Min:  newReduction(least, least, finishTotal),
 	}
@@ -50,7 +50,7 @@ func integerReductions[I integer](dtype raw.DType) byFold {
 	return byFold{
 		kernel.Sum:  newReduction(integerSum[I](), integerSum[int64](), finishTotal),
 		kernel.Mean: newReduction(integerSum[I](), integerSum[int64](), finishMean),
-		kernel.Prod: newReduction(productFolder[I, int64](), productFolder[int64, int64](), finishTotal),
+		kernel.Prod: newReduction(integerProduct[I](), integerProduct[int64](), finishTotal),
 		kernel.Max:  newReduction(greatest, greatest, finishTotal),
 		kernel.Min:  newReduction(least, least, finishTotal),
 	}
@@ -159,16 +159,16 @@ func integerSum[I integer]() *folder[I, int64] {
 	})}
 }
 
-func productFolder[E, T element]() *folder[E, T] {
-	return &folder[E, T]{identity: 1, run: func(x []E) T {
-		product := T(1)
+func integerProduct[I integer]() *folder[I, int64] {
+	return &folder[I, int64]{identity: 1, run: func(x []I) int64 {
+		product := int64(1)
 		for _, v := range x {
-			product *= T(v)
+			product *= int64(v)
 		}
 		return product
-	}, rows: rowByRow(func(totals []T, x []E) {
+	}, rows: rowByRow(func(totals []int64, x []I) {
 		for i, v := range x {
-			totals[i] *= T(v)
+			totals[i] *= int64(v)
 		}
 	})}
 }

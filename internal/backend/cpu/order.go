@@ -108,6 +108,10 @@ func scanSum[E, T element](dst, x []E, reversed bool) {
 }
 
 func scanProduct[E, T element](dst, x []E, reversed bool) {
+	if _, isFloat := any(T(0)).(float64); isFloat {
+		scanFloatProduct(dst, x, reversed)
+		return
+	}
 	product := T(1)
 	i, step := scanOrder(len(x), reversed)
 	for range x {

@@ -9,7 +9,7 @@ import (
 )
 
 // A reduction is a series of passes over dense arrays of shape [outer, n, inner]. Each folds n in
-// pieces of a fixed size, into float64 or int64 where it adds or multiplies, until one is left.
+// pieces of a fixed size, into float64 or int64 where it adds, until one is left.
 // That tree of sums keeps rounding small, and its shape does not depend on the number of threads.
 
 const (

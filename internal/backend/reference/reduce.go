@@ -6,6 +6,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
 func init() {
@@ -41,11 +42,11 @@ func fold[N number](kind kernel.Fold, values []N) N {
 	case kernel.Mean:
 		return fold(kernel.Sum, values) / N(len(values))
 	case kernel.Prod:
-		product := N(1)
+		product := newProduct[N]()
 		for _, v := range values {
-			product *= v
+			product.times(v)
 		}
-		return product
+		return product.value()
 	default:
 		var sum total[N]
 		for _, v := range values {
@@ -53,6 +54,23 @@ func fold[N number](kind kernel.Fold, values []N) N {
 		}
 		return sum.value()
 	}
+}
+
+// product multiplies numbers up. Integers wrap around; floats may leave the range and come back.
+type product[N number] struct {
+	plain N
+	wide  scalar.Product
+}
+
+func newProduct[N number]() product[N] { return product[N]{1, scalar.EmptyProduct} }
+
+func (p *product[N]) times(v N) { p.plain, p.wide = p.plain*v, p.wide.Times(float64(v)) }
+
+func (p *product[N]) value() N {
+	if _, isFloat := any(p.plain).(float64); isFloat {
+		return N(p.wide.Float64())
+	}
+	return p.plain
 }
 
 func argReduce[N number](k kernel.ArgReduce, a kernel.Args) {
@@ -67,16 +85,16 @@ func argReduce[N number](k kernel.ArgReduce, a kernel.Args) {
 func scan[N number](k kernel.Scan, a kernel.Args) {
 	in, out := readLanes[N](a.In[0], k.Dim), readLanes[N](a.Out[0], k.Dim)
 	for i, lane := range in.all() {
-		sum, product := total[N]{}, N(1)
+		sum, product := total[N]{}, newProduct[N]()
 		for j := range lane {
 			if k.Reverse {
 				j = len(lane) - 1 - j
 			}
 			sum.add(lane[j])
-			product *= lane[j]
+			product.times(lane[j])
 			out.at(i)[j] = sum.value()
 			if k.Fold == kernel.Prod {
-				out.at(i)[j] = product
+				out.at(i)[j] = product.value()
 			}
 		}
 	}
