@@ -60,7 +60,8 @@ func byName(op string, model any) map[string]*train.Variable {
 // LoadState gives a model the values of a state, converting each tensor to the dtype and device that the
 // model has for it. One that needs no converting is not copied: the model shares its memory until the
 // first update. If any name is missing, unexpected or misshapen, it lists them all and changes nothing.
-// Only BatchNorm's num_batches_tracked may be missing, since many published weights predate it.
+// A tied weight needs only one of its names. BatchNorm's num_batches_tracked may be missing, since
+// many published weights predate it.
 func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	const op = "LoadState"
 	defer fault.Recover(&err)
@@ -106,8 +107,13 @@ func sameBits(a, b *raw.Tensor) bool {
 
 func mismatches(variables map[string]*train.Variable, state map[string]*tensor.Tensor) string {
 	var missing, unexpected, misshapen, problems []string
+	given := map[*train.Variable]bool{}
+	for name, v := range variables {
+		given[v] = given[v] || state[name] != nil
+	}
 	for name, v := range variables {
 		switch t, want := state[name], v.Layout().Shape(); {
+		case t == nil && given[v]:
 		case t == nil && strings.HasSuffix("."+name, ".num_batches_tracked"):
 		case t == nil:
 			missing = append(missing, fmt.Sprintf("%q", name))

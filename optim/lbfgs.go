@@ -145,6 +145,9 @@ func unflatten(x []float64, like []*tensor.Tensor) []*tensor.Tensor {
 	return ts
 }
 
+// Parameters returns the parameters that the optimizer trains, each once.
+func (o *LBFGS) Parameters() []*nn.Parameter { return slices.Clone(o.params) }
+
 // StateName returns "lbfgs", the part of a checkpoint that holds the state.
 func (*LBFGS) StateName() string { return "lbfgs" }
 

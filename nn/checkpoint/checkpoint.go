@@ -27,9 +27,9 @@ type Stateful interface {
 	LoadState(map[string]*tensor.Tensor) error
 }
 
-// Save writes a model, the random state and the rest to path. The file is replaced atomically and
-// synced: a crash at any moment leaves the old one or the new one, whole. The model is anything
-// that nn.State takes, or nil for none. Call Save between steps, not during one.
+// Save writes a model, the random state and the rest to path. The file is synced and then renamed
+// into place: on Unix, a crash at any moment leaves the old one or the new one, whole. The model is
+// anything that nn.State takes, or nil for none. Call Save between steps, not during one.
 func Save(path string, model any, rest ...Stateful) error {
 	write, err := encoder(model, rest)
 	if err == nil {
@@ -54,8 +54,8 @@ func Write(w io.Writer, model any, rest ...Stateful) error {
 }
 
 // Load restores a model, the random state and the rest from path. Kinds that are not passed are
-// left in the file, so Load(path, model) suits inference, and a nil model is skipped. Tensors take
-// the dtype and device that the model has for them.
+// left in the file, and a nil model is skipped. Tensors take the dtype and device that the model has
+// for them. To leave the random state alone, as when serving or fine-tuning, use [LoadWeights].
 //
 // On any error nothing has changed, and the error lists the names that are missing, unexpected or
 // misshapen. If there is no file, it wraps fs.ErrNotExist.
@@ -75,6 +75,30 @@ func Read(data []byte, model any, rest ...Stateful) error {
 	saved, err := decode(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 	if err == nil {
 		err = saved.restore(model, rest)
+	}
+	if err != nil {
+		return fmt.Errorf("checkpoint: read: %w", err)
+	}
+	return nil
+}
+
+// LoadWeights is Load of a model's parameters and buffers alone. It does not change the random state.
+func LoadWeights(path string, model any) error {
+	saved, err := array.WithFile(path, decode)
+	if err == nil {
+		err = saved.restoreWeights(model)
+	}
+	if err != nil {
+		return fmt.Errorf("checkpoint: load %s: %w", path, err)
+	}
+	return nil
+}
+
+// ReadWeights is LoadWeights from the bytes of a file.
+func ReadWeights(data []byte, model any) error {
+	saved, err := decode(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	if err == nil {
+		err = saved.restoreWeights(model)
 	}
 	if err != nil {
 		return fmt.Errorf("checkpoint: read: %w", err)

@@ -168,3 +168,36 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 	newer := bytes.Replace(encode(t, model), []byte(`"adjoint.checkpoint":"1"`), []byte(`"adjoint.checkpoint":"2"`), 1)
 	assert.ErrorContains(t, checkpoint.Read(newer, model), `version "2"`)
 }
+
+func TestLoadingWeightsLeavesTheRandomStateAlone(t *testing.T) {
+	source, path := newRun(t, 1).trainUntil(t, 3), filepath.Join(t.TempDir(), "run.safetensors")
+	require.NoError(t, checkpoint.Save(path, source.model, source.rest()...))
+	file := source.encode(t)
+	for _, load := range []func(model any) error{
+		func(model any) error { return checkpoint.LoadWeights(path, model) },
+		func(model any) error { return checkpoint.ReadWeights(file, model) },
+	} {
+		target := newRun(t, 2)
+		before := target.snapshot()["random"]
+		require.NoError(t, load(target.model))
+		assert.Equal(t, before, target.snapshot()["random"])
+		assert.Equal(t, source.snapshot()["model.0.weight"], target.snapshot()["model.0.weight"])
+		assert.ErrorContains(t, load(nil), "the model is nil")
+	}
+}
+
+func TestATiedWeightNeedsOneName(t *testing.T) {
+	type model struct{ Embedding, Head *nn.Parameter }
+	saved := nn.NewParameter(tensor.FromSlice([]float32{3, 4}))
+	for _, source := range []model{{Embedding: saved}, {Head: saved}} {
+		for _, load := range []func(model) error{
+			func(m model) error { return nn.LoadState(m, nn.State(source)) },
+			func(m model) error { return checkpoint.Read(encode(t, source), m) },
+		} {
+			tied := nn.NewParameter(tensor.Zeros(2))
+			require.NoError(t, load(model{tied, tied}))
+			assert.Equal(t, []float32{3, 4}, tensor.Values[float32](tied.Value()))
+			assert.ErrorContains(t, load(model{tied, nn.NewParameter(tensor.Zeros(2))}), "missing")
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ const (
 	versionKey  = "adjoint.checkpoint"
 	partsKey    = "adjoint.parts"
 	checksumKey = "adjoint.sha256"
+	trainedKey  = "adjoint.parameters"
 	version     = "1"
 )
 
@@ -32,14 +34,17 @@ var blankChecksum = strings.Repeat("0", 2*sha256.Size)
 // state is the named tensors of one part.
 type state = map[string]*tensor.Tensor
 
-// contents holds the parts of a checkpoint by their names: "model", "random", or a kind and a
-// position such as "optimizer.0".
-type contents map[string]state
+// contents is what a checkpoint holds. A part's name is "model", "random", or a kind and a position
+// such as "optimizer.0".
+type contents struct {
+	parts   map[string]state
+	trained map[string][]string // for an optimizer's part, the labels of its parameters; older files have none
+}
 
 // encoder returns a function that writes the file.
 func (c contents) encoder() (func(io.Writer) error, error) {
 	flat := state{}
-	for part, s := range c {
+	for part, s := range c.parts {
 		for name, t := range s {
 			flat[part+"."+name] = t
 		}
@@ -49,8 +54,15 @@ func (c contents) encoder() (func(io.Writer) error, error) {
 		return nil, err
 	}
 	file := safetensors.File{Arrays: arrays, Metadata: map[string]string{
-		versionKey: version, partsKey: strings.Join(slices.Sorted(maps.Keys(c)), ","), checksumKey: blankChecksum,
+		versionKey: version, partsKey: strings.Join(slices.Sorted(maps.Keys(c.parts)), ","), checksumKey: blankChecksum,
 	}}
+	if len(c.trained) > 0 {
+		text, err := json.Marshal(c.trained)
+		if err != nil {
+			return nil, err
+		}
+		file.Metadata[trainedKey] = string(text)
+	}
 	hash := sha256.New()
 	if err := safetensors.Write(hash, file); err != nil {
 		return nil, err
@@ -60,27 +72,32 @@ func (c contents) encoder() (func(io.Writer) error, error) {
 }
 
 // decode reads and verifies a whole file. It allocates in proportion to the file's real size.
-func decode(r *io.SectionReader) (contents, error) {
+func decode(r *io.SectionReader) (c contents, err error) {
 	file, err := safetensors.Read(r, &array.Budget{Limit: r.Size()})
 	if err != nil {
-		return nil, err
+		return c, err
 	}
 	switch found, ok := file.Metadata[versionKey]; {
 	case !ok:
-		return nil, errors.New("it is a safetensors file but not a checkpoint; load plain weights with tensorio.Read and nn.LoadState")
+		return c, errors.New("it is a safetensors file but not a checkpoint; load plain weights with tensorio.Read and nn.LoadState")
 	case found != version:
-		return nil, fmt.Errorf("its format is version %.20q, and this release reads version %s; upgrade Adjoint", found, version)
+		return c, fmt.Errorf("its format is version %.20q, and this release reads version %s; upgrade Adjoint", found, version)
 	}
 	if err := verify(r, file.Metadata[checksumKey]); err != nil {
-		return nil, err
+		return c, err
 	}
 	flat, err := bridge.Tensors(file.Arrays)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
-	c := contents{}
+	if text, ok := file.Metadata[trainedKey]; ok {
+		if err := json.Unmarshal([]byte(text), &c.trained); err != nil {
+			return c, fmt.Errorf("corrupt: %s: %w", trainedKey, err)
+		}
+	}
+	c.parts = map[string]state{}
 	for part := range strings.SplitSeq(file.Metadata[partsKey], ",") {
-		c[part] = state{}
+		c.parts[part] = state{}
 	}
 	for _, full := range slices.Sorted(maps.Keys(flat)) {
 		part, name, ok := strings.Cut(full, ".")
@@ -89,10 +106,10 @@ func decode(r *io.SectionReader) (contents, error) {
 			position, name, ok = strings.Cut(name, ".")
 			part += "." + position
 		}
-		if !ok || c[part] == nil {
-			return nil, fmt.Errorf("corrupt: tensor %q belongs to none of its parts", full)
+		if !ok || c.parts[part] == nil {
+			return c, fmt.Errorf("corrupt: tensor %q belongs to none of its parts", full)
 		}
-		c[part][name] = flat[full]
+		c.parts[part][name] = flat[full]
 	}
 	return c, nil
 }

@@ -44,7 +44,11 @@ func partNames(rest []Stateful) ([]string, error) {
 }
 
 // modelVariables refuses a model with nothing in it, which would be saved or loaded in vain.
+// For a nil model it returns nil.
 func modelVariables(model any) (map[string]*train.Variable, error) {
+	if model == nil {
+		return nil, nil
+	}
 	variables := statedict.Variables("State", model)
 	if len(variables) == 0 {
 		return nil, fmt.Errorf("the model, a %T, has no parameters or buffers in exported fields; pass nil for no model", model)
@@ -56,21 +60,25 @@ func capture(model any, rest []Stateful) (c contents, err error) {
 	defer fault.Recover(&err)
 	names, err := partNames(rest)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
-	c = contents{randomPart: {}}
+	variables, err := modelVariables(model)
+	if err != nil {
+		return c, err
+	}
+	c = contents{parts: map[string]state{randomPart: {}}, trained: map[string][]string{}}
 	if model != nil {
-		if _, err := modelVariables(model); err != nil {
-			return nil, err
-		}
-		c[modelPart] = nn.State(model)
+		c.parts[modelPart] = nn.State(model)
 	}
 	for i, value := range rest {
-		c[names[i]] = value.State()
+		c.parts[names[i]] = value.State()
+		if trained := trainedBy(value); trained != nil {
+			c.trained[names[i]] = labels(trained, variables)
+		}
 	}
 	for name, stream := range registry.Streams() {
 		seed, drawn := stream.Position()
-		c[randomPart][name] = tensor.FromSlice([]int64{int64(seed), int64(drawn)})
+		c.parts[randomPart][name] = tensor.FromSlice([]int64{int64(seed), int64(drawn)})
 	}
 	return c, nil
 }
@@ -91,29 +99,44 @@ func (c contents) restore(model any, rest []Stateful) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.checkModel(model), c.checkParts(names), c.checkRandom()); err != nil {
+	variables, err := modelVariables(model)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(c.checkModel(variables), c.checkParts(names), c.checkRandom()); err != nil {
 		return err
 	}
 	for i, value := range rest {
-		failure := undo.load(names[i], value, c[names[i]])
+		saved, failure := c.stateFor(names[i], value, variables)
+		if failure == nil {
+			failure = undo.load(names[i], value, saved)
+		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", names[i], failure))
 		}
 	}
 	if err == nil && model != nil {
-		err = nn.LoadState(model, c[modelPart])
+		err = nn.LoadState(model, c.parts[modelPart])
 	}
 	if err != nil {
 		return err
 	}
 	for name, stream := range registry.Streams() {
-		if t := c[randomPart][name]; t != nil {
+		if t := c.parts[randomPart][name]; t != nil {
 			position := tensor.Values[int64](t)
 			stream.MoveTo(uint64(position[0]), uint64(position[1]))
 		}
 	}
 	done = true
 	return nil
+}
+
+func (c contents) restoreWeights(model any) error {
+	if model == nil {
+		return errors.New("the model is nil")
+	}
+	delete(c.parts, randomPart)
+	return c.restore(model, nil)
 }
 
 // undoLog holds the calls that reverse the loading so far, oldest first.
@@ -151,17 +174,18 @@ func sameTensor(a, b *tensor.Tensor) bool {
 		slices.Equal(tensor.Values[float64](a), tensor.Values[float64](b))
 }
 
-func (c contents) checkModel(model any) error {
-	if model == nil {
+func (c contents) checkModel(variables map[string]*train.Variable) error {
+	if variables == nil {
 		return nil
 	}
-	wanted, err := modelVariables(model)
-	if err != nil {
-		return err
+	r, stored := statedict.NewReader(c.parts[modelPart]), map[*train.Variable]bool{}
+	for name, v := range variables {
+		stored[v] = stored[v] || r.Has(name)
 	}
-	r := statedict.NewReader(c[modelPart])
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		r.Tensor(name, wanted[name].Layout().Shape()...)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if v := variables[name]; r.Has(name) || !stored[v] { // A tied weight needs only one of its names.
+			r.Tensor(name, v.Layout().Shape()...)
+		}
 	}
 	if err := r.Err(); err != nil {
 		return fmt.Errorf("%s: %w", modelPart, err)
@@ -175,11 +199,11 @@ func (c contents) checkParts(names []string) error {
 	kinds := map[string]bool{}
 	for _, name := range names {
 		kind, _, _ := strings.Cut(name, ".")
-		if kinds[kind] = true; c[name] == nil {
-			problems = append(problems, fmt.Errorf("%s is missing; the file has %s", name, strings.Join(slices.Sorted(maps.Keys(c)), ", ")))
+		if kinds[kind] = true; c.parts[name] == nil {
+			problems = append(problems, fmt.Errorf("%s is missing; the file has %s", name, strings.Join(slices.Sorted(maps.Keys(c.parts)), ", ")))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c)) {
+	for _, name := range slices.Sorted(maps.Keys(c.parts)) {
 		if kind, _, _ := strings.Cut(name, "."); kinds[kind] && !slices.Contains(names, name) {
 			problems = append(problems, fmt.Errorf("%s is unexpected; pass every %s that was saved, or none", name, kind))
 		}
@@ -188,8 +212,8 @@ func (c contents) checkParts(names []string) error {
 }
 
 func (c contents) checkRandom() error {
-	for _, name := range slices.Sorted(maps.Keys(c[randomPart])) {
-		if t := c[randomPart][name]; t.DType() != tensor.Int64 || !slices.Equal(t.Shape(), []int{2}) {
+	for _, name := range slices.Sorted(maps.Keys(c.parts[randomPart])) {
+		if t := c.parts[randomPart][name]; t.DType() != tensor.Int64 || !slices.Equal(t.Shape(), []int{2}) {
 			return fmt.Errorf("%s: %q is %s of shape %v, not two int64s", randomPart, name, t.DType(), t.Shape())
 		}
 	}
