@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -188,6 +189,7 @@ func TestMisuseNamesTheOperationTheShapesAndTheLine(t *testing.T) {
 	reference, err := backends.Get("reference")
 	require.NoError(t, err)
 	x, index := tensor.Ones(2, 3), tensor.FromSlice([]int{0, 3})
+	tooLarge := map[int]string{32: "overflows", 64: "more than this machine's memory"}[strconv.IntSize]
 	for want, misuse := range map[string]func(){
 		"Add: the shapes do not broadcast; shapes [2 3], [2]":    func() { x.Add(tensor.Ones(2)) },
 		"MatMul: the inner sizes 3 and 2 differ; shapes [2 3], ": func() { x.MatMul(x) },
@@ -200,7 +202,7 @@ func TestMisuseNamesTheOperationTheShapesAndTheLine(t *testing.T) {
 		"Expand: the number of elements":                         func() { x.Expand(math.MaxInt, 2, 3) },
 		"Zeros: size -1 is negative":                             func() { tensor.Zeros(-1) },
 		"Ones: the number of elements":                           func() { tensor.Ones(1<<30, 1<<30, 1<<30) },
-		"more than this machine's memory":                        func() { tensor.Zeros(1<<25, 1<<25) },
+		tooLarge:                                                 func() { tensor.Zeros(1<<25, 1<<25) },
 		"FromSlice: the shape takes 4":                           func() { tensor.FromSlice([]int{1}, 2, 2) },
 		"Narrow: start 1 and length":                             func() { x.Narrow(0, 1, math.MaxInt) },
 		"Select: index -3":                                       func() { x.Select(0, -3) },
