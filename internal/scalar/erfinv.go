@@ -50,7 +50,7 @@ func erfinvSize(x, tail float64) dd.Float {
 }
 
 // erfinvPolynomial returns P with y⁽ⁿ⁾ = P(y)·(y′)^n. From y″ = 2y·(y′)² follows
-// P[k+1] = P[k]′ + 2k·y·P[k] (Carlitz, 1963), whose coefficients are all positive.
+// P[k+1] = P[k]′ + 2k·y·P[k], whose coefficients are all positive.
 func erfinvPolynomial(n int, y dd.Float) wide {
 	p := newJet(n, wideOne)
 	for k := 1; k < n; k++ {

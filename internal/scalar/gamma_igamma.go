@@ -188,7 +188,7 @@ func (p gammaPoint) fraction(unit float64) sloped {
 }
 
 // upperOfSmallShape returns Q for a < 1 and x ≤ 1 from the alternating series DLMF 8.7.3, with the
-// leading 1 cancelled exactly (Gautschi, 1979).
+// leading 1 cancelled exactly.
 func (p gammaPoint) upperOfSmallShape() float64 {
 	// Q is proportional to so small an a, and the terms below would be subnormal.
 	const tiny = 0x1p-200

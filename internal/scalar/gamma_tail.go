@@ -136,7 +136,7 @@ func (e shapeExpansion) derivative(series taylor.Plane) extended {
 }
 
 // lgammaCoefficient returns the coefficient of gⁱhʲ in ln Γ(z + firstUnit·g + secondUnit·h), for
-// i + j ≥ 2, where zetaValue is ζ(i + j, z) (DLMF 5.15.1).
+// i + j ≥ 2, where zetaValue is ζ(i + j, z) (DLMF 25.11.12).
 func lgammaCoefficient(zetaValue extended, i, j int, firstUnit, secondUnit float64) float64 {
 	c := zetaValue.over(float64(i + j)).alternate(i + j)
 	for range i {

@@ -16,7 +16,7 @@ var Zeta = binary("Zeta",
 	zeta)
 
 // zeta returns the derivative of order m in s and n in q. The latter is (−1)ⁿ·(s)ₙ·ζ(s + n, q)
-// (DLMF 25.11.17), which is then expanded in s.
+// (DLMF 25.11.17, applied n times), which is then expanded in s.
 func zeta(m, n int, s, q float64) float64 {
 	switch {
 	case !(s >= 1), math.IsNaN(q), math.IsInf(q, -1), q < 0 && m > 0:
@@ -93,7 +93,7 @@ func hurwitzDerivative(m int, s dd.Float, q float64) extended {
 
 // hurwitz returns e^logFactor times the derivative of order m of ζ(s, q) in s, for s > 1 and q > 0.
 // It adds terms, relative to the first, until they vanish or the Euler–Maclaurin formula
-// (DLMF 25.11.5) converges on the rest. One or the other takes at most 50 + 3m terms.
+// (DLMF 25.11.43) converges on the rest. One or the other takes at most 50 + 3m terms.
 func hurwitz(m int, s, q, logFactor dd.Float) extended {
 	if math.IsInf(q.Hi, 1) {
 		return extended{}
