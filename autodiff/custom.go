@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -33,7 +34,7 @@ func (c Custom) Apply(xs ...*tensor.Tensor) []*tensor.Tensor {
 	if c.Forward == nil || len(xs) == 0 {
 		panic(engine.Refuse(op.Name(), unwrapAll(xs), "a custom operation needs a Forward function and an input"))
 	}
-	return wrapAll(engine.ApplyMulti(op, unwrapAll(xs)...))
+	return wrapAll(engine.ApplyForeign(op, unwrapAll(xs)...))
 }
 
 // CustomGradient is the short form of Custom: it returns f with backward as its gradient rule.
@@ -49,18 +50,17 @@ func CustomGradient(f Func, backward func(x, y, grad *tensor.Tensor) *tensor.Ten
 
 type customOp struct{ rules *Custom }
 
-func (customOp) Foreign()        {}
 func (op customOp) Name() string { return cmp.Or(op.rules.Name, "Custom") }
 
-func (op customOp) Forward(in []*engine.Value) []*engine.Value {
-	frame := engine.Enter(op.Name(), in...)
+func (op customOp) Call(in []*engine.Value) []*engine.Value {
+	engine.CheckOperands(op.Name(), in...)
 	xs := make([]*tensor.Tensor, len(in))
 	for i, v := range in {
 		xs[i] = wrap(v.Unchecked())
 	}
 	out := slices.Clone(unwrapAll(op.rules.Forward(xs...)))
 	for i, y := range out {
-		out[i] = frame.Result(closedOver(op.Name(), y).Live(op.Name()))
+		out[i] = closedOver(op.Name(), y)
 	}
 	return out
 }
@@ -99,9 +99,9 @@ func (op customOp) VJP(n *engine.Node, g []*engine.Value, _ []bool) []*engine.Va
 		if gradient == nil {
 			continue
 		}
-		gradients[i], _ = probe.Peel(gradient)
+		gradients[i] = probe.Unwrap(gradient)
 		if !probe.Tracks(gradient) && wrap(gradient).Any().Item() != 0 {
-			gradients[i] = engine.ApplyMulti(deadEnd(op.Name()), append(gradients[i:i+1:i+1], operands...)...)[0]
+			gradients[i] = engine.ApplyMulti(nil, deadEnd(op.Name()), append(gradients[i:i+1:i+1], operands...)...)[0]
 		}
 	}
 	return gradients
@@ -110,8 +110,9 @@ func (op customOp) VJP(n *engine.Node, g []*engine.Value, _ []bool) []*engine.Va
 // deadEnd returns its first input, as something that depends on the others in an unknown way.
 type deadEnd string
 
-func (op deadEnd) Name() string                            { return string(op) }
-func (deadEnd) Forward(in []*engine.Value) []*engine.Value { return in[:1:1] }
+func (op deadEnd) Name() string                               { return string(op) }
+func (deadEnd) Shape(out *engine.Results, in []*engine.Value) { out.View(in[0].Raw()) }
+func (deadEnd) Run(_, _ []*raw.Tensor)                        {}
 
 func (op deadEnd) VJP(n *engine.Node, _ []*engine.Value, _ []bool) []*engine.Value {
 	return op.JVP(n, nil)

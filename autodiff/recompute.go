@@ -14,12 +14,11 @@ import (
 // differentiated must be among xs; anything else is an error. For a layer with parameters or dropout,
 // use nn.Recompute.
 func Recompute(f func(xs ...*tensor.Tensor) *tensor.Tensor, xs ...*tensor.Tensor) *tensor.Tensor {
-	return wrap(engine.ApplyMulti(recomputeOp(f), unwrapAll(xs)...)[0])
+	return wrap(engine.ApplyForeign(recomputeOp(f), unwrapAll(xs)...)[0])
 }
 
 type recomputeOp func(xs ...*tensor.Tensor) *tensor.Tensor
 
-func (recomputeOp) Foreign()     {}
 func (recomputeOp) Name() string { return "Recompute" }
 
 func (op recomputeOp) run(in []*engine.Value) *engine.Value {
@@ -58,7 +57,7 @@ func sameResult(first, again *engine.Value) bool {
 	return !differs
 }
 
-func (op recomputeOp) Forward(in []*engine.Value) []*engine.Value {
+func (op recomputeOp) Call(in []*engine.Value) []*engine.Value {
 	return []*engine.Value{engine.Scoped(in, func(in []*engine.Value) *engine.Value { return closedOver(op.Name(), op.run(in)) })}
 }
 

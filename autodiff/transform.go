@@ -30,7 +30,7 @@ func valueAndGrad(op string, f func(xs ...*tensor.Tensor) *tensor.Tensor, xs ...
 	inputs := watchAll(op, tape, unwrapAll(xs))
 	y := unwrap(f(slices.Clone(wrapAll(inputs))...))
 	gradients := pullBack(tape, y, engine.Unit(op, y), inputs)
-	y, _ = tape.Peel(y)
+	y = tape.Unwrap(y)
 	return wrap(y), wrapAll(gradients)
 }
 
@@ -52,7 +52,7 @@ func VJP(f Func, x, w *tensor.Tensor) (y, dx *tensor.Tensor) {
 	input := tape.Watch(op, unwrap(x))
 	output := unwrap(f(wrap(input)))
 	gradients := pullBack(tape, output, matching(op, "the cotangent", unwrap(w), output), []*engine.Value{input})
-	output, _ = tape.Peel(output)
+	output = tape.Unwrap(output)
 	return wrap(output), wrap(gradients[0])
 }
 
@@ -62,7 +62,9 @@ func JVP(f Func, x, v *tensor.Tensor) (y, dy *tensor.Tensor) {
 	const op = "JVP"
 	tape := engine.NewForwardTape()
 	defer tape.Close()
-	output, tangent := tape.Peel(unwrap(f(wrap(tape.Seed(op, unwrap(x), matching(op, "the tangent", unwrap(v), unwrap(x)))))))
+	input := tape.Seed(op, unwrap(x), matching(op, "the tangent", unwrap(v), unwrap(x)))
+	result := unwrap(f(wrap(input)))
+	output, tangent := tape.Unwrap(result), tape.Tangent(result)
 	return wrap(output), wrap(engine.OrZeros(tangent, output))
 }
 

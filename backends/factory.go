@@ -40,7 +40,7 @@ func (b backend) create(op string, shape []int, dtype DType, device Device, fill
 	if err != nil {
 		return refuse(op, shape, "%w", err)
 	}
-	t, err := raw.New(place, cmp.Or(dtype, Float32), shape, nil, false)
+	t, err := raw.New(place, cmp.Or(dtype, Float32), shape, nil, raw.Collected)
 	if err != nil {
 		return refuse(op, shape, "%w", err)
 	}

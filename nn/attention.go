@@ -40,8 +40,8 @@ func (m Mask) additive(op string, q *engine.Value, scores []int) *engine.Value {
 		case !ok || !slices.Equal(both, scores):
 			panic(refuse(op, []*tensor.Tensor{t}, "the mask's %s does not fit the scores %v", name, scores))
 		}
-		engine.Enter(op, q, unwrap(t))
-		return ops.Reshape(q.Beside(unwrap(t)), shape...)
+		engine.CheckOperands(op, q, unwrap(t))
+		return ops.Reshape(unwrap(t).InArenaOf(q), shape...)
 	}
 	if m.Bias == nil && m.Visible == nil && m.Padding == nil {
 		return nil

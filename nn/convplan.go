@@ -60,6 +60,10 @@ func (s settings) planConv(op string, dims int) convPlan {
 // convolver is ops.Conv or one of its kin.
 type convolver func(op string, images, weight, bias *engine.Value, g kernel.Geometry) *engine.Value
 
+func convReLU(op string, images, weight, bias *engine.Value, g kernel.Geometry) *engine.Value {
+	return ops.ConvReLU(op, images, weight, bias, g, nil)
+}
+
 func (c *convPlan) transposed(op string, images, weight, bias *engine.Value, g kernel.Geometry) *engine.Value {
 	return ops.ConvTranspose(op, images, weight, bias, g, c.outputPadding)
 }

@@ -123,7 +123,7 @@ func (s *lossSettings) checkLabels(scores, labels *tensor.Tensor, axis int) (che
 	}
 	classes := int64(scores.Dim(axis))
 	checked = beside(scores, labels).Cast(tensor.Int64)
-	ops.EachIndex(s.op, unwrap(checked), func(position int, label int64) {
+	ops.CheckEach(s.op, unwrap(checked), func(position int, label int64) {
 		if label == s.ignoreIndex {
 			ignored++
 		} else if label < 0 || label >= classes {

@@ -97,7 +97,9 @@ func (s *lossSettings) floats(prediction, target *tensor.Tensor) (_, _ *tensor.T
 }
 
 // beside returns t such that what is computed from it alone takes recycled storage if member does.
-func beside(member, t *tensor.Tensor) *tensor.Tensor { return wrap(unwrap(member).Beside(unwrap(t))) }
+func beside(member, t *tensor.Tensor) *tensor.Tensor {
+	return wrap(unwrap(t).InArenaOf(unwrap(member)))
+}
 
 // maskedMul multiplies floats of one dtype so that a zero hides an infinity or a NaN. A weight of 0
 // hides it from its own derivative too: it may come from a softmax, whose slope of 0 would make it NaN.

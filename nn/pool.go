@@ -78,9 +78,7 @@ func (m *MaxPool2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 
 // afterConvReLU is the convolver that runs on through a ReLU and this layer.
 func (m *MaxPool2D) afterConvReLU(op string, x, weight, bias *engine.Value, g kernel.Geometry) *engine.Value {
-	return ops.ConvReLUMaxPool(op, x, weight, bias, g, func(images *engine.Value) *engine.Value {
-		return ops.MaxPool("MaxPool2D", images, m.pooling.window, m.pooling.ceil)
-	})
+	return ops.ConvReLU(op, x, weight, bias, g, &ops.Pooling{Name: "MaxPool2D", Window: m.pooling.window, Ceil: m.pooling.ceil})
 }
 
 // AvgPool1D is AvgPool2D for sequences [batch, channels, length].

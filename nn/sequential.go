@@ -5,7 +5,6 @@ import (
 	"reflect"
 
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -56,12 +55,12 @@ func (s Sequential) advance(p *Pass, x *tensor.Tensor) (*tensor.Tensor, Sequenti
 		case *BatchNorm:
 			return m.forward(p, x, nil, true), s[2:]
 		case *Conv1D:
-			return m.plan.forward(p, x, m.Weight, m.Bias, ops.ConvReLU), s[2:]
+			return m.plan.forward(p, x, m.Weight, m.Bias, convReLU), s[2:]
 		case *Conv2D:
 			if pool, pools := s.at(2).(*MaxPool2D); pools {
 				return m.plan.forward(p, x, m.Weight, m.Bias, pool.afterConvReLU), s[3:]
 			}
-			return m.plan.forward(p, x, m.Weight, m.Bias, ops.ConvReLU), s[2:]
+			return m.plan.forward(p, x, m.Weight, m.Bias, convReLU), s[2:]
 		}
 	}
 	return s[0].Forward(p, x), s[1:]
@@ -77,6 +76,7 @@ func (s Sequential) at(i int) Module {
 // forwardReusing recycles each activation as soon as the next has been computed.
 func (s Sequential) forwardReusing(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	outer, scope := unwrap(p.adopt(x)).Arena(), engine.NewArena() // outer is the scope of an enclosing Sequential, if any
+	defer scope.Close()
 	for len(s) > 0 {
 		x, s = s.advance(p, wrap(scope.Bind(unwrap(x))))
 		scope.Sweep(unwrap(x))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -38,8 +39,8 @@ func Parameters(model any) []*Parameter {
 // The tag `nn:"name"` renames a field, `nn:",inline"` drops its name, and `nn:"-"` hides it.
 func State(model any) map[string]*tensor.Tensor {
 	state := map[string]*tensor.Tensor{}
-	for name, v := range byName("State", model) {
-		state[name] = wrap(v.Snapshot())
+	for name, value := range train.SnapshotAll(byName("State", model)) {
+		state[name] = wrap(value)
 	}
 	return state
 }
@@ -62,6 +63,9 @@ func byName(op string, model any) map[string]*train.Variable {
 // first update. If any name is missing, unexpected or misshapen, it lists them all and changes nothing.
 // A tied weight needs only one of its names. BatchNorm's num_batches_tracked may be missing, since
 // many published weights predate it.
+//
+// It may be called while other goroutines run the model. A pass that has begun to use the model
+// finishes with the old values, and no pass sees a mix.
 func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	const op = "LoadState"
 	defer fault.Recover(&err)
@@ -81,9 +85,7 @@ func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 		}
 		values[v], sources[v] = next, name
 	}
-	for v, t := range values {
-		v.ReplaceShared(t)
-	}
+	train.ReplaceAll(values, true)
 	return nil
 }
 
@@ -91,9 +93,9 @@ func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 // pass recycles. That is t's own if it suits, unless it would keep much unused memory alive.
 func storedLike(op string, t *tensor.Tensor, like *raw.Tensor) *raw.Tensor {
 	source := unwrap(t).Live(op)
-	needed, held := source.Size()*source.DType().Size(), cap(source.Storage().Host)
-	if remote := source.Storage().Remote; remote != nil {
-		held = remote.Size()
+	needed, held := source.Size()*source.DType().Size(), math.MaxInt
+	if storage := source.Storage(); storage.Permanent() {
+		held = max(storage.Size(), cap(storage.Host))
 	}
 	if source.DType() == like.DType() && source.Place() == like.Place() && source.Contiguous() && held-needed <= needed/16 {
 		return unwrap(t).Detach().Raw()
@@ -154,8 +156,6 @@ func To(model any, spec tensor.Spec) (err error) {
 		}
 		copies[m.variable] = train.Copy(op, moved, dtype, moved.Place())
 	}
-	for v, t := range copies {
-		v.Replace(t)
-	}
+	train.ReplaceAll(copies, false)
 	return nil
 }

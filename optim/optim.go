@@ -176,7 +176,7 @@ func matched(op string, state, weights *raw.Tensor, initial float64) *raw.Tensor
 	dtype, place := ops.ComputeType(weights.DType()), weights.Place()
 	switch {
 	case state == nil:
-		return engine.Compute(kernel.Fill{Value: initial}, engine.Frame{Op: op, Place: place}.New(dtype, weights.Shape()...))
+		return kernel.Compute(kernel.Fill{Value: initial}, engine.Allocate(op, place, dtype, weights.Shape()...))
 	case state.DType() != dtype || state.Place() != place:
 		return train.Copy(op, engine.Wrap(state), dtype, place)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
@@ -31,7 +30,12 @@ func (t *Tensor) render(format string) string {
 	if t == nil {
 		return "<nil>"
 	}
-	source := kernel.OnHost(t.value().Live("String"))
+	var text string
+	t.value().Read("String", func(host *raw.Tensor) { text = render(host, format) })
+	return text
+}
+
+func render(source *raw.Tensor, format string) string {
 	description := fmt.Sprintf(" %s%v", source.DType(), source.Shape())
 	if source.Size() == 0 {
 		return "[]" + description

@@ -12,7 +12,7 @@ func (t *Tensor) indicesAlong(op string, dim int, index *Tensor) (int, *engine.V
 	if !covers(t, index, axis) {
 		panic(engine.Refuse(op, unwrapAll([]*Tensor{t, index}), "the indices must have the tensor's rank, and be no larger on any dim but %d", axis))
 	}
-	return axis, ops.CheckedIndices(op, t.value(), t.value().Beside(index.value()), t.Dim(axis))
+	return axis, ops.CheckedIndices(op, t.value(), index.value().InArenaOf(t.value()), t.Dim(axis))
 }
 
 // covers reports whether t has part's rank and is at least as large, except on one axis.

@@ -6,22 +6,22 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
 
 // sequence returns the vector at(0), ..., at(n-1).
 func (s Spec) sequence(op string, n int, at func(i float64) float64) *Tensor {
-	f := engine.Frame{Op: op, Place: s.place(op)}
-	out := f.New(cmp.Or(s.DType, Float32), n)
-	values := make([]float64, n)
+	out := engine.Allocate(op, s.place(op), cmp.Or(s.DType, Float32), n)
+	values := pool.Make[float64](op, n)
 	for i := range values {
 		if values[i] = at(float64(i)); s.DType.IsInteger() && !raw.Holds(s.DType, math.Trunc(values[i])) {
 			panic(fault.New(op, "%v does not fit %s", values[i], s.DType))
 		}
 	}
 	kernel.Load(out, func(host *raw.Tensor) { raw.Write(host, values) })
-	return wrap(f.Result(out))
+	return wrap(engine.Wrap(out))
 }
 
 // Arange returns start, start + step, and so on, up to but without stop. A number that misses stop

@@ -9,6 +9,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/registry"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/nested"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
@@ -29,10 +30,9 @@ func (s Spec) New(data any) (t *Tensor, err error) {
 	if err != nil {
 		return nil, fault.New("New", "%w", err)
 	}
-	f := engine.Frame{Op: "New", Place: s.place("New")}
-	out := f.New(cmp.Or(s.DType, array.DType), array.Shape...)
+	out := engine.Allocate("New", s.place("New"), cmp.Or(s.DType, array.DType), array.Shape...)
 	kernel.Load(out, array.WriteTo)
-	return wrap(f.Result(out)), nil
+	return wrap(engine.Wrap(out)), nil
 }
 
 // FromSlice copies row-major data into a tensor of the given shape, or of one dim if none is given.
@@ -59,27 +59,26 @@ func copied[E Element](op string, data []E, shape []int) *Tensor {
 	if _, isInt := any(*new(E)).(int); isInt {
 		dtype = Int64
 	}
-	f := engine.Frame{Op: op, Place: source.Place()}
-	out := f.New(dtype, shape...)
+	out := engine.Allocate(op, source.Place(), dtype, shape...)
 	kernel.Transfer(out, source)
-	return wrap(f.Result(out))
+	return wrap(engine.Wrap(out))
 }
 
 // Values returns a row-major copy of the elements, converted as by Cast.
 func Values[E Element](t *Tensor) []E {
-	source := t.value().Live("Values")
-	values := make([]E, source.Size())
-	kernel.Transfer(viewOf(values, source.Shape()), source)
+	values := pool.Make[E]("Values", t.NumElements())
+	t.value().Read("Values", func(host *raw.Tensor) { kernel.Transfer(viewOf(values, host.Shape()), host) })
 	return values
 }
 
 // Item returns the element of a tensor that has exactly one.
 func (t *Tensor) Item() float64 {
-	source := t.value().Live("Item")
-	if source.Size() != 1 {
-		panic(fault.With(fault.New("Item", "the tensor has %d elements, not one", source.Size()), source.Shape()))
+	if size := t.NumElements(); size != 1 {
+		panic(t.refuse("Item", "the tensor has %d elements, not one", size))
 	}
-	return raw.Read[float64](kernel.OnHost(source))[0]
+	var item float64
+	t.value().Read("Item", func(host *raw.Tensor) { item = raw.Read[float64](host)[0] })
+	return item
 }
 
 // viewOf returns a raw tensor on a Go slice's own memory.

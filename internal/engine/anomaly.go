@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
@@ -17,8 +16,14 @@ func (v *Value) Checked() *Value {
 	return v.rebuilt(func(layer *Value) { layer.checked = true })
 }
 
-// Unchecked returns the constant v without that mark.
-func (v *Value) Unchecked() *Value { return &Value{raw: v.Raw(), arena: v.arena} }
+// Unchecked returns v without that mark or its derivatives.
+func (v *Value) Unchecked() *Value {
+	v = v.Constant()
+	if !v.checked {
+		return v
+	}
+	return v.rebuilt(func(layer *Value) { layer.checked = false })
+}
 
 type severity uint8
 
@@ -32,47 +37,58 @@ func (s severity) Error() string {
 	return [...]string{infinite: "made an infinity", undefined: "made a NaN"}[s]
 }
 
-// severityOf returns the worst kind of element in t, and the row-major position of the first.
-func severityOf(t *raw.Tensor) (worst severity, at int) {
-	if !t.DType().IsFloat() {
+// severityOf returns the worst kind of element in v, and the row-major position of the first.
+func severityOf(op string, v *Value) (worst severity, at int) {
+	if !isFloat(v) {
 		return finite, 0
 	}
-	for i, v := range raw.Read[float64](kernel.OnHost(t)) {
-		if math.IsNaN(v) {
+	var elements []float64
+	v.Read(op, func(host *raw.Tensor) { elements = raw.Read[float64](host) })
+	for i, x := range elements {
+		if math.IsNaN(x) {
 			return undefined, i
 		}
-		if math.IsInf(v, 0) && worst == finite {
+		if math.IsInf(x, 0) && worst == finite {
 			worst, at = infinite, i
 		}
 	}
 	return worst, at
 }
 
-func worstOf(in []*Value) (worst severity) {
+// reportAnomalies panics if a result is worse than all the inputs.
+func reportAnomalies(op Operation, in, out []*Value) {
+	given := finite
 	for _, v := range in {
-		if v != nil {
-			s, _ := severityOf(v.raw)
-			worst = max(worst, s)
+		s, _ := severityOf(op.Name(), v)
+		given = max(given, s)
+	}
+	for _, v := range out {
+		if s, at := severityOf(op.Name(), v); s > given {
+			panic(fault.With(fault.New(op.Name(), "%w at element %d", s, at), v.Shape()))
 		}
 	}
-	return worst
 }
 
-func (f Frame) report(result *raw.Tensor) {
-	if s, at := severityOf(result); s > f.worst {
-		panic(fault.With(fault.New(f.Op, "%w at element %d", s, at), result.Shape()))
+// siteIfChecked returns the user's line if any of the values is checked, and otherwise nil.
+func siteIfChecked(values []*Value) *fault.Site {
+	for _, v := range values {
+		if v.checked {
+			site := fault.Caller()
+			return &site
+		}
 	}
+	return nil
 }
 
 // blameBackward, when deferred, lays an anomaly in a node's derivative at the line that applied it.
-func (n *Node) blameBackward() {
+func (n *record) blameBackward() {
 	r := recover()
 	if r == nil {
 		return
 	}
 	var s severity
 	if e, ok := r.(*fault.Error); ok && errors.As(e, &s) {
-		r = &fault.Error{Op: n.name(), Shapes: e.Shapes, Cause: fmt.Errorf("in the backward pass, %w", e.Cause), File: n.site.File, Line: n.site.Line}
+		r = &fault.Error{Op: n.op.Name(), Shapes: e.Shapes, Cause: fmt.Errorf("in the backward pass, %w", e.Cause), File: n.site.File, Line: n.site.Line}
 	}
 	panic(r)
 }

@@ -8,43 +8,43 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
-// clock orders tapes and arenas by age.
-var clock atomic.Uint64
-
 // Arena owns the storage of one pass. There is no current arena: an operation allocates from the
 // youngest open arena among its inputs, and its result belongs to that arena in turn.
 type Arena struct {
-	level  uint64
+	age    uint64
 	closed atomic.Bool
 	pinned atomic.Bool // an older tape has saved values from here, so nothing may be recycled
 
+	bounded bool
+	spare   atomic.Int64 // if bounded, how many more bytes the arena may hold
+
 	mu     sync.Mutex
-	owner  uint64         // stamped on new storage: level, then another during the backward pass
-	limit  int            // if not zero, the bytes beyond which new storage is left to the collector
-	held   int            // counted against the limit
+	owner  uint64         // stamped on new storage: age, then another during the backward pass
 	stored []*raw.Storage // in order of allocation
 	inline [48]*raw.Storage
 }
 
 // NewArena opens an arena.
 func NewArena() *Arena {
-	a := &Arena{level: clock.Add(1)}
-	a.owner, a.stored = a.level, a.inline[:0]
+	a := &Arena{age: clock.Add(1)}
+	a.owner, a.stored = a.age, a.inline[:0]
 	return a
 }
 
-// NewBoundedArena opens an arena that holds about limit bytes at most. An arena cannot tell which of
-// its values are dead, so the rest go to the collector, which can, and a long loop does not pile them up.
+// NewBoundedArena opens an arena that holds limit bytes at most. An arena cannot tell which of its
+// values are dead, so the rest go to the collector, which can, and a deep model does not pile them up.
 func NewBoundedArena(limit int) *Arena {
 	a := NewArena()
-	a.limit = limit
+	a.bounded = true
+	a.spare.Store(int64(limit))
 	return a
 }
 
 // Bind returns v as a member of the arena, unless that is closed or v is in a younger one already.
 // Its storage is not affected.
 func (a *Arena) Bind(v *Value) *Value {
-	if v.Raw(); a.closed.Load() || younger(a, v.arena) == v.arena {
+	v.Raw()
+	if a.closed.Load() || younger(a, v.arena) == v.arena {
 		return v
 	}
 	return v.rebuilt(func(layer *Value) { layer.arena = a })
@@ -53,62 +53,67 @@ func (a *Arena) Bind(v *Value) *Value {
 // Wrap returns a constant that is a member of the arena.
 func (a *Arena) Wrap(t *raw.Tensor) *Value { return &Value{raw: t, arena: a} }
 
+// Arena returns the open arena that v is a member of, or nil.
+func (v *Value) Arena() *Arena { return younger(nil, v.arena) }
+
+// InArenaOf returns v as a member of another value's arena, so that work on v alone also takes recycled storage.
+func (v *Value) InArenaOf(member *Value) *Value {
+	if arena := member.Arena(); arena != nil {
+		return arena.Bind(v)
+	}
+	return v
+}
+
 // younger returns b if it is open and no older than a, and otherwise a.
 func younger(a, b *Arena) *Arena {
-	if b == nil || a == b || b.closed.Load() || a != nil && a.level > b.level {
+	if b == nil || a == b || b.closed.Load() || a != nil && a.age > b.age {
 		return a
 	}
 	return b
 }
 
-func (a *Arena) own(s *raw.Storage) {
+// lifetimeFor decides who is to free a new tensor. The arena may be nil.
+func (a *Arena) lifetimeFor(t *raw.Tensor) raw.Lifetime {
+	switch {
+	case a == nil:
+		return raw.Collected
+	case a.claim(t.Size() * t.DType().Size()):
+		return raw.Recycled
+	}
+	return raw.CollectedInPass
+}
+
+// claim counts a tensor's bytes against the limit, and reports whether they fit.
+func (a *Arena) claim(bytes int) bool {
+	if !a.bounded {
+		return true
+	}
+	const header = 512 // roughly what a value costs besides its elements
+	size := int64(bytes) + header
+	if a.spare.Load() < size {
+		return false
+	}
+	a.spare.Add(-size)
+	return true
+}
+
+// own takes charge of new tensors' storage.
+func (a *Arena) own(tensors ...*raw.Tensor) {
 	a.mu.Lock()
-	s.Owner = a.owner
-	if a.limit == 0 || a.takes(s) {
-		a.stored = append(a.stored, s)
-	} else {
-		s.Keep()
+	for _, t := range tensors {
+		a.store(t.Storage())
 	}
 	a.mu.Unlock()
 }
 
-// takes counts s against the limit, if it fits.
-func (a *Arena) takes(s *raw.Storage) bool {
-	const header = 512 // roughly what a value costs besides its elements
-	size := header + len(s.Host)
-	if s.Remote != nil {
-		size += s.Remote.Size()
-	}
-	if size > a.limit-a.held {
-		return false
-	}
-	a.held += size
-	return true
-}
-
-func (a *Arena) mark() int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return len(a.stored)
-}
-
-// releaseUnheld recycles the storage that no cotangent uses, among that allocated between two marks
-// or since a third. It returns the present mark.
-func (a *Arena) releaseUnheld(from, to, since int) int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.pinned.Load() {
-		releaseUnheld(a.stored[since:])
-		releaseUnheld(a.stored[from:min(to, len(a.stored))])
-	}
-	return len(a.stored)
-}
-
-func releaseUnheld(stored []*raw.Storage) {
-	for _, s := range stored {
-		if s.Holds == 0 {
-			s.Release()
-		}
+func (a *Arena) store(s *raw.Storage) {
+	switch {
+	case s.Permanent():
+	case a.closed.Load(): // a goroutine has outlived the pass
+		s.Keep()
+	default:
+		s.Owner = a.owner
+		a.stored = append(a.stored, s)
 	}
 }
 
@@ -129,55 +134,58 @@ func (a *Arena) Sweep(v *Value) {
 func (a *Arena) Leave(v *Value, to *Arena) *Value {
 	v.Raw()
 	a.Sweep(v)
-	a.closed.Store(true)
 	if a.pinned.Load() {
 		to.pinned.Store(true)
 	}
-	for _, s := range a.stored {
-		to.own(s)
+	for _, s := range a.takeAll() {
+		if !to.claim(s.Size()) {
+			s.Keep()
+		}
+		to.mu.Lock()
+		to.store(s)
+		to.mu.Unlock()
 	}
 	return to.Bind(v)
 }
 
-// pin keeps the arena's storage for an older tape that saves its member v. That may have come from
-// a pass between the two in age, so its own storage is kept as well.
-func (a *Arena) pin(v *Value, tape *Tape) {
-	a.pinned.Store(true)
-	if s := v.raw.Storage(); s.Owner > tape.level || s.Borrowed() {
-		s.Keep()
-	}
-}
-
-// Pinned reports whether an older tape needs the arena's values to outlive it.
-func (a *Arena) Pinned() bool { return a.pinned.Load() }
-
-// Close recycles all storage that was not kept.
-func (a *Arena) Close() {
-	a.closed.Store(true)
+// takeAll closes the arena and returns its storage.
+func (a *Arena) takeAll() []*raw.Storage {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	pinned := a.pinned.Load()
-	for _, s := range a.stored {
-		if pinned {
+	a.closed.Store(true)
+	stored := a.stored
+	a.stored = nil
+	return stored
+}
+
+// Close recycles all storage that was not kept. After Leave it does nothing.
+func (a *Arena) Close() {
+	for _, s := range a.takeAll() {
+		if a.pinned.Load() {
 			s.Keep()
 		} else {
 			s.Release()
 		}
 	}
-	a.stored = nil
 	clear(a.inline[:])
 }
 
-// Arena returns the open arena that v is a member of, or nil.
-func (v *Value) Arena() *Arena { return younger(nil, v.arena) }
-
-// Beside returns other as a member of v's arena, so that work on it alone also takes recycled storage.
-func (v *Value) Beside(other *Value) *Value {
-	if arena := v.Arena(); arena != nil {
-		return arena.Bind(other)
+// keepFor sees to it that values outlive their passes, if a tape that is older than those needs them.
+// A value may have come from a pass between the two in age, so its own storage is kept as well.
+func keepFor(tape *Tag, values []*Value) {
+	for _, v := range values {
+		if v.arena == nil || v.arena.age < tape.age {
+			continue
+		}
+		v.arena.pinned.Store(true)
+		if s := v.raw.Storage(); s.Owner > tape.age || s.Borrowed() {
+			s.Keep()
+		}
 	}
-	return other
 }
+
+// Pinned reports whether an older tape needs the arena's values to outlive it.
+func (a *Arena) Pinned() bool { return a.pinned.Load() }
 
 // Scoped runs f on its own arena if the inputs are in a pass, so that all but its result is recycled at once.
 func Scoped(in []*Value, f func(in []*Value) *Value) *Value {
@@ -189,8 +197,25 @@ func Scoped(in []*Value, f func(in []*Value) *Value) *Value {
 		return f(in)
 	}
 	scope, bound := NewArena(), make([]*Value, len(in))
+	defer scope.Close()
 	for i, v := range in {
 		bound[i] = scope.Bind(v)
 	}
 	return scope.Leave(f(bound), outer)
+}
+
+// Loan is the memory for a parameter's value in one pass. A pass allocates those of all its parameters at once.
+type Loan struct {
+	constant valueWithHeader
+	watched  Value
+}
+
+// Lend returns t, on loan, as a member of an arena and as an input of a tape, if that is not nil.
+func (l *Loan) Lend(t *raw.Tensor, arena *Arena, tape *Tape) *Value {
+	v := &l.constant
+	v.raw, v.arena = v.header.Borrow(t), arena
+	if tape == nil {
+		return &v.Value
+	}
+	return tape.watchIn(&l.watched, &v.Value)
 }

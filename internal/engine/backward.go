@@ -1,60 +1,58 @@
 package engine
 
-import (
-	"slices"
-
-	"github.com/adjoint-go/adjoint/internal/backend/kernel"
-)
+import "slices"
 
 // Backward returns the cotangent of each of xs, given those of ys. The result is nil for an x that
 // no y depends on. The tape tracks every x; a nil seed is zero.
 func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 	t.mu.Lock()
-	nodes := t.nodes
-	b := backward{arena: t.arena, slots: t.ledger.Load().newSlots(int(t.slots))}
+	records, slots := t.lists.records, t.slots
 	t.mu.Unlock()
+	b := beginBackward(int(slots), t.arena)
 
 	for _, x := range xs {
 		b.slots[t.find(x).slot] = slotState{wanted: true, needed: true}
 	}
-	for _, n := range nodes {
-		if slices.ContainsFunc(n.slots, b.needs) {
-			for i := range n.Out {
-				b.slots[int(n.first)+i].needed = true
-			}
-		}
+	for i := range records {
+		b.markNeeded(&records[i])
 	}
-	b.beginRecycling()
 	for i, y := range ys {
 		if layer := t.find(y); layer != nil && seeds[i] != nil {
-			b.add(layer.slot, seeds[i].following(layer))
+			b.add(layer.slot, seedFor(layer, seeds[i]))
 		}
 	}
-	var seen int // how much the arena held before this visit
-	if b.arena != nil {
-		seen = b.arena.mark()
+	for i := len(records) - 1; i >= 0; i-- {
+		b.visit(&records[i])
+		b.recycler.passed(records, i)
 	}
-	for k, n := range slices.Backward(nodes) {
-		if b.visit(n); b.arena != nil {
-			// What was allocated after the previous node was recorded is out of reach of all that are left.
-			seen = b.arena.releaseUnheld(int(nodes[max(k-1, 0)].mark), int(n.mark), seen)
-		}
-	}
+
 	gradients := make([]*Value, len(xs))
 	for i, x := range xs {
 		gradients[i] = b.slots[t.find(x).slot].cotangent
 	}
+	b.end()
 	return gradients
 }
 
-// following returns a seed that allocates where y does, and is checked if y is.
-func (v *Value) following(y *Value) *Value {
+// seedFor returns a seed that allocates where y does, and is checked if y is.
+func seedFor(y, seed *Value) *Value {
 	if y.checked {
-		v = v.Checked()
+		seed = seed.Checked()
 	}
-	return y.Beside(v)
+	return seed.InArenaOf(y)
 }
 
+// backward is the state of one backward pass.
+type backward struct {
+	slots    []slotState
+	recycler recycler
+
+	// The lists that JointRules are given.
+	cotangents []*Value
+	needed     []bool
+}
+
+// slotState is what the backward pass knows of one value.
 type slotState struct {
 	cotangent *Value
 	wanted    bool // the caller asked for this cotangent
@@ -62,78 +60,72 @@ type slotState struct {
 	private   bool // nothing else sees the cotangent's storage
 }
 
-type backward struct {
-	slots []slotState
-	arena *Arena // nil unless storage is recycled on the way
-	owner uint64 // the stamp of storage allocated during this backward pass
-}
-
 func (b *backward) needs(slot int32) bool { return slot != untracked && b.slots[slot].needed }
 
-// visit moves the cotangents of a node's outputs on to its inputs.
-func (b *backward) visit(n *Node) {
-	outputs := b.slots[n.first:][:len(n.Out)]
-	reached := slices.ContainsFunc(outputs, func(s slotState) bool { return s.cotangent != nil })
-	if !reached || !slices.ContainsFunc(n.slots, b.needs) {
+func (b *backward) resultsOf(r *record) []slotState { return b.slots[r.first:][:len(r.Out)] }
+
+func (b *backward) markNeeded(r *record) {
+	if slices.ContainsFunc(r.inputs, b.needs) {
+		results := b.resultsOf(r)
+		for i := range results {
+			results[i].needed = true
+		}
+	}
+}
+
+// visit moves the cotangents of a node's results on to its inputs.
+func (b *backward) visit(r *record) {
+	results := b.resultsOf(r)
+	reached := slices.ContainsFunc(results, func(s slotState) bool { return s.cotangent != nil })
+	if !reached || !slices.ContainsFunc(r.inputs, b.needs) {
 		return
 	}
-	if n.site != nil {
-		defer n.blameBackward()
+	if r.site != nil {
+		defer r.blameBackward()
 	}
-	switch {
-	case n.op == nil:
-		b.visitMulti(n, outputs)
-	case !b.visitJoint(n, outputs[0].cotangent):
-		for i, slot := range n.slots {
-			if b.needs(slot) && !b.addInPlace(n, &b.slots[slot], outputs[0].cotangent) {
-				b.add(slot, n.op.VJP(n, i, outputs[0].cotangent))
-			}
-		}
+	if op, ok := r.op.(Op); ok {
+		b.pullBackEach(op, r, results[0].cotangent)
+	} else {
+		b.pullBackJointly(r.op.(JointRules), r, results)
 	}
-	for i := range outputs {
-		if !outputs[i].wanted {
-			b.set(&outputs[i], nil)
+	for i := range results {
+		if !results[i].wanted {
+			b.set(&results[i], nil)
 		}
 	}
 }
 
-// visitJoint reports whether the node's operation gave all its cotangents at once.
-func (b *backward) visitJoint(n *Node, g *Value) bool {
-	op, ok := n.op.(JointOp)
-	if !ok || g.checked || Tracked(g) || Tracked(n.In...) {
-		return false
-	}
-	var needed [3]bool
-	for i, slot := range n.slots {
-		needed[i] = b.needs(slot)
-	}
-	cotangents, ok := op.JointVJP(n, g, needed)
-	for i, slot := range n.slots {
-		b.add(slot, cotangents[i])
-	}
-	return ok
-}
-
-func (b *backward) visitMulti(n *Node, outputs []slotState) {
-	cotangents, needed := make([]*Value, len(outputs)), make([]bool, len(n.In))
-	for i, output := range outputs {
-		cotangents[i] = output.cotangent
-	}
-	for i, slot := range n.slots {
-		needed[i] = b.needs(slot)
-	}
-	results := n.multi.VJP(n, cotangents, needed)
-	for _, g := range results { // they may share storage, which must outlast the first to be added up
-		b.hold(g, 1)
-	}
-	for i, g := range results {
-		if needed[i] {
-			b.add(n.slots[i], g)
+func (b *backward) pullBackEach(op Op, r *record, g *Value) {
+	for i, slot := range r.inputs {
+		switch {
+		case !b.needs(slot):
+		case b.canAddInPlace(op, slot, g):
+			b.addInPlace(r, slot, g)
+		default:
+			b.add(slot, op.VJP(&r.Node, i, g))
 		}
-		b.hold(g, -1)
 	}
 }
 
+func (b *backward) pullBackJointly(op JointRules, r *record, results []slotState) {
+	b.cotangents, b.needed = emptied(b.cotangents), b.needed[:0]
+	for _, result := range results {
+		b.cotangents = append(b.cotangents, result.cotangent)
+	}
+	for _, slot := range r.inputs {
+		b.needed = append(b.needed, b.needs(slot))
+	}
+	gradients := op.VJP(&r.Node, b.cotangents, b.needed)
+	b.recycler.hold(gradients...) // they may share storage, which must outlast the first to be added up
+	for i, g := range gradients {
+		if b.needed[i] {
+			b.add(r.inputs[i], g)
+		}
+	}
+	b.recycler.drop(gradients...)
+}
+
+// add adds g, which may be nil, to a slot's cotangent.
 func (b *backward) add(slot int32, g *Value) {
 	if g != nil {
 		s := &b.slots[slot]
@@ -141,48 +133,8 @@ func (b *backward) add(slot int32, g *Value) {
 	}
 }
 
-// addInPlace adds the share of a PartialOp to its input's cotangent, unless a tape or a check must see the sum.
-func (b *backward) addInPlace(n *Node, s *slotState, g *Value) bool {
-	if s.cotangent == nil {
-		return false
-	}
-	op, ok := n.op.(PartialOp)
-	if !ok || g.checked || s.cotangent.checked || Tracked(g, s.cotangent) {
-		return false
-	}
-	if f, sum := Enter(op.Name(), s.cotangent, g), s.cotangent; !s.private {
-		b.set(s, f.Result(Compute(kernel.Copy{}, f.New(sum.DType(), sum.Shape()...), sum)))
-		s.private = true
-	}
-	op.AddVJP(n, g, s.cotangent.raw)
-	return true
-}
-
-func (b *backward) beginRecycling() {
-	if b.arena != nil {
-		b.owner = clock.Add(1)
-		b.arena.mu.Lock()
-		b.arena.owner = b.owner
-		b.arena.mu.Unlock()
-	}
-}
-
-// set replaces a slot's cotangent. Cotangents often share storage, so uses are counted.
 func (b *backward) set(s *slotState, g *Value) {
-	b.hold(g, 1)
-	b.hold(s.cotangent, -1)
+	b.recycler.hold(g)
+	b.recycler.drop(s.cotangent)
 	s.cotangent, s.private = g, false
-}
-
-func (b *backward) hold(g *Value, change int32) {
-	if g == nil || b.arena == nil {
-		return
-	}
-	s := g.raw.Storage()
-	if s.Owner != b.owner && s.Owner != b.arena.level {
-		return
-	}
-	if s.Holds += change; s.Holds == 0 && s.Owner == b.owner && !b.arena.pinned.Load() {
-		s.Release()
-	}
 }

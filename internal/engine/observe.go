@@ -7,25 +7,25 @@ func Observe(y *Value, leaves []*Value, report func(leaf int, cotangent *Value))
 	if len(leaves) == 0 {
 		return
 	}
-	t := leaves[0].tape
+	t := leaves[0].tag.level.(*Tape)
 	unused := make(map[int32]int, len(leaves))
 	for i, leaf := range leaves {
 		unused[leaf.slot] = i
 	}
 	t.mu.Lock()
-	nodes := make([]*Node, 0, len(t.nodes)+len(leaves))
-	for _, n := range t.nodes {
-		for _, slot := range n.slots {
-			// Backward visits a leaf's first use last, and then this node, whose output is the leaf itself.
+	records := make([]record, 0, len(t.lists.records)+len(leaves))
+	for _, r := range t.lists.records {
+		for _, slot := range r.inputs {
+			// Backward visits a leaf's first use last, and then this node, whose result is the leaf itself.
 			if i, ok := unused[slot]; ok {
 				delete(unused, slot)
-				leaf := leaves[i : i+1]
-				nodes = append(nodes, &Node{multi: observer{i, report}, In: leaf, Out: leaf, slots: []int32{slot}, first: slot, mark: n.mark})
+				node := Node{op: observer{i, report}, In: leaves[i : i+1], Out: leaves[i : i+1]}
+				records = append(records, record{Node: node, inputs: []int32{slot}, first: slot, mark: r.mark})
 			}
 		}
-		nodes = append(nodes, n)
+		records = append(records, r)
 	}
-	t.nodes = nodes
+	t.lists.records = records
 	t.mu.Unlock()
 	for _, i := range unused {
 		if layer := t.find(y); layer == nil || layer.slot != leaves[i].slot {
@@ -40,7 +40,6 @@ type observer struct {
 }
 
 func (observer) Name() string                 { return "Observe" }
-func (observer) Forward([]*Value) []*Value    { return nil }
 func (observer) JVP(*Node, []*Value) []*Value { return nil }
 
 func (o observer) VJP(_ *Node, g []*Value, _ []bool) []*Value {

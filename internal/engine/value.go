@@ -1,14 +1,19 @@
 // Package engine applies operations to tensors and differentiates them.
 //
-// A [Value] is an onion: a raw tensor at the core, and one layer for each [Tape] that tracks it,
-// the youngest outermost. [Apply] peels the youngest layer off its inputs, applies the operation to
-// what is left, and records it or pushes tangents through it. Derivative rules run on peeled values
-// with ordinary operations, so older tapes see them, and every order and mix of modes works.
+// A [Value] is a raw tensor inside one layer for each [Level] that follows it, the youngest outermost.
+// Applying an operation hands it to the youngest level among its inputs. That level takes its own
+// layer off, passes the operation on, and wraps the results. When no layer is left, the kernel runs.
+// Derivative rules are ordinary operations on the unwrapped values, so older levels see them, and
+// levels nest in any order.
+//
+// Read op.go, level.go, reverse.go, backward.go and forward.go for that. Memory is a separate
+// subject, in arena.go and recycle.go.
 package engine
 
 import (
 	"unsafe"
 
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
@@ -21,10 +26,10 @@ type fields = struct {
 	raw   *raw.Tensor
 	arena *Arena // where results computed from this value get their storage
 
-	tape    *Tape  // the youngest tape that tracks this value, or nil
-	inner   *Value // the same value without that tape
+	tag     *Tag   // of the level that this layer belongs to, or nil
+	inner   *Value // the same value without this layer
 	tangent *Value // on a forward tape
-	slot    int32  // on a reverse tape
+	slot    int32  // the value's number on a reverse tape
 
 	checked bool // operations that depend on this value report new NaNs and infinities
 }
@@ -37,7 +42,7 @@ func Convert[To, From ~fields](values []*From) []*To {
 // Wrap returns a constant.
 func Wrap(t *raw.Tensor) *Value { return &Value{raw: t} }
 
-// Raw returns the raw tensor. Its layout is always valid; before reading its elements, call Live.
+// Raw returns the raw tensor, for its layout. To read its elements, use Read.
 func (v *Value) Raw() *raw.Tensor {
 	if v == nil || v.raw == nil {
 		panicNil()
@@ -46,18 +51,6 @@ func (v *Value) Raw() *raw.Tensor {
 }
 
 func panicNil() { panic(fault.New("Tensor", "the tensor is nil")) }
-
-// Live returns the raw tensor, after checking on behalf of an operation that its storage is still there.
-func (v *Value) Live(op string) *raw.Tensor {
-	if v.Raw().Storage().Released() {
-		panic(v.recycled(op))
-	}
-	return v.raw
-}
-
-func (v *Value) recycled(op string) *fault.Error {
-	return fault.With(fault.New(op, "the tensor's pass has recycled its storage; call Detach inside the pass to keep it"), v.Shape())
-}
 
 // Shape returns the sizes of the axes. The caller must not change it.
 func (v *Value) Shape() []int { return v.Raw().Shape() }
@@ -74,21 +67,36 @@ func (v *Value) DType() raw.DType { return v.Raw().DType() }
 // Place returns the backend and device.
 func (v *Value) Place() *raw.Place { return v.Raw().Place() }
 
-// Constant returns v as no tape sees it. Inside a pass it lives as long as v does.
-func (v *Value) Constant() *Value {
-	for v.Raw(); v.tape != nil; {
-		v = v.inner
+// Read gives read the elements in host memory, on behalf of an operation. They stay valid until it
+// returns, even if their pass ends meanwhile.
+func (v *Value) Read(op string, read func(host *raw.Tensor)) {
+	v.Borrow(op, func(t *raw.Tensor) { read(kernel.OnHost(t)) })
+}
+
+// Borrow is Read for the elements wherever they are.
+func (v *Value) Borrow(op string, use func(*raw.Tensor)) {
+	storage := v.Live(op).Storage()
+	if !storage.BeginRead() {
+		panic(v.recycled(op))
 	}
-	return v
+	defer storage.EndRead()
+	use(v.raw)
+}
+
+// Live is Borrow for a caller that knows that the value's pass cannot end meanwhile.
+func (v *Value) Live(op string) *raw.Tensor {
+	if v.Raw().Storage().Released() {
+		panic(v.recycled(op))
+	}
+	return v.raw
+}
+
+func (v *Value) recycled(op string) *fault.Error {
+	return fault.With(fault.New(op, "the tensor's pass has recycled its storage; call Detach inside the pass to keep it"), v.Shape())
 }
 
 // Detach returns a constant that keeps its storage for good.
-func (v *Value) Detach() *Value {
-	if !v.Raw().Storage().Keep() {
-		panic(v.recycled("Detach"))
-	}
-	return Wrap(v.raw)
-}
+func (v *Value) Detach() *Value { return Wrap(v.Keep("Detach").raw) }
 
 // Keep makes v's storage permanent, and leaves it tracked.
 func (v *Value) Keep(op string) *Value {
@@ -96,57 +104,6 @@ func (v *Value) Keep(op string) *Value {
 		panic(v.recycled(op))
 	}
 	return v.current()
-}
-
-// Tracked reports whether an open tape tracks any of the values. Nil values are skipped.
-func Tracked(values ...*Value) bool {
-	for _, v := range values {
-		if v != nil && v.current().tape != nil {
-			return true
-		}
-	}
-	return false
-}
-
-// RecordedOnce reports whether just one tape tracks the values, a reverse one, and none is checked.
-func RecordedOnce(values ...*Value) bool {
-	var tape *Tape
-	for _, v := range values {
-		if v = v.current(); v.checked {
-			return false
-		}
-		if v.tape == nil {
-			continue
-		}
-		if v.tape.forward || tape != nil && v.tape != tape || v.inner.current().tape != nil {
-			return false
-		}
-		tape = v.tape
-	}
-	return tape != nil
-}
-
-// current drops the layers of tapes that have closed.
-func (v *Value) current() *Value {
-	for v.tape != nil && v.tape.closed.Load() {
-		v = v.inner
-	}
-	return v
-}
-
-// rebuilt returns a copy of v with a change made to every layer.
-func (v *Value) rebuilt(change func(*Value)) *Value {
-	layer := *v
-	change(&layer)
-	if layer.inner != nil {
-		layer.inner = layer.inner.rebuilt(change)
-	}
-	return &layer
-}
-
-// layer returns the start of a new outer layer for v.
-func (v *Value) layer(t *Tape) Value {
-	return Value{raw: v.raw, arena: v.arena, tape: t, inner: v, checked: v.checked}
 }
 
 // Refuse returns the error with which an operation turns its operands down.

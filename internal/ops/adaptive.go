@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
@@ -38,16 +39,15 @@ func (c cells) unfold(op string, x value, axis int) value {
 // weights returns the factors along an axis of an unfolded image that make the filling count for
 // nothing in a mean, and the rest of its window for more.
 func (c cells) weights(op string, x value, axis int) value {
-	f, width := engine.Enter(op, x), c.widest()
-	factors := make([]float64, c.count*width)
+	width := c.widest()
+	factors := pool.Make[float64](op, c.count*width)
 	for i := range factors {
 		if start, end := c.bounds(i / width); start+i%width < end {
 			factors[i] = float64(width) / float64(end-start)
 		}
 	}
-	out := f.New(x.DType(), WithSize([]int{1, 1, 1, 1}, axis, len(factors))...)
-	kernel.Load(out, func(host *raw.Tensor) { raw.Write(host, factors) })
-	return f.Result(out)
+	shape := WithSize([]int{1, 1, 1, 1}, axis, len(factors))
+	return engine.Loaded(op, x, x.DType(), shape, func(host *raw.Tensor) { raw.Write(host, factors) })
 }
 
 func cellsOf(op string, x value, size [2]int) (grid [2]cells, w kernel.Window) {

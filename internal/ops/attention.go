@@ -49,7 +49,7 @@ func Attention(op string, scores []int, q, k, v, mask value, spec kernel.Attenti
 	if mask != nil {
 		in = append(in, Expand(withDenseRows(Cast(mask, ComputeType(dtype)), scores[len(scores)-1]), scores...))
 	}
-	return Cast(fuse(attention{spec, op}, spec, in...)[0], dtype)
+	return Cast(fuseOne(attention{spec, op}, spec.Name(), in...), dtype)
 }
 
 // withDenseRows returns a mask whose last axis holds n adjacent elements.
@@ -72,7 +72,7 @@ func AttentionWeights(q, k, mask value, spec kernel.Attention) value {
 	}
 	if spec.Causal {
 		size := lastTwo(scores)
-		seen := Compare("Attention", kernel.LessOrEqual, ordinals(scores, size[1]), Unsqueeze(ordinals(scores, size[0]), 1))
+		seen := Compare("Attention", kernel.LessOrEqual, Count("Attention", scores, size[1]), Unsqueeze(Count("Attention", scores, size[0]), 1))
 		scores = Where(seen, scores, engine.Filled(scores, math.Inf(-1)))
 	}
 	weights := Softmax(scores, -1, false)
@@ -80,13 +80,6 @@ func AttentionWeights(q, k, mask value, spec kernel.Attention) value {
 		return Dropout(weights, spec.Rate, spec.Key)
 	}
 	return weights
-}
-
-// ordinals returns 1, 2, ..., n in the place of like.
-func ordinals(like value, n int) value {
-	ones := engine.FilledAs(like, raw.Int64, 1, n)
-	f := engine.Enter("Attention", ones)
-	return f.Result(engine.Compute(kernel.Scan{Fold: kernel.Sum}, f.New(raw.Int64, n), ones))
 }
 
 // attention takes the queries, the keys, the values and perhaps a mask.
@@ -97,44 +90,50 @@ type attention struct {
 
 func (op attention) Name() string { return op.name }
 
-// optional returns in[i], or nil if there are fewer inputs.
-func optional(in []value, i int) value {
-	if i < len(in) {
-		return in[i]
-	}
-	return nil
-}
-
 func (op attention) compose(in []value) []value {
 	return []value{MatMul(AttentionWeights(in[0], in[1], optional(in, 3), op.spec), in[2])}
 }
 
-func (op attention) Forward(in []value) []value {
-	f := engine.Enter(op.name, in...)
-	return runFused(f, op.spec, kernel.Out{newHeads(f, in[0], lastTwo(in[2])[1])}, in...)
-}
+func (attention) Shape(out results, in []value) { declareHeads(out, in[0], lastTwo(in[2])[1]) }
+
+func (op attention) Run(out, in tensors) { kernel.Call(op.spec, out, in) }
 
 func (op attention) gradients(n node, g []value, needed []bool) []value {
 	if slices.Contains(needed[3:], true) { // a mask's gradient is as large as all the scores
 		return nil
 	}
-	q, k, v, mask := n.In[0], n.In[1], n.In[2], optional(n.In, 3)
-	f := engine.Enter(op.name, g[0], q, k, v, mask)
-	var out kernel.Out
-	for i, x := range n.In[:3] {
-		out[i] = newHeads(f, x, lastTwo(x)[1])
-	}
-	return runFused(f, kernel.AttentionGrad(op.spec), out, q, k, v, mask, g[0])
+	return engine.ApplyConstants(nil, attentionGradOp(op), append([]value{g[0]}, n.In...)...)
 }
 
-// newHeads allocates a tensor like x [..., heads, positions, features], with another number of
-// features. If x keeps the heads of a position together, so does the result, and joining them is free.
-func newHeads(f engine.Frame, x value, features int) *raw.Tensor {
-	last := x.Rank() - 1
-	shape, strides := WithSize(x.Shape(), last, features), x.Raw().Strides()
-	if last < 2 || strides[last-2] >= strides[last-1] {
-		return f.New(x.DType(), shape...)
+// attentionGradOp takes a cotangent, and then attention's inputs.
+type attentionGradOp attention
+
+func (op attentionGradOp) Name() string { return op.name }
+
+func (attentionGradOp) Shape(out results, in []value) {
+	for _, x := range in[1:4] {
+		declareHeads(out, x, lastTwo(x)[1])
 	}
-	shape[last-2], shape[last-1] = shape[last-1], shape[last-2]
-	return f.New(x.DType(), shape...).Transpose(last-2, last-1)
+}
+
+func (op attentionGradOp) Run(out, in tensors) {
+	kernel.Call(kernel.AttentionGrad(op.spec), out, tensors{in[1], in[2], in[3], optional(in, 4), in[0]})
+}
+
+// declareHeads declares a result like x [..., heads, positions, features], with another number of
+// features. If x keeps the heads of a position together, so does the result, and joining them is free.
+func declareHeads(out results, x value, features int) {
+	last := x.Rank() - 1
+	shape := WithSize(x.Shape(), last, features)
+	if given := x.Raw().Strides(); last < 2 || given[last-2] >= given[last-1] {
+		out.New(x.DType(), shape...)
+		return
+	}
+	strides := make([]int, len(shape))
+	strides[last], strides[last-2], strides[last-1] = 1, features, shape[last-2]*features
+	for axis, stride := last-3, shape[last-1]*strides[last-1]; axis >= 0; axis-- {
+		strides[axis] = stride
+		stride *= shape[axis]
+	}
+	out.NewStrided(x.DType(), shape, strides)
 }

@@ -30,13 +30,15 @@ func (b BatchNorm) Apply(x value) (y, mean, variance value) {
 		}
 	}
 	x = Cast(x, ComputeType(dtype))
-	if backend := kernel.Of(x.Place()); x.Size() == 0 || !backend.Has(kernel.BatchNorm{}.Name()) {
+	operands := slices.DeleteFunc([]value{x, b.Mean, b.Variance, b.Weight, b.Bias, b.Addend}, func(v value) bool { return v == nil })
+	if !canFuse(kernel.BatchNorm{}.Name(), operands...) { // the composition finds its own moments
 		y, mean, variance = b.compose(x)
 		return Cast(y, dtype), mean.Constant(), variance.Constant()
 	}
-	op := batchNormOp{kernel.BatchNorm{Epsilon: b.Epsilon, ReLU: b.ReLU}, b.Mean == nil}
+	op := batchNorm{kernel.BatchNorm{Epsilon: b.Epsilon, ReLU: b.ReLU}, b.Mean == nil}
 	if op.ownMoments {
-		mean, variance = channelMoments(x.Constant())
+		moments := engine.ApplyConstants(make([]value, 0, 2), channelMomentsOp{}, x)
+		mean, variance = moments[0], moments[1]
 	} else {
 		mean, variance = Cast(b.Mean, ComputeType(b.Mean.DType())), Cast(b.Variance, ComputeType(b.Variance.DType()))
 	}
@@ -44,10 +46,7 @@ func (b BatchNorm) Apply(x value) (y, mean, variance value) {
 	if b.Addend != nil {
 		in = append(in, Cast(b.Addend, x.DType()))
 	}
-	if y = engine.ApplyMulti(op, in...)[0]; b.ReLU {
-		y = rectified(y)
-	}
-	return Cast(y, dtype), mean, variance
+	return Cast(fuseOne(op, op.spec.Name(), in...), dtype), mean, variance
 }
 
 // compose is Apply in plain operations: the fallback, and the oracle of the kernels.
@@ -99,64 +98,76 @@ func inverseDeviation(variance, x value, epsilon float64) value {
 	return alongChannels(Cast(Map(scalar.Rsqrt, MapScalar(scalar.Add, variance, epsilon)), x.DType()), x)
 }
 
-func channelMoments(x value) (mean, variance value) {
-	f := engine.Enter("BatchNorm", x)
-	out := kernel.Out{f.New(raw.Float64, x.Shape()[1]), f.New(raw.Float64, x.Shape()[1])}
-	kernel.Run(kernel.ChannelMoments{}, kernel.Args{In: kernel.In{x.Raw()}, Out: out})
-	return f.Result(out[0]), f.Result(out[1])
+type channelMomentsOp struct{}
+
+func (channelMomentsOp) Name() string { return "BatchNorm" }
+
+func (channelMomentsOp) Shape(out results, in []value) {
+	out.New(raw.Float64, in[0].Shape()[1])
+	out.New(raw.Float64, in[0].Shape()[1])
 }
 
-// batchNormOp takes kernel.BatchNorm's inputs. Its rules leave the ReLU to rectified.
-type batchNormOp struct {
-	kernel.BatchNorm
+func (channelMomentsOp) Run(out, in tensors) { kernel.Call(kernel.ChannelMoments{}, out, in) }
+
+// batchNorm takes kernel.BatchNorm's inputs.
+type batchNorm struct {
+	spec       kernel.BatchNorm
 	ownMoments bool // the mean and the variance are those of x, so derivatives pass through them
 }
 
-func (op batchNormOp) JVP(n node, t []value) []value { return engine.Transpose(op, n, t) }
+func (batchNorm) Name() string { return "BatchNorm" }
 
-func (op batchNormOp) Forward(in []value) []value {
-	f, shape := engine.Enter(op.Name(), in...), in[0].Shape()
-	return []value{f.Result(engine.Compute(op.BatchNorm, f.NewStrided(in[0].DType(), shape, raw.ChannelsInnermost(shape)), in...))}
+func (op batchNorm) compose(in []value) []value {
+	b := BatchNorm{Epsilon: op.spec.Epsilon, Weight: in[3], Bias: in[4], Addend: optional(in, 5), ReLU: op.spec.ReLU}
+	if !op.ownMoments {
+		b.Mean, b.Variance = in[1], in[2]
+	}
+	y, _, _ := b.compose(in[0])
+	return []value{y}
 }
 
-func (op batchNormOp) VJP(n node, cotangents []value, needed []bool) []value {
-	g, x, variance, weight := cotangents[0], n.In[0], n.In[2], n.In[3]
-	grads := []value{5: g}[:len(n.In)]
-	if engine.Tracked(g) || engine.Tracked(n.In...) {
-		grads[0], grads[3], grads[4] = op.composeGrads(n, g)
-		return grads
+func (batchNorm) Shape(out results, in []value) { declareChannelsInnermost(out, in[0]) }
+
+func (op batchNorm) Run(out, in tensors) { kernel.Call(op.spec, out, in) }
+
+func declareChannelsInnermost(out results, like value) {
+	out.NewStrided(like.DType(), like.Shape(), raw.ChannelsInnermost(like.Shape()))
+}
+
+func (op batchNorm) gradients(n node, cotangents []value, needed []bool) []value {
+	g, x, mean, variance, weight := cotangents[0], n.In[0], n.In[1], n.In[2], n.In[3]
+	if op.spec.ReLU {
+		g = throughReLU(g, n.Out[0])
 	}
+	gradients := []value{5: g}[:len(n.In)]
 	if op.ownMoments || needed[3] || needed[4] {
-		f := engine.Enter(op.Name(), g, x, n.In[1], variance, weight)
-		out := kernel.Out{f.New(x.DType(), weight.Size()), f.New(x.DType(), weight.Size())}
-		if op.ownMoments && needed[0] {
-			out[2] = f.NewStrided(x.DType(), x.Shape(), raw.ChannelsInnermost(x.Shape()))
-		}
-		kernel.Run(kernel.BatchNormGrad{Epsilon: op.Epsilon}, kernel.Args{In: kernel.In{x.Raw(), n.In[1].Raw(), variance.Raw(), weight.Raw(), g.Raw()}, Out: out})
-		if grads[3], grads[4] = f.Result(out[0]), f.Result(out[1]); out[2] != nil {
-			grads[0] = f.Result(out[2])
-		}
+		grad := batchNormGradOp{op.spec.Epsilon, op.ownMoments && needed[0]}
+		found := engine.ApplyConstants(make([]value, 0, 3), grad, x, mean, variance, weight, g)
+		gradients[3], gradients[4], gradients[0] = found[0], found[1], optional(found, 2)
 	}
 	if !op.ownMoments && needed[0] {
-		grads[0] = Mul(g, Mul(inverseDeviation(variance, x, op.Epsilon), alongChannels(weight, x)))
+		gradients[0] = Mul(g, Mul(inverseDeviation(variance, x, op.spec.Epsilon), alongChannels(weight, x)))
 	}
-	return grads
+	return gradients
 }
 
-func (op batchNormOp) composeGrads(n node, g value) (byInput, byWeight, byBias value) {
-	x, variance := n.In[0], n.In[2]
-	var centred value
-	if op.ownMoments {
-		centred, _, variance = centreChannels(x)
-	} else {
-		centred = Sub(x, alongChannels(Cast(n.In[1], x.DType()), x))
+// batchNormGradOp is kernel.BatchNormGrad.
+type batchNormGradOp struct {
+	epsilon float64
+	ofInput bool
+}
+
+func (batchNormGradOp) Name() string { return "BatchNorm" }
+
+func (op batchNormGradOp) Shape(out results, in []value) {
+	x := in[0]
+	out.New(x.DType(), x.Shape()[1])
+	out.New(x.DType(), x.Shape()[1])
+	if op.ofInput {
+		declareChannelsInnermost(out, x)
 	}
-	inverse := inverseDeviation(variance, x, op.Epsilon)
-	normalised := Mul(centred, inverse)
-	byWeight, byBias = Sum(Mul(g, normalised), perChannel(x)), Sum(g, perChannel(x))
-	if op.ownMoments {
-		fitted := Add(Mul(normalised, alongChannels(byWeight, x)), alongChannels(byBias, x))
-		g = Sub(g, MapScalar(scalar.Div, fitted, float64(perChannel(x).Count(x))))
-	}
-	return Mul(g, Mul(inverse, alongChannels(n.In[3], x))), byWeight, byBias
+}
+
+func (op batchNormGradOp) Run(out, in tensors) {
+	kernel.Call(kernel.BatchNormGrad{Epsilon: op.epsilon}, out, in)
 }

@@ -12,11 +12,21 @@ func Compare(op string, relation kernel.Relation, a, b value) value {
 	if !dtype.IsFloat() { // an integer of rank 0 must not wrap
 		dtype = raw.Promote(a.DType(), b.DType())
 	}
-	a, b = Cast(a.Constant(), dtype), Cast(b.Constant(), dtype)
-	f := engine.Enter(op, a, b)
-	out := f.NewLike(raw.Bool, BroadcastShape(op, make([]int, 0, 8), a, b), a, b)
-	return f.Result(engine.Compute(kernel.Compare{Relation: relation}, out, a, b))
+	return engine.ApplyConstant(compareOp{op, relation}, Cast(a.Constant(), dtype), Cast(b.Constant(), dtype))
 }
+
+type compareOp struct {
+	name     string
+	relation kernel.Relation
+}
+
+func (op compareOp) Name() string { return op.name }
+
+func (op compareOp) Shape(out results, in []value) {
+	out.NewLike(raw.Bool, BroadcastShape(op.Name(), make([]int, 0, 8), in...), in...)
+}
+
+func (op compareOp) Run(out, in tensors) { kernel.Call(kernel.Compare{Relation: op.relation}, out, in) }
 
 // Comparand returns a Go number as a tensor to compare with x. It adopts a float dtype, and is exact
 // beside integers.
@@ -43,10 +53,11 @@ type whereOp struct{}
 
 func (whereOp) Name() string { return "Where" }
 
-func (whereOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	shape := BroadcastShape(f.Op, make([]int, 0, 8), in...)
-	return engine.Compute(kernel.Where{}, f.NewLike(in[1].DType(), shape, in...), in...)
+func (op whereOp) Shape(out results, in []value) {
+	out.NewLike(in[1].DType(), BroadcastShape(op.Name(), make([]int, 0, 8), in...), in...)
 }
+
+func (whereOp) Run(out, in tensors) { kernel.Call(kernel.Where{}, out, in) }
 
 func (op whereOp) VJP(n node, i int, g value) value { return SumTo(op.JVP(n, i, g), n.In[i].Shape()) }
 

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
@@ -11,12 +12,13 @@ import (
 // maxReach bounds strides, padding and dilation, so that sizes computed from them cannot overflow.
 const maxReach = 1 << 24
 
-func checkMoves(op string, in []value, stride, padding, dilation [2]int) {
+func checkMoves(stride, padding, dilation [2]int) error {
 	for axis := range 2 {
 		if min(stride[axis], dilation[axis], padding[axis]+1) < 1 || max(stride[axis], dilation[axis], padding[axis]) > maxReach {
-			panic(engine.Refuse(op, in, "stride %v and dilation %v must be in [1, %d], and padding %v in [0, %[3]d]", stride, dilation, maxReach, padding))
+			return fmt.Errorf("stride %v and dilation %v must be in [1, %d], and padding %v in [0, %[3]d]", stride, dilation, maxReach, padding)
 		}
 	}
+	return nil
 }
 
 func checkConv(op string, x, weight, bias value, g kernel.Geometry, channels, filters func() int) {
@@ -24,7 +26,9 @@ func checkConv(op string, x, weight, bias value, g kernel.Geometry, channels, fi
 	if x.Rank() != 4 || weight.Rank() != 4 {
 		panic(engine.Refuse(op, in, "the input must be [batch, channels, height, width], and the weight of rank 4"))
 	}
-	checkMoves(op, in, g.Stride, g.Padding, g.Dilation)
+	if err := checkMoves(g.Stride, g.Padding, g.Dilation); err != nil {
+		panic(engine.Refuse(op, in, "%w", err))
+	}
 	switch {
 	case g.Groups < 1 || weight.Shape()[0]%g.Groups != 0:
 		panic(engine.Refuse(op, in, "%d groups do not divide the weight's first dim", g.Groups))
@@ -112,24 +116,27 @@ type convOp struct {
 
 func (convOp) Name() string { return "Conv" }
 
-func (op convOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	var out *raw.Tensor
+func (op convOp) Shape(out results, in []value) {
 	if op.role == convWeight {
-		out = f.New(in[0].DType(), op.shape[:]...)
+		out.New(in[0].DType(), op.shape[:]...)
 	} else {
-		out = NewImage(f, in[0].DType(), op.shape)
+		declareImage(out, in[0].DType(), op.shape)
 	}
+}
+
+func (op convOp) Run(out, in tensors) {
 	switch empty := in[0].Size() == 0 || in[1].Size() == 0; {
 	case empty && len(in) == 3:
-		return engine.Compute(kernel.Copy{}, out, Reshape(in[2], op.shape[1], 1, 1))
+		kernel.Compute(kernel.Copy{}, out[0], in[2].Reshape(op.shape[1], 1, 1))
 	case empty:
-		return engine.Compute(kernel.Fill{}, out)
+		kernel.Compute(kernel.Fill{}, out[0])
 	case op.role == convOutput:
-		return engine.Compute(kernel.Conv{Geometry: op.Geometry}, out, in...)
+		kernel.Call(kernel.Conv{Geometry: op.Geometry}, out, in)
 	case op.role == convInput:
-		return engine.Compute(kernel.ConvInputGrad{Geometry: op.Geometry}, out, in...)
+		kernel.Call(kernel.ConvInputGrad{Geometry: op.Geometry}, out, in)
+	default:
+		kernel.Call(kernel.ConvWeightGrad{Geometry: op.Geometry}, out, in)
 	}
-	return engine.Compute(kernel.ConvWeightGrad{Geometry: op.Geometry}, out, in...)
 }
 
 func (op convOp) VJP(n node, i int, g value) value {
@@ -150,8 +157,8 @@ func (op convOp) JVP(n node, i int, t value) value {
 	return bilinear(op, n, i, t)
 }
 
-// NewImage allocates an NCHW tensor with its channels last in memory.
-func NewImage(f engine.Frame, dtype raw.DType, shape [4]int) *raw.Tensor {
+// declareImage declares an NCHW result with its channels last in memory.
+func declareImage(out results, dtype raw.DType, shape [4]int) {
 	strides := raw.ChannelsLast(shape)
-	return f.NewStrided(dtype, shape[:], strides[:])
+	out.NewStrided(dtype, shape[:], strides[:])
 }

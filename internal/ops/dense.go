@@ -2,102 +2,101 @@ package ops
 
 import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
-	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
-// A dense op is a linear layer and its activation as one node, with one kernel in each direction.
-// In a small model, nodes and kernel calls cost more than the arithmetic. Its inputs are constants
-// beneath the one tape that records it, so its rules may treat the activation's argument as one too.
+// Linear returns x·weightᵀ + bias over the last axis of x. The bias may be nil.
+func Linear(x, weight, bias value) value { return LinearMap(nil, x, weight, bias) }
 
-// suitsDense reports whether a dense op can take operands of one dtype.
+// LinearMap is Linear followed by a function of one argument, or by none if f is nil.
+func LinearMap(f *scalar.Function, x, weight, bias value) value {
+	shape, sizes := x.Shape(), weight.Shape()
+	switch {
+	case len(sizes) != 2 || bias != nil && (bias.Rank() != 1 || bias.Size() != sizes[0]):
+		panic(engine.Refuse("Linear", []value{x, weight, bias}, "the weight must be [out, in] and the bias [out]"))
+	case len(shape) == 0 || shape[len(shape)-1] != sizes[1]:
+		panic(engine.Refuse("Linear", []value{x, weight}, "the input's last dim must have the %d features that the weight takes", sizes[1]))
+	}
+	in := promoted(foldRows(x), weight, bias)
+	if suitsDense(in) {
+		return unfoldRows(fuseOne(dense{f}, kernel.Dense{}.Name(), in...), x)
+	}
+	return unfoldRows(dense{f}.compose(in)[0], x)
+}
+
+// suitsDense reports whether the kernel takes operands of one dtype. It only saves calls, so a
+// backend that lacks it counts no fallback.
 func suitsDense(in []value) bool {
 	for _, v := range in {
-		if t := v.Raw(); !t.Contiguous() || t.Size() == 0 {
+		if !v.Raw().Contiguous() {
 			return false
 		}
 	}
 	x := in[0].Raw()
-	return x.DType() == ComputeType(x.DType()) && engine.RecordedOnce(in...) && kernel.Of(x.Place()).Offers(kernel.Dense{}.Name())
+	return x.DType() == ComputeType(x.DType()) && kernel.Of(x.Place()).Offers(kernel.Dense{}.Name())
 }
 
-func newDenseOp(f *scalar.Function) engine.Op {
-	if f == nil || f == scalar.ReLU {
-		return denseOp{f}
-	}
-	return &savingDenseOp{denseOp: denseOp{f}}
-}
+var linearOp = productOp{transposeB: true}
 
-// denseOp has no activation, or ReLU, whose slope is the same at its result as at its argument.
-type denseOp struct{ f *scalar.Function }
+// dense is a linear layer and its optional activation. In a small model, nodes and kernel calls cost
+// more than the arithmetic. It takes the rows, the weight and perhaps a bias.
+type dense struct{ f *scalar.Function }
 
-func (denseOp) Name() string { return linearOp.Name() }
+func (dense) Name() string { return linearOp.Name() }
 
-func (op denseOp) Forward(f engine.Frame, in []value) *raw.Tensor { return op.run(f, in, nil) }
-
-func (op denseOp) run(f engine.Frame, in []value, argument *raw.Tensor) *raw.Tensor {
-	args := kernel.Args{Out: kernel.Out{f.New(in[0].DType(), in[0].Shape()[0], in[1].Shape()[0]), argument}}
-	for i, v := range in {
-		args.In[i] = v.Raw()
-	}
-	kernel.Run(kernel.Dense{Func: op.f}, args)
-	return args.Out[0]
-}
-
-// slope multiplies a cotangent or a tangent by the slope of the activation.
-func (op denseOp) slope(n node, factor value) value {
-	if op.f == nil {
-		return factor
-	}
-	return chain(factor, op.f, scalar.Order{1}, argumentOf(n))
-}
-
-func (op denseOp) VJP(n node, i int, g value) value { return linearOp.VJP(n, i, op.slope(n, g)) }
-func (op denseOp) JVP(n node, i int, t value) value { return op.slope(n, linearOp.JVP(n, i, t)) }
-
-func (op denseOp) JointVJP(n node, g value, needed [3]bool) (cotangents [3]value, ok bool) {
-	if !needed[1] || !g.Raw().Contiguous() {
-		return cotangents, false
-	}
-	args := kernel.Args{In: kernel.In{g.Raw(), n.In[0].Raw(), n.In[1].Raw()}}
+func (op dense) compose(in []value) []value {
+	y := engine.Apply(linearOp, in...)
 	if op.f != nil {
-		args.In[3] = argumentOf(n).Live(op.Name())
+		y = Map(op.f, y)
 	}
-	f, inputOf := engine.Enter(op.Name(), g, n.In[0], n.In[1]), [...]int{1, 2, 0} // for each of the kernel's outputs
-	var rooms [3]*engine.Room
-	for out, i := range inputOf {
+	return []value{y}
+}
+
+// Shape gives the activation's argument as a second result. ReLU needs none: its slope is the same
+// at its result as at its argument.
+func (op dense) Shape(out results, in []value) {
+	dtype, rows, columns := in[0].DType(), in[0].Shape()[0], in[1].Shape()[0]
+	out.New(dtype, rows, columns)
+	if op.f != nil && op.f != scalar.ReLU {
+		out.New(dtype, rows, columns)
+	}
+}
+
+func (op dense) Run(out, in tensors) { kernel.Call(kernel.Dense{Func: op.f}, out, in) }
+
+func (op dense) gradients(n node, cotangents []value, needed []bool) []value {
+	g, argument, gradients := cotangents[0], n.Out[len(n.Out)-1], make([]value, len(n.In))
+	if needed[1] && g.Raw().Contiguous() {
+		grad := denseGradOp{f: op.f, ofRows: needed[0], ofBias: len(needed) == 3 && needed[2]}
+		found := engine.ApplyConstants(make([]value, 0, 3), grad, g, n.In[0], n.In[1], argument)
+		copy(gradients, []value{found[2], found[0], found[1]})
+		return gradients
+	}
+	if op.f != nil {
+		g = chain(g, op.f, scalar.Order{1}, argument)
+	}
+	for i := range gradients {
 		if needed[i] {
-			rooms[i] = new(engine.Room)
-			args.Out[out] = f.NewIn(rooms[i], args.In[0].DType(), n.In[i].Raw().Shape()...)
+			gradients[i] = linearOp.VJP(n, i, g)
 		}
 	}
-	kernel.Run(kernel.DenseGrad{Func: op.f}, args)
-	for out, i := range inputOf {
-		if needed[i] {
-			cotangents[i] = f.ResultIn(rooms[i], args.Out[out])
-		}
-	}
-	return cotangents, true
+	return gradients
 }
 
-// savingDenseOp serves one node, and holds the argument of its activation.
-type savingDenseOp struct {
-	denseOp
-	room     engine.Room
-	argument value
+// denseGradOp is kernel.DenseGrad.
+type denseGradOp struct {
+	f              *scalar.Function
+	ofRows, ofBias bool
 }
 
-func (op *savingDenseOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	argument := f.NewIn(&op.room, in[0].DType(), in[0].Shape()[0], in[1].Shape()[0])
-	op.argument = f.ResultIn(&op.room, argument)
-	return op.run(f, in, argument)
+func (denseGradOp) Name() string { return linearOp.Name() }
+
+func (op denseGradOp) Shape(out results, in []value) {
+	dtype, rows, weight := in[0].DType(), in[1].Shape(), in[2].Shape()
+	out.New(dtype, weight...)
+	out.NewIf(op.ofBias, dtype, weight[0])
+	out.NewIf(op.ofRows, dtype, rows...)
 }
 
-// argumentOf returns where a dense node's activation has its slope.
-func argumentOf(n node) value {
-	if op, ok := n.Op().(*savingDenseOp); ok {
-		return op.argument
-	}
-	return n.Out[0]
-}
+func (op denseGradOp) Run(out, in tensors) { kernel.Call(kernel.DenseGrad{Func: op.f}, out, in) }

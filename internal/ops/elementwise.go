@@ -61,21 +61,25 @@ func checkIntegers(f *scalar.Function, in []value) {
 	if f.Arity == 1 || takesZero && takesNegative {
 		return
 	}
-	for _, y := range raw.Read[int64](kernel.OnHost(in[1].Live(f.Name))) {
-		if _, ok := f.Integer(2, y); !ok {
-			panic(engine.Refuse(f.Name, in, "integers have no result for a second argument of %d; Cast them to a float type", y))
+	operands := slices.Clone(in)
+	Check(f.Name, in[1], func(second *raw.Tensor) {
+		for _, y := range raw.Read[int64](second) {
+			if _, ok := f.Integer(2, y); !ok {
+				panic(engine.Refuse(f.Name, operands, "integers have no result for a second argument of %d; Cast them to a float type", y))
+			}
 		}
-	}
+	})
 }
 
 type mapOp struct{ f *scalar.Function }
 
 func (op mapOp) Name() string { return op.f.Name }
 
-func (op mapOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	shape := BroadcastShape(f.Op, make([]int, 0, 8), in...)
-	return engine.Compute(kernel.Map{Func: op.f}, f.NewLike(in[0].DType(), shape, in...), in...)
+func (op mapOp) Shape(out results, in []value) {
+	out.NewLike(in[0].DType(), BroadcastShape(op.Name(), make([]int, 0, 8), in...), in...)
 }
+
+func (op mapOp) Run(out, in tensors) { kernel.Call(kernel.Map{Func: op.f}, out, in) }
 
 func (op mapOp) VJP(n node, i int, g value) value { return SumTo(op.JVP(n, i, g), n.In[i].Shape()) }
 
@@ -103,10 +107,11 @@ type chainOp struct{ kernel.Chain }
 
 func (op *chainOp) Name() string { return op.Func.Name }
 
-func (op *chainOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	shape := BroadcastShape(f.Op, make([]int, 0, 8), in...)
-	return engine.Compute(op.Chain, f.NewLike(in[0].DType(), shape, in[1:]...), in...)
+func (op *chainOp) Shape(out results, in []value) {
+	out.NewLike(in[0].DType(), BroadcastShape(op.Name(), make([]int, 0, 8), in...), in[1:]...)
 }
+
+func (op *chainOp) Run(out, in tensors) { kernel.Call(op.Chain, out, in) }
 
 func (op *chainOp) VJP(n node, i int, g value) value { return SumTo(op.JVP(n, i, g), n.In[i].Shape()) }
 

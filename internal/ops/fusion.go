@@ -9,64 +9,62 @@ import (
 )
 
 // A fusion is a function of floats that some backends compute in one kernel. Its composition from
-// other operations defines it, and serves other backends, forward mode and higher orders.
+// other operations defines it. The kernel serves only values and first-order gradients; other
+// backends, forward mode, higher orders and checked values get the composition.
 type fusion interface {
-	Name() string
+	// The primitive's results are those of compose, followed by what gradients needs.
+	engine.Primitive
 	compose(in []value) []value
-	// Forward returns compose's results, followed by what gradients needs.
-	Forward(in []value) []value
-	// gradients is the VJP for constants. It may return nil to leave the work to the composition.
+	// gradients is the VJP for Plain values. It may return nil to leave the work to the composition.
 	gradients(n node, g []value, needed []bool) []value
 }
 
-// fuse applies a fusion whose kernel is spec. The inputs are promoted, and half floats compute in float32.
-func fuse(f fusion, spec kernel.Spec, in ...value) []value {
+// fuse applies a fusion whose kernel has the given name, and appends its results to room.
+// The inputs are float32 or float64.
+func fuse[F fusion](room []value, f F, kernelName string, in ...value) []value {
+	if canFuse(kernelName, in...) {
+		return engine.ApplyMulti(room, fused[F]{f}, in...)
+	}
+	engine.CheckOperands(f.Name(), in...)
+	return append(room, f.compose(slices.Clone(in))...)
+}
+
+// fuseOne is fuse for a function with one result.
+func fuseOne[F fusion](f F, kernelName string, in ...value) value {
+	return fuse(make([]value, 0, 4), f, kernelName, in...)[0]
+}
+
+func canFuse(kernelName string, in ...value) bool {
+	for _, v := range in {
+		if v.Size() == 0 {
+			return false
+		}
+	}
+	return engine.FirstOrder(in...) && kernel.Of(in[0].Place()).Has(kernelName)
+}
+
+// forKernel casts operands to one dtype that fused kernels take. It also returns the dtype of the results.
+func forKernel(in ...value) ([]value, raw.DType) {
 	var dtype raw.DType
 	for _, v := range in {
 		dtype = raw.Promote(dtype, v.DType())
 	}
-	dtype = FloatType(dtype)
-	place := engine.Enter(f.Name(), in...).Place
-	in = CastAll(ComputeType(dtype), in)
-	var out []value
-	if slices.ContainsFunc(in, func(v value) bool { return v.Size() == 0 }) || !kernel.Of(place).Has(spec.Name()) {
-		out = f.compose(in)
-	} else {
-		out = engine.ApplyMulti(fusionOp{f}, in...)
-	}
-	if raw.IsHalf(dtype) {
-		return CastAll(dtype, out)
-	}
-	return out
+	return CastAll(ComputeType(dtype), in), FloatType(dtype)
 }
 
-type fusionOp struct{ fusion }
+// fused gives a fusion its derivative rules.
+type fused[F fusion] struct{ fusion F }
 
-func (op fusionOp) VJP(n node, g []value, needed []bool) []value {
-	if !engine.Tracked(g...) && !engine.Tracked(n.In...) {
-		if gradients := op.gradients(n, g, needed); gradients != nil {
+func (op fused[F]) Name() string                  { return op.fusion.Name() }
+func (op fused[F]) Shape(out results, in []value) { op.fusion.Shape(out, in) }
+func (op fused[F]) Run(out, in tensors)           { op.fusion.Run(out, in) }
+func (op fused[F]) JVP(n node, t []value) []value { return engine.RerunJVP(n, t, op.fusion.compose) }
+
+func (op fused[F]) VJP(n node, g []value, needed []bool) []value {
+	if engine.Plain(g...) {
+		if gradients := op.fusion.gradients(n, g, needed); gradients != nil {
 			return gradients
 		}
 	}
-	return engine.RerunVJP(n, g, needed, op.compose)
-}
-
-func (op fusionOp) JVP(n node, t []value) []value { return engine.RerunJVP(n, t, op.compose) }
-
-// runFused runs a kernel with several outputs, and returns those that are not nil. Nil inputs stay nil.
-func runFused[S kernel.Spec](f engine.Frame, spec S, out kernel.Out, in ...value) []value {
-	args := kernel.Args{Out: out}
-	for i, v := range in {
-		if v != nil {
-			args.In[i] = v.Raw()
-		}
-	}
-	kernel.Run(spec, args)
-	results := make([]value, 0, len(out))
-	for _, t := range out {
-		if t != nil {
-			results = append(results, f.Result(t))
-		}
-	}
-	return results
+	return engine.RerunVJP(n, g, needed, op.fusion.compose)
 }

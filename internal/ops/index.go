@@ -14,19 +14,20 @@ func Indices(op string, x, index value) value {
 	return Cast(index, raw.Int64)
 }
 
-// EachIndex visits the Int64 indices in row-major order.
-func EachIndex(op string, index value, visit func(position int, index int64)) {
-	host := kernel.OnHost(index.Live(op))
-	data := raw.Data[int64](host)
-	for i, position := range host.Positions() {
-		visit(i, data[position])
-	}
+// CheckEach has inspect look at each of the Int64 indices, in row-major order. See Check.
+func CheckEach(op string, index value, inspect func(position int, index int64)) {
+	Check(op, index, func(host *raw.Tensor) {
+		data := raw.Data[int64](host)
+		for i, position := range host.Positions() {
+			inspect(i, data[position])
+		}
+	})
 }
 
 // CheckedIndices is Indices for indices that must lie in [0, size).
 func CheckedIndices(op string, x, index value, size int) value {
 	index = Indices(op, x, index)
-	EachIndex(op, index, func(position int, i int64) {
+	CheckEach(op, index, func(position int, i int64) {
 		if i < 0 || i >= int64(size) {
 			panic(engine.Refuse(op, []value{x, index}, "index %d, at position %d, is out of range [0, %d)", i, position, size))
 		}
@@ -53,17 +54,16 @@ type gatherOp int
 func (gatherOp) Name() string                        { return "Gather" }
 func (op gatherOp) JVP(n node, _ int, t value) value { return Gather(t, int(op), n.In[1]) }
 
-func (op gatherOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return engine.Compute(kernel.Gather{Dim: int(op)}, f.New(in[0].DType(), in[1].Shape()...), in...)
-}
+func (gatherOp) Shape(out results, in []value) { out.New(in[0].DType(), in[1].Shape()...) }
+
+func (op gatherOp) Run(out, in tensors) { kernel.Call(kernel.Gather{Dim: int(op)}, out, in) }
 
 func (op gatherOp) VJP(n node, _ int, g value) value {
 	return ScatterAdd(engine.OrZeros(nil, n.In[0]), int(op), n.In[1], g)
 }
 
-func (op gatherOp) AddVJP(n node, g value, sum *raw.Tensor) {
-	n.In[1].Live(op.Name())
-	engine.Compute(kernel.Scatter{Dim: int(op), Add: true}, sum, g, n.In[1])
+func (op gatherOp) AddVJP(n node, g, sum *raw.Tensor) {
+	kernel.Compute(kernel.Scatter{Dim: int(op), Add: true}, sum, g, n.In[1].Live(op.Name()))
 }
 
 // ScatterAdd returns base with source added at the indices, for operands that the caller has checked
@@ -76,9 +76,11 @@ type scatterAddOp int
 
 func (scatterAddOp) Name() string { return "ScatterAdd" }
 
-func (op scatterAddOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	out := rowMajorOp{}.Forward(f, in[:1])
-	return engine.Compute(kernel.Scatter{Dim: int(op), Add: true}, out, in[2], in[1])
+func (scatterAddOp) Shape(out results, in []value) { out.New(in[0].DType(), in[0].Shape()...) }
+
+func (op scatterAddOp) Run(out, in tensors) {
+	kernel.Compute(kernel.Copy{}, out[0], in[0])
+	kernel.Compute(kernel.Scatter{Dim: int(op), Add: true}, out[0], in[2], in[1])
 }
 
 func (op scatterAddOp) VJP(n node, i int, g value) value {

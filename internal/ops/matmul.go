@@ -63,31 +63,31 @@ type productOp struct{ transposeA, transposeB bool }
 
 func (productOp) Name() string { return "MatMul" }
 
-func (op productOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return op.run(kernel.MatMul{}, f, in)
+func (op productOp) Shape(out results, in []value) {
+	shape, last := append(make([]int, 0, 8), in[0].Shape()...), in[0].Rank()-1
+	if op.transposeA {
+		shape[last-1] = shape[last]
+	}
+	shape[last] = in[1].Shape()[last]
+	if op.transposeB {
+		shape[last] = in[1].Shape()[last-1]
+	}
+	out.New(in[0].DType(), shape...)
 }
 
-func (op productOp) run(spec kernel.MatMul, f engine.Frame, in []value) *raw.Tensor {
-	var args kernel.Args
-	for i, v := range in {
-		args.In[i] = v.Raw()
-	}
-	last := in[0].Rank() - 1
+func (op productOp) Run(out, in tensors) {
+	a, b, last := in[0], in[1], in[0].Rank()-1
 	if op.transposeA {
-		lens := raw.TakeLens()
-		defer lens.Return()
-		args.In[0] = lens.Transpose(args.In[0], last-1, last)
+		header := raw.TakeViewHeader()
+		defer header.Return()
+		a = header.Transpose(a, last-1, last)
 	}
 	if op.transposeB {
-		lens := raw.TakeLens()
-		defer lens.Return()
-		args.In[1] = lens.Transpose(args.In[1], last-1, last)
+		header := raw.TakeViewHeader()
+		defer header.Return()
+		b = header.Transpose(b, last-1, last)
 	}
-	shape := append(make([]int, 0, 8), args.In[0].Shape()...)
-	shape[last] = args.In[1].Shape()[last]
-	args.Out[0] = f.New(in[0].DType(), shape...)
-	kernel.Run(spec, args)
-	return args.Out[0]
+	kernel.Compute(kernel.MatMul{}, out[0], a, b, optional(in, 2))
 }
 
 func (op productOp) VJP(n node, i int, g value) value {

@@ -1,4 +1,4 @@
-// Package ops defines the primitives, each once: its checks, its kernel and its derivative rules.
+// Package ops defines the primitives, each once: its checks, its shape, its kernel and its derivative rules.
 //
 // An exported function checks and promotes its operands, then applies an unexported operation whose
 // rules are written with the functions of this package. Elementwise functions need no code here:
@@ -13,8 +13,10 @@ import (
 )
 
 type (
-	value = *engine.Value
-	node  = *engine.Node
+	value   = *engine.Value
+	node    = *engine.Node
+	results = *engine.Results
+	tensors = []*raw.Tensor
 )
 
 // Axis resolves a dim of x that may count from the end. Rank 0 takes the dims 0 and -1.
@@ -83,4 +85,12 @@ func BroadcastShape(op string, room []int, in ...value) []int {
 		shape = append(shape[:0], both...)
 	}
 	return shape
+}
+
+// optional returns list[i], or nil if the list is shorter.
+func optional[E any](list []*E, i int) *E {
+	if i < len(list) {
+		return list[i]
+	}
+	return nil
 }

@@ -4,32 +4,37 @@ import (
 	"math"
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
 
 // pooledShape checks a window against an image. With ceil, a last window may overhang.
-func pooledShape(op string, x value, w kernel.Window, ceil bool) [4]int {
-	in := []value{x}
-	if x.Rank() != 4 {
-		panic(engine.Refuse(op, in, "the input must be [batch, channels, height, width]"))
+func pooledShape(op string, image []int, w kernel.Window, ceil bool) [4]int {
+	refuse := func(format string, args ...any) *fault.Error {
+		return fault.With(fault.New(op, format, args...), image)
 	}
-	checkMoves(op, in, w.Stride, w.Padding, w.Dilation)
-	shape := [4]int(x.Shape())
+	if len(image) != 4 {
+		panic(refuse("the input must be [batch, channels, height, width]"))
+	}
+	if err := checkMoves(w.Stride, w.Padding, w.Dilation); err != nil {
+		panic(refuse("%w", err))
+	}
+	shape := [4]int(image)
 	if shape[2]*shape[3] > math.MaxInt32 {
-		panic(engine.Refuse(op, in, "the image has more than 2^31 pixels"))
+		panic(refuse("the image has more than 2^31 pixels"))
 	}
 	for axis := range 2 {
 		size, stride, padding := shape[2+axis], w.Stride[axis], w.Padding[axis]
 		if w.Size[axis] < 1 || w.Size[axis] > maxReach || padding > w.Size[axis]/2 {
-			panic(engine.Refuse(op, in, "the window %v must be positive, and at least twice the padding %v", w.Size, w.Padding))
+			panic(refuse("the window %v must be positive, and at least twice the padding %v", w.Size, w.Padding))
 		}
 		room := size + 2*padding - (w.Size[axis]-1)*w.Dilation[axis] - 1
 		if ceil {
 			room += stride - 1
 		}
 		if room < 0 || size == 0 || padding > 0 && size < w.Dilation[axis] {
-			panic(engine.Refuse(op, in, "the window %v is larger than the padded input", w.Size))
+			panic(refuse("the window %v is larger than the padded input", w.Size))
 		}
 		count := room/stride + 1
 		if (count-1)*stride >= size+padding { // a window must start inside the image
@@ -42,62 +47,63 @@ func pooledShape(op string, x value, w kernel.Window, ceil bool) [4]int {
 
 // MaxPool returns the maximum of each window.
 func MaxPool(op string, x value, w kernel.Window, ceil bool) value {
-	shape := pooledShape(op, x, w, ceil)
+	shape := pooledShape(op, x.Shape(), w, ceil)
 	if dtype := x.DType(); !dtype.IsFloat() {
 		return Cast(MaxPool(op, Cast(x, raw.Float64), w, ceil), dtype)
 	}
-	return engine.Apply(&maxPoolOp{window: w, shape: shape, tracked: engine.Tracked(x)}, x)
+	return engine.ApplyMulti(make([]value, 0, 2), maxPoolOp{w, shape, engine.Tracked(x)}, x)[0]
 }
 
+// maxPoolOp gives the maxima, and where each lies if a derivative may be asked for.
 type maxPoolOp struct {
 	window  kernel.Window
 	shape   [4]int
 	tracked bool
-	winners value // where each maximum lies; Forward sets it if a derivative may be asked for
 }
 
-func (*maxPoolOp) Name() string { return "MaxPool" }
+func (maxPoolOp) Name() string { return "MaxPool" }
 
-func (op *maxPoolOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	out := kernel.Out{NewImage(f, in[0].DType(), op.shape)}
+func (op maxPoolOp) Shape(out results, in []value) {
+	declareImage(out, in[0].DType(), op.shape)
 	if op.tracked {
-		out[1] = NewImage(f, raw.Int32, op.shape)
-		op.winners = f.Result(out[1])
+		declareImage(out, raw.Int32, op.shape)
 	}
-	kernel.Run(kernel.MaxPool{Window: op.window}, kernel.Args{In: kernel.In{in[0].Raw()}, Out: out})
-	return out[0]
 }
 
-func (op *maxPoolOp) VJP(n node, _ int, g value) value {
-	return engine.Apply(unpoolOp{op, [4]int(n.In[0].Shape())}, g)
+func (op maxPoolOp) Run(out, in tensors) { kernel.Call(kernel.MaxPool{Window: op.window}, out, in) }
+
+func (op maxPoolOp) VJP(n node, g []value, _ []bool) []value {
+	return []value{engine.Apply(unpoolOp{op.window, [4]int(n.In[0].Shape())}, g[0], n.Out[1])}
 }
 
-func (op *maxPoolOp) JVP(_ node, _ int, t value) value {
+func (maxPoolOp) JVP(n node, t []value) []value { return []value{atWinners(t[0], n.Out[1])} }
+
+// atWinners picks the elements of an image at the places where the maxima lay.
+func atWinners(image, winners value) value {
 	planes := func(image value) value {
 		s := image.Shape()
 		return Reshape(image, s[0], s[1], s[2]*s[3])
 	}
-	return Reshape(Gather(planes(t), 2, Cast(planes(op.winners), raw.Int64)), op.shape[:]...)
+	return Reshape(Gather(planes(image), 2, Cast(planes(winners), raw.Int64)), winners.Shape()...)
 }
 
-// unpoolOp sends each value to where its window's maximum lay.
+// unpoolOp takes values and the places of the maxima, and sends each value to its place.
 type unpoolOp struct {
-	pool  *maxPoolOp
-	shape [4]int
+	window kernel.Window
+	shape  [4]int
 }
 
 func (unpoolOp) Name() string                        { return "MaxPool" }
-func (op unpoolOp) VJP(_ node, _ int, g value) value { return op.pool.JVP(nil, 0, g) }
-func (op unpoolOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
+func (unpoolOp) VJP(n node, _ int, g value) value    { return atWinners(g, n.In[1]) }
+func (op unpoolOp) JVP(n node, _ int, t value) value { return engine.Apply(op, t, n.In[1]) }
 
-func (op unpoolOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	op.pool.winners.Live(f.Op)
-	return engine.Compute(kernel.MaxPoolGrad{Window: op.pool.window}, NewImage(f, in[0].DType(), op.shape), in[0], op.pool.winners)
-}
+func (op unpoolOp) Shape(out results, in []value) { declareImage(out, in[0].DType(), op.shape) }
+
+func (op unpoolOp) Run(out, in tensors) { kernel.Call(kernel.MaxPoolGrad{Window: op.window}, out, in) }
 
 // AvgPool returns the mean of each window.
 func AvgPool(op string, x value, spec kernel.AvgPool, ceil bool) value {
-	return engine.Apply(avgPoolOp{spec: spec, shape: pooledShape(op, x, spec.Window, ceil)}, Cast(x, FloatType(x.DType())))
+	return engine.Apply(avgPoolOp{spec: spec, shape: pooledShape(op, x.Shape(), spec.Window, ceil)}, Cast(x, FloatType(x.DType())))
 }
 
 type avgPoolOp struct {
@@ -109,12 +115,14 @@ type avgPoolOp struct {
 func (avgPoolOp) Name() string                        { return "AvgPool" }
 func (op avgPoolOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
 
-func (op avgPoolOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	out := NewImage(f, in[0].DType(), op.shape)
+func (op avgPoolOp) Shape(out results, in []value) { declareImage(out, in[0].DType(), op.shape) }
+
+func (op avgPoolOp) Run(out, in tensors) {
 	if op.transposed {
-		return engine.Compute(kernel.AvgPoolGrad(op.spec), out, in...)
+		kernel.Call(kernel.AvgPoolGrad(op.spec), out, in)
+	} else {
+		kernel.Call(op.spec, out, in)
 	}
-	return engine.Compute(op.spec, out, in...)
 }
 
 func (op avgPoolOp) VJP(n node, _ int, g value) value {

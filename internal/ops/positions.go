@@ -10,15 +10,12 @@ import (
 
 // Positions returns the Int64 vector at(0), ..., at(n-1), stored where results of like are.
 func Positions(op string, like value, n int, at func(i int) int) value {
-	f := engine.Enter(op, like)
-	out := f.New(raw.Int64, n)
-	kernel.Load(out, func(host *raw.Tensor) {
+	return engine.Loaded(op, like, raw.Int64, []int{n}, func(host *raw.Tensor) {
 		data := raw.Data[int64](host)
 		for i := range data {
 			data[i] = int64(at(i))
 		}
 	})
-	return f.Result(out)
 }
 
 // Count returns the Int64 vector 0, ..., n-1, stored where results of like are.
@@ -39,26 +36,47 @@ func Rearrange(op string, x value, axis, n int, from func(i int) int) value {
 
 // ArgSort returns the positions that sort x along a resolved axis.
 func ArgSort(op string, x value, spec kernel.Sort) value {
-	f := engine.Enter(op, x)
-	return f.Result(engine.Compute(spec, f.New(raw.Int64, x.Shape()...), x))
+	return engine.ApplyConstant(argSortOp{op, spec}, x)
 }
+
+type argSortOp struct {
+	name string
+	spec kernel.Sort
+}
+
+func (op argSortOp) Name() string { return op.name }
+
+func (argSortOp) Shape(out results, in []value) { out.New(raw.Int64, in[0].Shape()...) }
+
+func (op argSortOp) Run(out, in tensors) { kernel.Call(op.spec, out, in) }
 
 // Scatter returns base with source written at the indices, which have source's shape and are no
 // larger than base on the other axes. The last of equal indices wins, and alone has a derivative.
 func Scatter(base value, axis int, index, source value) value {
 	const op = "Scatter"
-	f := engine.Enter(op, base, index, source)
+	engine.CheckOperands(op, base, index, source)
 	if source.Size() == 0 {
 		return base
 	}
-	winners := engine.Compute(kernel.Fill{Value: -1}, f.New(raw.Int64, base.Shape()...))
-	reached := winners.View(WithSize(index.Shape(), axis, base.Shape()[axis]), winners.Strides(), 0)
-	engine.Compute(kernel.Scatter{Dim: axis}, reached, Spread(Count(op, base, index.Shape()[axis]), index.Shape(), axis), index)
-
-	from := f.Result(winners)
+	positions := Spread(Count(op, base, index.Shape()[axis]), index.Shape(), axis)
+	from := engine.ApplyConstant(winnersOp(axis), base, index, positions)
 	zero := engine.Filled(from, 0)
 	written := Compare(op, kernel.LessOrEqual, zero, from)
 	return Where(written, Gather(GrowTo(source, base.Shape(), axis), axis, Where(written, from, zero)), base)
+}
+
+// winnersOp takes Scatter's base, for its shape, the indices, and their own positions along the axis.
+// At each place in the base it gives the last position that writes there, or -1.
+type winnersOp int
+
+func (winnersOp) Name() string { return "Scatter" }
+
+func (winnersOp) Shape(out results, in []value) { out.New(raw.Int64, in[0].Shape()...) }
+
+func (op winnersOp) Run(out, in tensors) {
+	axis, winners := int(op), kernel.Compute(kernel.Fill{Value: -1}, out[0])
+	reached := winners.View(WithSize(in[1].Shape(), axis, winners.Shape()[axis]), winners.Strides(), 0)
+	kernel.Compute(kernel.Scatter{Dim: axis}, reached, in[2], in[1])
 }
 
 // GrowTo pads x with trailing zeros to a shape, except on one axis.

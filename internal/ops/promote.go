@@ -87,9 +87,9 @@ func (castOp) Name() string                        { return "Cast" }
 func (castOp) VJP(n node, _ int, g value) value    { return Cast(g, n.In[0].DType()) }
 func (op castOp) JVP(_ node, _ int, t value) value { return Cast(t, raw.DType(op)) }
 
-func (op castOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return engine.Compute(kernel.Copy{}, f.NewLike(raw.DType(op), in[0].Shape(), in...), in...)
-}
+func (op castOp) Shape(out results, in []value) { out.NewLike(raw.DType(op), in[0].Shape(), in...) }
+
+func (castOp) Run(out, in tensors) { kernel.Call(kernel.Copy{}, out, in) }
 
 // Move copies x to another backend or device.
 func Move(x value, place *raw.Place) value {
@@ -105,9 +105,9 @@ func (moveOp) Name() string                        { return "To" }
 func (moveOp) VJP(n node, _ int, g value) value    { return Move(g, n.In[0].Place()) }
 func (op moveOp) JVP(_ node, _ int, t value) value { return Move(t, op.place) }
 
-func (op moveOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	f.Place = op.place
-	out := f.New(in[0].DType(), in[0].Shape()...)
-	kernel.Transfer(out, in[0].Raw())
-	return out
+func (op moveOp) Shape(out results, in []value) {
+	out.Place = op.place
+	out.New(in[0].DType(), in[0].Shape()...)
 }
+
+func (moveOp) Run(out, in tensors) { kernel.Transfer(out[0], in[0]) }

@@ -25,11 +25,17 @@ func Recurrence(op string, spec kernel.Recurrence, x value, w CellWeights, state
 	if fourth == nil {
 		in = in[:3]
 	}
-	out := fuse(recurrence{spec, op, engine.Tracked(in...)}, spec, in...)
-	if spec.Cell == kernel.LSTMCell {
-		return out[0], out[1]
+	in, dtype := forKernel(in...)
+	for i := range in {
+		if i != 1 { // the kernel takes weights of any layout
+			in[i] = RowMajor(in[i])
+		}
 	}
-	return out[0], nil
+	out := fuse(nil, recurrence{spec, op, engine.Tracked(in...)}, spec.Name(), in...)
+	if spec.Cell == kernel.LSTMCell {
+		return Cast(out[0], dtype), Cast(out[1], dtype)
+	}
+	return Cast(out[0], dtype), nil
 }
 
 // recurrence takes the inputs of kernel.Recurrence.
@@ -84,40 +90,27 @@ func gruStep(projectedInput, projectedState, state value) value {
 	return Add(candidate, Mul(update, Sub(state, candidate)))
 }
 
-func (op recurrence) Forward(in []value) []value {
-	f, dtype := engine.Enter(op.name, in...), in[0].DType()
-	batch, steps, n := in[0].Shape()[0], in[0].Shape()[1], in[1].Shape()[1]
-	out := kernel.Out{f.New(dtype, batch, steps, n)}
-	if op.spec.Cell == kernel.LSTMCell {
-		out[1] = f.New(dtype, batch, n)
-	}
-	if op.records {
-		out[2] = f.New(dtype, batch, steps, op.spec.Cell.Records()*n)
-	}
-	fourth := optional(in, 3)
-	if fourth != nil {
-		fourth = RowMajor(fourth)
-	}
-	return runFused(f, op.spec, out, RowMajor(in[0]), in[1], RowMajor(in[2]), fourth)
+func (op recurrence) Shape(out results, in []value) {
+	dtype, batch, steps, n := in[0].DType(), in[0].Shape()[0], in[0].Shape()[1], in[1].Shape()[1]
+	out.New(dtype, batch, steps, n)
+	out.NewIf(op.spec.Cell == kernel.LSTMCell, dtype, batch, n)
+	out.NewIf(op.records, dtype, batch, steps, op.spec.Cell.Records()*n)
 }
 
-func (op recurrence) gradients(n node, g []value, needed []bool) []value {
-	projected, weight, first, states, records := n.In[0], n.In[1], n.In[2], n.Out[0], n.Out[len(n.Out)-1]
-	ofStates := RowMajor(engine.OrZeros(g[0], states))
-	f, dtype := engine.Enter(op.name, ofStates, weight, records), states.DType()
-	out := kernel.Out{f.New(dtype, projected.Shape()...), f.New(dtype, first.Shape()...)}
-	var ofMemory value
-	switch op.spec.Cell {
-	case kernel.LSTMCell:
-		ofMemory, out[2] = RowMajor(engine.OrZeros(g[1], n.Out[1])), f.New(dtype, first.Shape()...)
-	case kernel.GRUCell:
-		out[2] = f.New(dtype, projected.Shape()...)
-	}
-	found := runFused(f, kernel.RecurrenceGrad(op.spec), out, ofStates, weight, records, ofMemory)
+func (op recurrence) Run(out, in tensors) { kernel.Call(op.spec, out, in) }
 
-	gradients, ofProjectedStates := []value{found[0], nil, found[1], optional(found, 2)}, found[0]
+func (op recurrence) gradients(n node, g []value, needed []bool) []value {
+	weight, first, states, records := n.In[1], n.In[2], n.Out[0], n.Out[2]
+	in := []value{RowMajor(engine.OrZeros(g[0], states)), weight, records}
+	if op.spec.Cell == kernel.LSTMCell {
+		in = append(in, RowMajor(engine.OrZeros(g[1], n.Out[1])))
+	}
+	found := engine.ApplyConstants(nil, recurrenceGradOp(op), in...)
+
+	gradients, ofProjectedStates := []value{found[0], nil, found[1], found[2]}, found[0]
 	if op.spec.Cell == kernel.GRUCell {
-		if ofProjectedStates = found[2]; slices.Contains(needed[3:], true) {
+		ofProjectedStates = found[2]
+		if slices.Contains(needed[3:], true) {
 			gradients[3] = SumTo(ofProjectedStates, n.In[3].Shape())
 		}
 	}
@@ -135,3 +128,21 @@ func (op recurrence) previous(first, states value) value {
 	}
 	return Concat(1, first, Narrow(states, 1, 0, others))
 }
+
+// recurrenceGradOp is kernel.RecurrenceGrad.
+type recurrenceGradOp recurrence
+
+func (op recurrenceGradOp) Name() string { return op.name }
+
+func (op recurrenceGradOp) Shape(out results, in []value) {
+	dtype, batch, steps, n := in[0].DType(), in[0].Shape()[0], in[0].Shape()[1], in[0].Shape()[2]
+	out.New(dtype, batch, steps, op.spec.Cell.Gates()*n)
+	out.New(dtype, batch, n)
+	if op.spec.Cell == kernel.GRUCell {
+		out.New(dtype, batch, steps, op.spec.Cell.Gates()*n)
+	} else {
+		out.NewIf(op.spec.Cell == kernel.LSTMCell, dtype, batch, n)
+	}
+}
+
+func (op recurrenceGradOp) Run(out, in tensors) { kernel.Call(kernel.RecurrenceGrad(op.spec), out, in) }

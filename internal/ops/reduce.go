@@ -44,17 +44,18 @@ func (r Reduction) Restore(result, x value) value {
 	return Reshape(result, Reduction{r.Axes, true}.Shape(make([]int, 0, 8), x.Shape())...)
 }
 
-// Run allocates the result of folding x and computes it.
-func (r Reduction) Run(f engine.Frame, fold kernel.Fold, x value) *raw.Tensor {
-	out := f.New(x.DType(), r.Shape(make([]int, 0, 8), x.Shape())...)
-	kept := out
+// declare is the shape rule of a reduction of x.
+func (r Reduction) declare(out results, x value) {
+	out.New(x.DType(), r.Shape(make([]int, 0, 8), x.Shape())...)
+}
+
+func (r Reduction) run(fold kernel.Fold, out, x *raw.Tensor) {
 	if out.Rank() != x.Rank() {
-		lens := raw.TakeLens()
-		defer lens.Return()
-		kept = lens.View(out, Reduction{r.Axes, true}.Shape(make([]int, 0, 8), x.Shape()), nil, 0)
+		header := raw.TakeViewHeader()
+		defer header.Return()
+		out = header.View(out, Reduction{r.Axes, true}.Shape(make([]int, 0, 8), x.Shape()), nil, 0)
 	}
-	engine.Compute(kernel.Reduce{Fold: fold}, kept, x)
-	return out
+	kernel.Compute(kernel.Reduce{Fold: fold}, out, x)
 }
 
 // Sum adds elements up. Bools and integers add as Int64.
@@ -101,8 +102,10 @@ func (op sumOp) Name() string {
 	return "Sum"
 }
 
-func (op sumOp) Forward(f engine.Frame, in []value) *raw.Tensor { return op.Run(f, op.fold, in[0]) }
-func (op sumOp) JVP(_ node, _ int, t value) value               { return engine.Apply(op, t) }
+func (op sumOp) Shape(out results, in []value) { op.declare(out, in[0]) }
+
+func (op sumOp) Run(out, in tensors)              { op.run(op.fold, out[0], in[0]) }
+func (op sumOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
 
 func (op sumOp) VJP(n node, _ int, g value) value {
 	x := n.In[0]
@@ -133,7 +136,9 @@ func (op extremeOp) Name() string {
 	return "Min"
 }
 
-func (op extremeOp) Forward(f engine.Frame, in []value) *raw.Tensor { return op.Run(f, op.fold, in[0]) }
+func (op extremeOp) Shape(out results, in []value) { op.declare(out, in[0]) }
+
+func (op extremeOp) Run(out, in tensors) { op.run(op.fold, out[0], in[0]) }
 
 func (op extremeOp) VJP(n node, _ int, g value) value {
 	return MaskedMul(op.Restore(g, n.In[0]), op.shares(n))
@@ -161,7 +166,18 @@ func ArgExtreme(op string, x value, fold kernel.Fold, dim int) value {
 	if x.Shape()[axis] == 0 {
 		panic(engine.Refuse(op, []value{x}, "an empty dim has no extreme"))
 	}
-	f := engine.Enter(op, x)
-	out := f.New(raw.Int64, WithSize(x.Shape(), axis, 1)...)
-	return Squeeze(f.Result(engine.Compute(kernel.ArgReduce{Fold: fold, Dim: axis}, out, x)), axis)
+	return Squeeze(engine.ApplyConstant(argExtremeOp{op, kernel.ArgReduce{Fold: fold, Dim: axis}}, x), axis)
 }
+
+type argExtremeOp struct {
+	name string
+	spec kernel.ArgReduce
+}
+
+func (op argExtremeOp) Name() string { return op.name }
+
+func (op argExtremeOp) Shape(out results, in []value) {
+	out.New(raw.Int64, WithSize(in[0].Shape(), op.spec.Dim, 1)...)
+}
+
+func (op argExtremeOp) Run(out, in tensors) { kernel.Call(op.spec, out, in) }

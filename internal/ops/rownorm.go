@@ -28,7 +28,9 @@ func RowNorm(x value, shape []int, weight, bias value, spec kernel.RowNorm) valu
 		}
 		return Reshape(v, n)
 	}
-	return Reshape(fuse(op, spec, Reshape(x, rows, n), vector(weight, 1), vector(bias, 0))[0], x.Shape()...)
+	in, dtype := forKernel(Reshape(x, rows, n), vector(weight, 1), vector(bias, 0))
+	y := fuseOne(op, spec.Name(), RowMajor(in[0]), RowMajor(in[1]), RowMajor(in[2]))
+	return Reshape(Cast(y, dtype), x.Shape()...)
 }
 
 type rowNorm kernel.RowNorm
@@ -49,18 +51,26 @@ func (op rowNorm) compose(in []value) []value {
 	return []value{Add(Mul(Mul(x, Map(scalar.Rsqrt, variance)), in[1]), in[2])}
 }
 
-func (op rowNorm) Forward(in []value) []value {
-	f, x := engine.Enter(op.Name(), in...), in[0]
-	out := kernel.Out{f.New(x.DType(), x.Shape()...), f.New(raw.Float64, x.Shape()[0], 2)}
-	return runFused(f, kernel.RowNorm(op), out, RowMajor(x), RowMajor(in[1]), RowMajor(in[2]))
+func (rowNorm) Shape(out results, in []value) {
+	out.New(in[0].DType(), in[0].Shape()...)
+	out.New(raw.Float64, in[0].Shape()[0], 2)
 }
 
+func (op rowNorm) Run(out, in tensors) { kernel.Call(kernel.RowNorm(op), out, in) }
+
 func (op rowNorm) gradients(n node, g []value, _ []bool) []value {
-	x, weight, statistics := n.In[0], n.In[1], n.Out[1]
-	f := engine.Enter(op.Name(), g[0], x, weight, statistics)
-	var out kernel.Out
-	for i, v := range n.In {
-		out[i] = f.New(v.DType(), v.Shape()...)
-	}
-	return runFused(f, kernel.RowNormGrad(op), out, RowMajor(g[0]), RowMajor(x), RowMajor(weight), statistics)
+	return engine.ApplyConstants(nil, rowNormGradOp(op), RowMajor(g[0]), n.In[0], n.In[1], n.Out[1])
 }
+
+type rowNormGradOp kernel.RowNormGrad
+
+func (op rowNormGradOp) Name() string { return rowNorm(op).Name() }
+
+func (rowNormGradOp) Shape(out results, in []value) {
+	rows, weight := in[1], in[2]
+	out.New(rows.DType(), rows.Shape()...)
+	out.New(rows.DType(), weight.Size())
+	out.New(rows.DType(), weight.Size())
+}
+
+func (op rowNormGradOp) Run(out, in tensors) { kernel.Call(kernel.RowNormGrad(op), out, in) }

@@ -26,9 +26,9 @@ func (op scanOp) Name() string {
 	return "CumSum"
 }
 
-func (op scanOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return engine.Compute(kernel.Scan(op), f.New(in[0].DType(), in[0].Shape()...), in...)
-}
+func (scanOp) Shape(out results, in []value) { out.New(in[0].DType(), in[0].Shape()...) }
+
+func (op scanOp) Run(out, in tensors) { kernel.Call(kernel.Scan(op), out, in) }
 
 // The rules for products never divide, so they are exact at zeros, in every order.
 

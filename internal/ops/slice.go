@@ -25,20 +25,21 @@ func Narrow(x value, axis, start, count int) value { return Slice(x, Range{axis,
 
 type sliceOp Range
 
+func (sliceOp) Run(_, _ tensors)                    {}
 func (sliceOp) Name() string                        { return "Slice" }
 func (op sliceOp) JVP(_ node, _ int, t value) value { return Slice(t, Range(op)) }
 
-func (op sliceOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
-	return in[0].Raw().Slice(op.Axis, op.Start, op.Count, op.Step)
+func (op sliceOp) Shape(out results, in []value) {
+	out.View(in[0].Raw().Slice(op.Axis, op.Start, op.Count, op.Step))
 }
 
 func (op sliceOp) VJP(n node, _ int, g value) value {
 	return Embed(g, Range(op), n.In[0].Shape()[op.Axis])
 }
 
-func (op sliceOp) AddVJP(_ node, g value, sum *raw.Tensor) {
+func (op sliceOp) AddVJP(_ node, g, sum *raw.Tensor) {
 	part := sum.Slice(op.Axis, op.Start, op.Count, op.Step)
-	kernel.Run(kernel.Map{Func: scalar.Add}, kernel.Args{In: kernel.In{part, g.Raw()}, Out: kernel.Out{part}})
+	kernel.Compute(kernel.Map{Func: scalar.Add}, part, part, g)
 }
 
 // Embed is the transpose of Slice: it returns zeros, size long on the axis, with x in the range.
@@ -53,10 +54,13 @@ func (embedOp) Name() string                        { return "Pad" }
 func (op embedOp) VJP(_ node, _ int, g value) value { return Slice(g, op.Range) }
 func (op embedOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
 
-func (op embedOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	out := engine.Compute(kernel.Fill{}, f.New(in[0].DType(), WithSize(in[0].Shape(), op.Axis, op.size)...))
-	engine.Compute(kernel.Copy{}, out.Slice(op.Axis, op.Start, op.Count, op.Step), in...)
-	return out
+func (op embedOp) Shape(out results, in []value) {
+	out.New(in[0].DType(), WithSize(in[0].Shape(), op.Axis, op.size)...)
+}
+
+func (op embedOp) Run(out, in tensors) {
+	kernel.Compute(kernel.Fill{}, out[0])
+	kernel.Compute(kernel.Copy{}, out[0].Slice(op.Axis, op.Start, op.Count, op.Step), in[0])
 }
 
 // Concat joins tensors along a dim.
@@ -71,7 +75,7 @@ func Concat(dim int, in ...value) value {
 			panic(engine.Refuse("Concat", []value{first, v}, "tensors 0 and %d differ on a dim other than %d", i, axis))
 		}
 	}
-	return engine.ApplyMulti(concatOp(axis), CastAll(ResultType(in...), in)...)[0]
+	return engine.ApplyMulti(nil, concatOp(axis), CastAll(ResultType(in...), in)...)[0]
 }
 
 // concatOp and splitOp are each other's transposes, so a long list of parts costs linear time.
@@ -79,19 +83,23 @@ type concatOp int
 
 func (concatOp) Name() string { return "Concat" }
 
-func (op concatOp) Forward(in []value) []value {
-	f, axis, total := engine.Enter("Concat", in...), int(op), 0
+func (op concatOp) Shape(out results, in []value) {
+	total := 0
 	for _, v := range in {
-		if total += v.Shape()[axis]; total < 0 {
+		total += v.Shape()[op]
+		if total < 0 {
 			panic(engine.Refuse("Concat", in[:1], "the joined size overflows"))
 		}
 	}
-	out, start := f.New(in[0].DType(), WithSize(in[0].Shape(), axis, total)...), 0
-	for _, v := range in {
-		engine.Compute(kernel.Copy{}, out.Slice(axis, start, v.Shape()[axis], 1), v)
-		start += v.Shape()[axis]
+	out.New(in[0].DType(), WithSize(in[0].Shape(), int(op), total)...)
+}
+
+func (op concatOp) Run(out, in tensors) {
+	axis, start := int(op), 0
+	for _, t := range in {
+		kernel.Compute(kernel.Copy{}, out[0].Slice(axis, start, t.Shape()[axis], 1), t)
+		start += t.Shape()[axis]
 	}
-	return []value{f.Result(out)}
 }
 
 func (op concatOp) VJP(n node, g []value, _ []bool) []value {
@@ -102,11 +110,13 @@ func (op concatOp) VJP(n node, g []value, _ []bool) []value {
 	return Split(g[0], int(op), sizes)
 }
 
-func (op concatOp) JVP(n node, t []value) []value { return engine.ApplyMulti(op, orZeros(t, n.In)...) }
+func (op concatOp) JVP(n node, t []value) []value {
+	return engine.ApplyMulti(nil, op, orZeros(t, n.In)...)
+}
 
 // Split returns consecutive views along a resolved axis. The sizes add up to its size.
 func Split(x value, axis int, sizes []int) []value {
-	return engine.ApplyMulti(splitOp{axis, slices.Clone(sizes)}, x)
+	return engine.ApplyMulti(nil, splitOp{axis, slices.Clone(sizes)}, x)
 }
 
 type splitOp struct {
@@ -114,20 +124,20 @@ type splitOp struct {
 	sizes []int
 }
 
+func (splitOp) Run(_, _ tensors)                 {}
 func (splitOp) Name() string                     { return "Split" }
-func (op splitOp) JVP(_ node, t []value) []value { return engine.ApplyMulti(op, t...) }
+func (op splitOp) JVP(_ node, t []value) []value { return engine.ApplyMulti(nil, op, t...) }
 
-func (op splitOp) Forward(in []value) []value {
-	f, parts, start := engine.Enter("Split", in...), make([]value, len(op.sizes)), 0
-	for i, size := range op.sizes {
-		parts[i] = f.Result(in[0].Raw().Slice(op.axis, start, size, 1))
+func (op splitOp) Shape(out results, in []value) {
+	start := 0
+	for _, size := range op.sizes {
+		out.View(in[0].Raw().Slice(op.axis, start, size, 1))
 		start += size
 	}
-	return parts
 }
 
 func (op splitOp) VJP(n node, g []value, _ []bool) []value {
-	return engine.ApplyMulti(concatOp(op.axis), orZeros(g, n.Out)...)
+	return engine.ApplyMulti(nil, concatOp(op.axis), orZeros(g, n.Out)...)
 }
 
 // orZeros spells out the nil derivatives of a list of values.

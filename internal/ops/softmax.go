@@ -2,7 +2,6 @@ package ops
 
 import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
-	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
 
@@ -25,16 +24,15 @@ func (op softmaxOp) Name() string {
 	return "Softmax"
 }
 
-func (op softmaxOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return engine.Compute(kernel.Softmax(op), f.NewLike(in[0].DType(), in[0].Shape(), in...), in...)
-}
+func (softmaxOp) Shape(out results, in []value) { out.NewLike(in[0].DType(), in[0].Shape(), in...) }
+
+func (op softmaxOp) Run(out, in tensors) { kernel.Call(kernel.Softmax(op), out, in) }
 
 func (op softmaxOp) VJP(n node, _ int, g value) value {
 	y := n.Out[0]
 	switch {
-	case !engine.Tracked(g, y):
-		f := engine.Enter(op.Name(), g, y)
-		return f.Result(engine.Compute(kernel.SoftmaxGrad(op), f.NewLike(y.DType(), y.Shape(), y), g, y))
+	case engine.Plain(g, y):
+		return engine.ApplyConstant(softmaxGradOp(op), g, y)
 	case op.Log:
 		return Sub(g, Mul(Exp(y), Sum(g, Along(op.Dim))))
 	}
@@ -47,3 +45,12 @@ func (op softmaxOp) JVP(n node, _ int, t value) value {
 	}
 	return op.VJP(n, 0, t) // the Jacobian is symmetric
 }
+
+// softmaxGradOp takes a cotangent and softmax's result.
+type softmaxGradOp kernel.SoftmaxGrad
+
+func (op softmaxGradOp) Name() string { return softmaxOp(op).Name() }
+
+func (softmaxGradOp) Shape(out results, in []value) { out.NewLike(in[1].DType(), in[1].Shape(), in[1]) }
+
+func (op softmaxGradOp) Run(out, in tensors) { kernel.Call(kernel.SoftmaxGrad(op), out, in) }

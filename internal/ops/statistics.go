@@ -36,9 +36,9 @@ type prodOp struct{}
 
 func (prodOp) Name() string { return "Prod" }
 
-func (prodOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return Along(1).Run(f, kernel.Prod, in[0])
-}
+func (prodOp) Shape(out results, in []value) { Along(1).declare(out, in[0]) }
+
+func (prodOp) Run(out, in tensors) { Along(1).run(kernel.Prod, out[0], in[0]) }
 
 // VJP multiplies what stands before each element by what stands after it.
 func (prodOp) VJP(n node, _ int, g value) value {
@@ -69,12 +69,15 @@ type logSumExpOp struct{}
 
 func (logSumExpOp) Name() string { return "LogSumExp" }
 
-// Forward takes the peak's log-softmax from the peak, which keeps the digits of a result near it.
-func (logSumExpOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
-	x := in[0].Unchecked()
-	peak := Extreme(x, kernel.Max, Along(1))
-	isFinite := Compare("LogSumExp", kernel.Less, Map(scalar.Abs, peak), engine.Filled(peak, math.Inf(1)))
-	return Where(isFinite, Sub(peak, Extreme(Softmax(x, 1, true), kernel.Max, Along(1))), peak).Raw()
+func (logSumExpOp) Shape(out results, in []value) { Along(1).declare(out, in[0]) }
+
+// Run takes the peak's log-softmax from the peak, which keeps the digits of a result near it.
+func (logSumExpOp) Run(out, in tensors) {
+	engine.RunComposed(out[0], in[0], func(x value) value {
+		peak := Extreme(x, kernel.Max, Along(1))
+		isFinite := Compare("LogSumExp", kernel.Less, Map(scalar.Abs, peak), engine.Filled(peak, math.Inf(1)))
+		return Where(isFinite, Sub(peak, Extreme(Softmax(x, 1, true), kernel.Max, Along(1))), peak)
+	})
 }
 
 func (logSumExpOp) VJP(n node, _ int, g value) value { return MaskedMul(g, Softmax(n.In[0], 1, false)) }
@@ -108,9 +111,13 @@ func (op normOp) scaled(x value) (scaled, scale, squares value) {
 	return scaled, scale, Sum(Map(scalar.Square, scaled), r)
 }
 
-func (op normOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
-	_, scale, squares := op.scaled(in[0].Unchecked())
-	return Reshape(Mul(Map(scalar.Sqrt, squares), scale), Reduction(op).Shape(nil, in[0].Shape())...).Raw()
+func (op normOp) Shape(out results, in []value) { Reduction(op).declare(out, in[0]) }
+
+func (op normOp) Run(out, in tensors) {
+	engine.RunComposed(out[0], in[0], func(x value) value {
+		_, scale, squares := op.scaled(x)
+		return Reshape(Mul(Map(scalar.Sqrt, squares), scale), out[0].Shape()...)
+	})
 }
 
 // direction returns x over its norm, which is the gradient, and 0 where the norm is.

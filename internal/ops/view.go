@@ -44,11 +44,16 @@ func (reshapeOp) Name() string                        { return "Reshape" }
 func (reshapeOp) VJP(n node, _ int, g value) value    { return Reshape(g, n.In[0].Shape()...) }
 func (op reshapeOp) JVP(_ node, _ int, t value) value { return Reshape(t, op...) }
 
-func (op reshapeOp) Forward(f engine.Frame, in []value) *raw.Tensor {
+func (op reshapeOp) Shape(out results, in []value) {
 	if view := in[0].Raw().Reshape(op...); view != nil {
-		return view
+		out.View(view)
+	} else {
+		out.New(in[0].DType(), op...)
 	}
-	return rowMajorOp{}.Forward(f, in).Reshape(op...)
+}
+
+func (reshapeOp) Run(out, in tensors) {
+	kernel.Compute(kernel.Copy{}, out[0].Reshape(in[0].Shape()...), in[0])
 }
 
 // Unsqueeze adds an axis of size 1 at a resolved place.
@@ -70,17 +75,17 @@ func RowMajor(x value) value {
 }
 
 // Clone returns a row-major copy of x.
-func Clone(x value) value { return engine.Apply(rowMajorOp{}, x) }
+func Clone(x value) value { return engine.Apply(cloneOp{}, x) }
 
-type rowMajorOp struct{}
+type cloneOp struct{}
 
-func (rowMajorOp) Name() string                     { return "Clone" }
-func (rowMajorOp) VJP(_ node, _ int, g value) value { return g }
-func (rowMajorOp) JVP(_ node, _ int, t value) value { return t }
+func (cloneOp) Name() string                     { return "Clone" }
+func (cloneOp) VJP(_ node, _ int, g value) value { return g }
+func (cloneOp) JVP(_ node, _ int, t value) value { return t }
 
-func (rowMajorOp) Forward(f engine.Frame, in []value) *raw.Tensor {
-	return engine.Compute(kernel.Copy{}, f.New(in[0].DType(), in[0].Shape()...), in...)
-}
+func (cloneOp) Shape(out results, in []value) { out.New(in[0].DType(), in[0].Shape()...) }
+
+func (cloneOp) Run(out, in tensors) { kernel.Call(kernel.Copy{}, out, in) }
 
 // Expand broadcasts x to a shape, in which -1 keeps a size.
 func Expand(x value, shape ...int) value {
@@ -105,10 +110,11 @@ func Expand(x value, shape ...int) value {
 
 type expandOp []int
 
-func (expandOp) Name() string                                      { return "Expand" }
-func (op expandOp) Forward(_ engine.Frame, in []value) *raw.Tensor { return in[0].Raw().Expand(op) }
-func (expandOp) VJP(n node, _ int, g value) value                  { return SumTo(g, n.In[0].Shape()) }
-func (op expandOp) JVP(_ node, _ int, t value) value               { return Expand(t, op...) }
+func (expandOp) Name() string                        { return "Expand" }
+func (op expandOp) Shape(out results, in []value)    { out.View(in[0].Raw().Expand(op)) }
+func (expandOp) Run(_, _ tensors)                    {}
+func (expandOp) VJP(n node, _ int, g value) value    { return SumTo(g, n.In[0].Shape()) }
+func (op expandOp) JVP(_ node, _ int, t value) value { return Expand(t, op...) }
 
 // Permute reorders the axes: axis i of the result is axis dims[i] of x.
 func Permute(x value, dims ...int) value {
@@ -141,10 +147,9 @@ func Transpose(x value, a, b int) value {
 
 type permuteOp []int
 
-func (permuteOp) Name() string { return "Permute" }
-func (op permuteOp) Forward(_ engine.Frame, in []value) *raw.Tensor {
-	return in[0].Raw().Permute(op...)
-}
+func (permuteOp) Name() string                        { return "Permute" }
+func (op permuteOp) Shape(out results, in []value)    { out.View(in[0].Raw().Permute(op...)) }
+func (permuteOp) Run(_, _ tensors)                    {}
 func (op permuteOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
 
 func (op permuteOp) VJP(_ node, _ int, g value) value {

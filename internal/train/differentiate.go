@@ -11,22 +11,15 @@ import (
 // use returns, unless it keeps them. What the pass staged is committed if use returns nil.
 func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Value, use func(*Grads) error) (value *engine.Value, err error) {
 	defer fault.Recover(&err)
-	p := begin(engine.NewArena(), true, len(variables))
+	p := begin(true, len(variables))
 	defer p.end()
 	tape := p.arena.NewTape()
 	defer tape.Close()
 
-	leaves, room := make([]*engine.Value, 0, len(variables)), make([]engine.Leaf, len(variables))
-	for i, v := range variables {
-		if _, repeated := p.used.find(v); !repeated && !v.Frozen() {
-			leaves = append(leaves, p.borrow(v, &room[i], tape))
-		}
-	}
-	asked := p.used.variables[:len(leaves):len(leaves)]
-
+	asked, leaves := p.watch(variables, tape)
 	y := loss(p)
 	seed := engine.Unit(op, y)
-	value, _ = tape.Peel(y.Keep(op))
+	value = tape.Unwrap(y.Keep(op))
 	staged := p.copyStaged()
 	defer func() {
 		for _, t := range staged {
@@ -48,6 +41,19 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 	return value, nil
 }
 
+// watch makes the variables that are not frozen inputs of the tape, each once.
+func (p *Pass) watch(variables []*Variable, tape *engine.Tape) (watched []*Variable, leaves []*engine.Value) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	leaves, room := make([]*engine.Value, 0, len(variables)), make([]engine.Loan, len(variables))
+	for i, v := range variables {
+		if _, repeated := p.used.find(v); !repeated && !v.Frozen() {
+			leaves = append(leaves, p.borrow(v, &room[i], tape))
+		}
+	}
+	return p.used.variables[:len(leaves):len(leaves)], leaves
+}
+
 // errDiscard ends a pass successfully, but without committing what it staged.
 var errDiscard = errors.New("discard")
 
@@ -64,7 +70,8 @@ func Gradients(op string, variables []*Variable, loss func(*Pass) *engine.Value)
 				gradient.Keep(op)
 			}
 		}
-		if grads = g; len(pass.staged) > 0 && g.CheckFinite(op) != nil {
+		grads = g
+		if len(pass.staged) > 0 && g.CheckFinite(op) != nil {
 			return errDiscard
 		}
 		return nil

@@ -71,7 +71,7 @@ var setFlags sync.Pool
 func allFinite(first *engine.Value, rest ...*engine.Value) bool {
 	flag, _ := setFlags.Get().(*raw.Tensor)
 	if flag == nil || flag.Place() != first.Place() {
-		flag = engine.Compute(kernel.Fill{Value: 1}, engine.Frame{Op: "Step", Place: first.Place()}.New(raw.Bool))
+		flag = kernel.Compute(kernel.Fill{Value: 1}, engine.Allocate("Step", first.Place(), raw.Bool))
 	}
 	args, count := kernel.Args{In: kernel.In{first.Raw()}, Out: kernel.Out{flag}}, 1
 	for ; len(rest) > 0 && (rest[0] == nil || rest[0].Raw().Place() == flag.Place()); rest = rest[1:] {

@@ -6,7 +6,6 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/backend/registry"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
-	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
@@ -17,6 +16,7 @@ type Pass struct {
 	arena    *engine.Arena
 	training bool
 	replay   *Replay // set in a pass that a Replay runs
+	position int     // among the running passes
 
 	mu       sync.Mutex
 	used     index
@@ -34,18 +34,28 @@ type loan struct {
 	leaf    *engine.Value
 }
 
-// evaluationLimit bounds the bytes that a pass without a tape holds for recycling.
-const evaluationLimit = 512 << 20
+// A pass without a tape holds its first tensors for recycling, and leaves the rest to the collector.
+// Passes that run at once share the bytes that may be held.
+const (
+	sharedEvaluationBytes = 16 << 20
+	leastEvaluationBytes  = 1 << 20
+)
 
-func begin(arena *engine.Arena, training bool, variables int) *Pass {
-	pool.NotePass()
-	p := &Pass{arena: arena, training: training, loans: make([]loan, 0, variables)}
+func begin(training bool, variables int) *Pass {
+	p := &Pass{training: training, loans: make([]loan, 0, variables)}
 	p.used.variables = make([]*Variable, 0, variables)
+	passes := p.enter()
+	if training {
+		p.arena = engine.NewArena()
+	} else {
+		p.arena = engine.NewBoundedArena(max(sharedEvaluationBytes/passes, leastEvaluationBytes))
+	}
 	return p
 }
 
 // end recycles the pass's storage.
 func (p *Pass) end() {
+	p.leave()
 	p.returnLoans(nil)
 	p.arena.Close()
 }
@@ -65,7 +75,8 @@ func (p *Pass) returnLoans(survivors []*engine.Value) {
 		if p.arena.Pinned() {
 			storage.Keep()
 		}
-		if storage.Release(); storage.Released() { // otherwise it was kept, and is a snapshot now
+		storage.Release()
+		if storage.Released() { // otherwise it was kept, and is a snapshot now
 			l.version.readers.Add(-1)
 		}
 	}
@@ -75,7 +86,7 @@ func (p *Pass) returnLoans(survivors []*engine.Value) {
 // Evaluate runs f in evaluation mode, without a tape, and keeps its result.
 func Evaluate(op string, f func(*Pass) *engine.Value) (result *engine.Value, err error) {
 	defer fault.Recover(&err)
-	p := begin(engine.NewBoundedArena(evaluationLimit), false, 8)
+	p := begin(false, 8)
 	defer p.end()
 	return f(p).Keep(op), nil
 }
@@ -115,12 +126,12 @@ func (p *Pass) Use(v *Variable) *engine.Value {
 	if i, ok := p.used.find(v); ok {
 		return p.loans[i].leaf
 	}
-	return p.borrow(v, new(engine.Leaf), nil)
+	return p.borrow(v, new(engine.Loan), nil)
 }
 
-func (p *Pass) borrow(v *Variable, room *engine.Leaf, tape *engine.Tape) *engine.Value {
+func (p *Pass) borrow(v *Variable, room *engine.Loan, tape *engine.Tape) *engine.Value {
 	held := v.acquire()
-	leaf := room.Borrow(held.tensor, p.arena, tape)
+	leaf := room.Lend(held.tensor, p.arena, tape)
 	p.used.add(v)
 	p.loans = append(p.loans, loan{held, leaf})
 	return leaf
@@ -146,7 +157,7 @@ func (p *Pass) copyStaged() (copies map[*Variable]*raw.Tensor) {
 		if copies == nil {
 			copies = make(map[*Variable]*raw.Tensor, len(p.staged))
 		}
-		copies[v] = engine.Compute(kernel.Copy{}, kernel.Scratch(value.Place(), value.DType(), value.Shape()...), engine.Wrap(value.Live("Stage")))
+		copies[v] = kernel.Compute(kernel.Copy{}, kernel.Scratch(value.Place(), value.DType(), value.Shape()...), value.Live("Stage"))
 	}
 	return copies
 }
@@ -156,7 +167,8 @@ func (p *Pass) copyStaged() (copies map[*Variable]*raw.Tensor) {
 func (p *Pass) Key() random.Key {
 	p.lock()
 	defer p.mu.Unlock()
-	if p.draws++; p.replay != nil {
+	p.draws++
+	if p.replay != nil {
 		return p.replay.key(int(p.draws) - 1)
 	}
 	if p.draws == 1 {

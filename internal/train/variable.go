@@ -39,13 +39,11 @@ func NewVariable(op string, value *engine.Value) *Variable {
 }
 
 // Copy returns value's elements, row-major, in storage that belongs to no pass.
-func Copy(op string, value *engine.Value, dtype raw.DType, place *raw.Place) *raw.Tensor {
-	source := value.Live(op)
-	out := engine.Frame{Op: op, Place: place}.New(dtype, source.Shape()...)
-	if place == source.Place() {
-		return engine.Compute(kernel.Copy{}, out, value)
-	}
-	kernel.Transfer(out, source)
+func Copy(op string, value *engine.Value, dtype raw.DType, place *raw.Place) (out *raw.Tensor) {
+	value.Borrow(op, func(source *raw.Tensor) {
+		out = engine.Allocate(op, place, dtype, source.Shape()...)
+		CopyInto(out, source)
+	})
 	return out
 }
 
@@ -79,20 +77,16 @@ func (v *Variable) Layout() *raw.Tensor {
 }
 
 // Replace makes t, a result of Copy, the value.
-func (v *Variable) Replace(t *raw.Tensor) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.current = &version{tensor: t}
-}
+func (v *Variable) Replace(t *raw.Tensor) { v.replace(t, false) }
 
-// ReplaceShared makes t, a permanent row-major tensor that others may hold too, the value. They
-// count as a reader, so the first update makes a new version.
-func (v *Variable) ReplaceShared(t *raw.Tensor) {
-	shared := &version{tensor: t}
-	shared.readers.Add(1)
+func (v *Variable) replace(t *raw.Tensor, shared bool) {
+	next := &version{tensor: t}
+	if shared {
+		next.readers.Add(1)
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.current = shared
+	v.current = next
 }
 
 // Update has step write the next value from the present one. The two may be the same tensor.
@@ -101,7 +95,7 @@ func (v *Variable) Update(step func(next, present *raw.Tensor)) {
 	defer v.mu.Unlock()
 	next := v.current
 	if t := next.tensor; next.readers.Load() > 0 {
-		next = &version{tensor: engine.Frame{Op: "Step", Place: t.Place()}.New(t.DType(), t.Shape()...)}
+		next = &version{tensor: engine.Allocate("Step", t.Place(), t.DType(), t.Shape()...)}
 	}
 	step(next.tensor, v.current.tensor)
 	v.current = next

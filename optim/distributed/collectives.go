@@ -18,7 +18,7 @@ import (
 func hostPlace() *raw.Place { return registry.Default().Host() }
 
 func onHost(dtype raw.DType, shape ...int) *raw.Tensor {
-	return engine.Frame{Op: "distributed", Place: hostPlace()}.New(dtype, shape...)
+	return engine.Allocate("distributed", hostPlace(), dtype, shape...)
 }
 
 // Broadcast returns the root's tensor on every rank, as a constant on the default backend.

@@ -31,7 +31,7 @@ func refuse(op string, operands []*tensor.Tensor, format string, args ...any) *f
 
 // matrices checks an operand, and returns it in Float64 along with the dtype of the results.
 func matrices(op string, a *tensor.Tensor) (*tensor.Tensor, tensor.DType) {
-	engine.Enter(op, values(a)...)
+	engine.CheckOperands(op, values(a)...)
 	switch {
 	case a.Rank() < 2:
 		panic(refuse(op, list(a), "the tensor must be a matrix or a batch of them"))
@@ -93,7 +93,7 @@ func holdsVectors(a, b *tensor.Tensor) bool {
 // solution from two batches of matrices with the same leading dims.
 func solveSystem(op string, a, b *tensor.Tensor, vectors bool, solve func(a, b *tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
 	operands := list(a, b)
-	engine.Enter(op, values(a, b)...)
+	engine.CheckOperands(op, values(a, b)...)
 	if b = b.Cast(tensor.Float64); vectors {
 		b = b.Unsqueeze(-1)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -37,7 +38,7 @@ type operation struct {
 func tensors(vs []*engine.Value) []*tensor.Tensor { return engine.Convert[tensor.Tensor](vs) }
 
 func (op *operation) apply(in ...*tensor.Tensor) []*tensor.Tensor {
-	return tensors(engine.ApplyMulti(op, values(in...)...))
+	return tensors(engine.ApplyMulti(nil, op, values(in...)...))
 }
 
 func (op *operation) Name() string { return op.name }
@@ -53,26 +54,26 @@ func (op *operation) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
 	return values(op.tangent(tensors(n.Out), tensors(t)[0])...)
 }
 
-func (op *operation) Forward(in []*engine.Value) []*engine.Value {
-	frame, a := engine.Enter(op.name, in...), tensors(in)[0]
-	operands := make([][]float64, len(in))
-	for i, v := range in {
-		operands[i] = raw.Read[float64](kernel.OnHost(v.Raw()))
+func (op *operation) Shape(out *engine.Results, in []*engine.Value) {
+	for _, shape := range op.shapes {
+		out.New(raw.Float64, slices.Concat(batchOf(tensors(in)[0]), shape)...)
 	}
-	stores, results := make([]*raw.Tensor, len(op.shapes)), make([][]float64, len(op.shapes))
-	for i, shape := range op.shapes {
-		stores[i] = frame.New(raw.Float64, slices.Concat(batchOf(a), shape)...)
-		results[i] = make([]float64, stores[i].Size())
+}
+
+func (op *operation) Run(out, in []*raw.Tensor) {
+	operands, results := make([][]float64, len(in)), make([][]float64, len(out))
+	for i, t := range in {
+		operands[i] = raw.Read[float64](kernel.OnHost(t))
 	}
-	if a.NumElements() > 0 {
-		op.computeAll(a, operands, results)
+	for i, t := range out {
+		results[i] = pool.Make[float64](op.name, t.Size())
 	}
-	out := make([]*engine.Value, len(stores))
-	for i, store := range stores {
-		kernel.Load(store, func(host *raw.Tensor) { raw.Write(host, results[i]) })
-		out[i] = frame.Result(store)
+	if in[0].Size() > 0 {
+		op.computeAll((*tensor.Tensor)(engine.Wrap(in[0])), operands, results)
 	}
-	return out
+	for i, t := range out {
+		kernel.Load(t, func(host *raw.Tensor) { raw.Write(host, results[i]) })
+	}
 }
 
 // elementsPerTask is about how much of a batch is worth a thread of its own.

@@ -86,7 +86,7 @@ func TestCompareAndWhereMatchReference(t *testing.T) {
 
 func TestSmallCallsDoNotAllocate(t *testing.T) {
 	zeros := func(shape ...int) *raw.Tensor {
-		t, _ := raw.New(Backend.Host(), raw.Float32, shape, nil, false)
+		t, _ := raw.New(Backend.Host(), raw.Float32, shape, nil, raw.Collected)
 		return t
 	}
 	x, y, state, row, one := zeros(16, 32), zeros(16, 32), zeros(16, 32), zeros(1, 32), zeros(1, 1)

@@ -146,7 +146,7 @@ func evaluateAt(f *scalar.Function, p accuracy.Point) float64 {
 	}
 	var in []*raw.Tensor
 	for _, v := range append(args, 0) {
-		t, _ := raw.New(Backend.Host(), dtype, nil, nil, false)
+		t, _ := raw.New(Backend.Host(), dtype, nil, nil, raw.Collected)
 		raw.Write(t, []float64{v})
 		in = append(in, t)
 	}

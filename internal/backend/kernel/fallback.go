@@ -65,7 +65,7 @@ func (b *Backend) runWidened(spec Spec, args Args) bool {
 
 // Scratch allocates a row-major tensor whose storage the caller releases.
 func Scratch(place *raw.Place, dtype raw.DType, shape ...int) *raw.Tensor {
-	t, err := raw.New(place, dtype, shape, nil, true)
+	t, err := raw.New(place, dtype, shape, nil, raw.Recycled)
 	if err != nil {
 		panic(fault.With(fault.New("Allocate", "%w", err), shape))
 	}

@@ -66,3 +66,21 @@ func Run[S Spec](spec S, args Args) {
 	}
 	b.fallBack(spec, args)
 }
+
+// Call is Run for operands in slices.
+func Call[S Spec](spec S, out, in []*raw.Tensor) {
+	var args Args
+	for i, t := range in { //nolint:staticcheck // copy calls the runtime, which costs more for so few
+		args.In[i] = t
+	}
+	for i, t := range out { //nolint:staticcheck // likewise
+		args.Out[i] = t
+	}
+	Run(spec, args)
+}
+
+// Compute is Run for a kernel with one output, which it returns.
+func Compute[S Spec](spec S, out *raw.Tensor, in ...*raw.Tensor) *raw.Tensor {
+	Call(spec, []*raw.Tensor{out}, in)
+	return out
+}

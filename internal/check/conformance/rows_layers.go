@@ -19,13 +19,12 @@ func init() {
 
 	ones := [2]int{1, 1}
 	geometry := kernel.Geometry{Stride: ones, Padding: [2]int{1, 0}, Dilation: ones, Groups: 1}
-	convReLU := primitive(func(in values) *engine.Value { return ops.ConvReLU("Conv", in[0], in[1], in[2], geometry) })
+	convReLU := primitive(func(in values) *engine.Value { return ops.ConvReLU("Conv", in[0], in[1], in[2], geometry, nil) })
 	Add("conv_relu", "F.conv2d(x, y, z, 1, (1, 0)).relu()", convReLU, Reals(1, 1, 2, 3), Reals(2, 1, 2, 2), Reals(2))
 	Add("conv_relu/no_images", "F.conv2d(x, y, z, 1, (1, 0)).relu()", convReLU, Reals(0, 1, 2, 3), Reals(2, 1, 2, 2), Reals(2))
 	Add("conv_relu_max_pool", "F.max_pool2d(F.conv2d(x, y, z, 1, (1, 0)).relu(), (2, 1), 1)", primitive(func(in values) *engine.Value {
-		return ops.ConvReLUMaxPool("Conv", in[0], in[1], in[2], geometry, func(image *engine.Value) *engine.Value {
-			return ops.MaxPool("MaxPool", image, kernel.Window{Size: [2]int{2, 1}, Stride: ones, Dilation: ones}, false)
-		})
+		window := kernel.Window{Size: [2]int{2, 1}, Stride: ones, Dilation: ones}
+		return ops.ConvReLU("Conv", in[0], in[1], in[2], geometry, &ops.Pooling{Name: "MaxPool", Window: window})
 	}), Reals(1, 1, 2, 3), Reals(2, 1, 2, 2), Reals(2))
 
 	Add("adaptive_avg_pool", "F.adaptive_avg_pool2d(x, (3, 2))", primitive(func(in values) *engine.Value {

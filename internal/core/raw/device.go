@@ -84,19 +84,14 @@ func (d HostDriver) Name() string { return string(d) }
 // Devices returns the CPU.
 func (HostDriver) Devices() []Device { return []Device{{}} }
 
-// surelyFits is a size that needs no comparing with the machine's memory.
-const surelyFits = 1 << 28
-
 // Allocate draws on the buffer pool or the heap.
-func (HostDriver) Allocate(_ Device, size int, recycle bool) (Buffer, error) {
-	// Go cannot recover from a failed allocation, so refuse those that are sure to fail.
-	if size > surelyFits && uint64(size) > hostMemory() {
-		return Buffer{}, fmt.Errorf("%d bytes are more than this machine's memory", size)
-	}
+func (HostDriver) Allocate(_ Device, size int, recycle bool) (b Buffer, err error) {
 	if recycle {
-		return Buffer{Host: pool.Get(size)}, nil
+		b.Host, err = pool.TryGet(size)
+	} else {
+		b.Host, err = pool.Result(size)
 	}
-	return Buffer{Host: pool.Result(size)}, nil
+	return b, err
 }
 
 // Free returns the buffer to the pool.

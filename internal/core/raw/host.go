@@ -75,7 +75,7 @@ func Convert[To, From Number](v From) To {
 
 // Read returns t's elements in row-major order, converted.
 func Read[N Number](t *Tensor) []N {
-	values := make([]N, t.size)
+	values := pool.Make[N]("Read", t.size)
 	switch t.dtype {
 	case Bool, Uint8:
 		read[uint8](values, t)

@@ -102,36 +102,33 @@ func Count(shape []int) (int, error) {
 	return extent, nil
 }
 
-// Header is room for a tensor that has storage of its own. Allocating is most of the cost of a small
-// operation, so callers embed a Header in what they allocate anyway. It serves one tensor, once.
+// Header is the memory that describes a tensor with storage of its own. Allocating is most of the cost
+// of a small operation, so callers embed a Header in what they allocate anyway. It serves one tensor, once.
 type Header struct {
 	tensor Tensor
 	own    Storage
 	inline [4]int // the dimensions of a matrix
 }
 
-// Used reports whether the header holds a tensor.
-func (h *Header) Used() bool { return h.tensor.storage != nil }
-
-// New allocates a tensor with arbitrary contents. Strides must be dense; nil means row-major.
-// With recycle, the caller is to Release or Keep the storage.
-func New(place *Place, dtype DType, shape, strides []int, recycle bool) (*Tensor, error) {
-	return new(Header).New(place, dtype, shape, strides, recycle)
-}
-
-// New is the package's New, in h.
-func (h *Header) New(place *Place, dtype DType, shape, strides []int, recycle bool) (*Tensor, error) {
+// Describe returns a tensor that has no memory until Allocate. Strides must be dense; nil means row-major.
+func (h *Header) Describe(place *Place, dtype DType, shape, strides []int) (*Tensor, error) {
 	if dtype.Size() == 0 {
 		return nil, fmt.Errorf("%s is not a dtype", dtype)
 	}
-	size, err := Count(shape)
+	if _, err := Count(shape); err != nil {
+		return nil, err
+	}
+	h.own.place = place
+	return h.describe(dtype, shape, strides), nil
+}
+
+// New describes a tensor and allocates it.
+func New(place *Place, dtype DType, shape, strides []int, lifetime Lifetime) (*Tensor, error) {
+	t, err := new(Header).Describe(place, dtype, shape, strides)
 	if err != nil {
 		return nil, err
 	}
-	if err := h.own.allocate(place, size*dtype.Size(), recycle); err != nil {
-		return nil, err
-	}
-	return h.describe(dtype, shape, strides), nil
+	return t, t.Allocate(lifetime)
 }
 
 // Wrap returns a tensor on memory that the caller provides. Nil strides mean row-major.
@@ -158,7 +155,7 @@ func (h *Header) Borrow(t *Tensor) *Tensor {
 // View returns another layout of t's storage. The offset counts from t's first element.
 // The caller keeps the view within bounds. Nil strides mean row-major.
 func (t *Tensor) View(shape, strides []int, offset int) *Tensor {
-	return new(Lens).View(t, shape, strides, offset)
+	return new(ViewHeader).View(t, shape, strides, offset)
 }
 
 func (t *Tensor) setLayout(room, shape, strides []int) {

@@ -29,7 +29,7 @@ func (t *Tensor) Permute(order ...int) *Tensor {
 }
 
 // Transpose swaps two axes.
-func (t *Tensor) Transpose(a, b int) *Tensor { return new(Lens).Transpose(t, a, b) }
+func (t *Tensor) Transpose(a, b int) *Tensor { return new(ViewHeader).Transpose(t, a, b) }
 
 // Slice keeps count positions of an axis, step apart, from start on.
 func (t *Tensor) Slice(axis, start, count, step int) *Tensor {

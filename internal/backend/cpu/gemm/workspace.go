@@ -26,30 +26,34 @@ func getWorkspace[T Float]() *workspace[T] {
 
 func (w *workspace[T]) release() {
 	w.a.Trim()
+	w.b.Trim()
 	w.loan.Return()
 }
 
 // A Buffer is scratch memory that starts on a cache line and grows when asked for more.
 type Buffer[T Float] struct{ data []T }
 
+// keptBytes is the most that a Buffer holds between products: what can stay in a core's cache.
+const keptBytes = 1 << 20
+
+func (b *Buffer[T]) pooled() bool { return cap(b.data)*sizeOf[T]() > keptBytes }
+
 // Take returns n elements with any values.
 func (b *Buffer[T]) Take(n int) []T {
 	if cap(b.data) < n {
-		b.free()
-		b.data = pool.Slice[T](n)
+		b.Trim()
+		if n*sizeOf[T]() > keptBytes {
+			b.data = pool.Slice[T](n)
+		} else {
+			b.data = pool.LastingSlice[T](n)
+		}
 	}
 	return b.data[:n]
 }
 
-// Trim gives up memory too large to stay in a core's cache, so that it is not held for ever.
+// Trim gives a large buffer back to the pool, so that it is not held for ever.
 func (b *Buffer[T]) Trim() {
-	if cap(b.data)*sizeOf[T]() > 1<<20 {
-		b.free()
-	}
-}
-
-func (b *Buffer[T]) free() {
-	if b.data != nil {
+	if b.pooled() {
 		pool.Release(b.data)
 		b.data = nil
 	}

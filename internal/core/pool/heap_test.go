@@ -10,13 +10,13 @@ import (
 
 func TestUnclearedIsAlignedAndOutlivesACollection(t *testing.T) {
 	const size = worthNotClearing + 5
-	buffer := Uncleared(size)
+	buffer := uncleared(size)
 	assert.Equal(t, size, cap(buffer))
 	assert.Zero(t, uintptr(unsafe.Pointer(&buffer[0]))%alignment)
 	buffer[0], buffer[size-1] = 1, 2
 	runtime.GC()
 	for range 8 {
-		clear(Uncleared(size))
+		clear(uncleared(size))
 	}
 	assert.Equal(t, []byte{1, 2}, []byte{buffer[0], buffer[size-1]})
 }

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+)
+
+// Tape is the level of reverse mode. It records each operation, so that Backward can walk them in
+// reverse. It is safe for concurrent use.
+type Tape struct {
+	Tag
+	arena *Arena // set on a pass's own tape, whose backward pass recycles as it goes
+
+	mu    sync.Mutex
+	lists *tapeLists // nil once closed
+	slots int32      // how many values have been given a number
+}
+
+// record is a node on a tape.
+type record struct {
+	Node
+	inputs []int32     // the slots of In; untracked where there is none
+	first  int32       // the slot of Out[0]; the others follow it
+	mark   int32       // for the recycler
+	site   *fault.Site // where the user applied it, for checked values
+}
+
+const untracked = -1
+
+// NewTape opens a reverse tape.
+func NewTape() *Tape {
+	t := &Tape{lists: takeTapeLists()}
+	t.Open(t)
+	return t
+}
+
+// Close ends the tape: the values that it tracked become constants to it.
+func (t *Tape) Close() {
+	t.Tag.Close()
+	t.mu.Lock()
+	lists := t.lists
+	t.lists = nil
+	t.mu.Unlock()
+	lists.recycle()
+}
+
+// Differentiates implements Level.
+func (*Tape) Differentiates() bool { return true }
+
+// Watch returns x as an input of the tape. A value that the tape tracks already stays as it is.
+func (t *Tape) Watch(op string, x *Value) *Value {
+	x = t.admit(op, x)
+	if x.tag == &t.Tag {
+		return x
+	}
+	return t.watchIn(new(Value), x)
+}
+
+func (t *Tape) watchIn(layer, x *Value) *Value {
+	*layer = t.wrap(x)
+	t.mu.Lock()
+	layer.slot = t.slots
+	t.slots++
+	t.mu.Unlock()
+	return layer
+}
+
+// Apply implements Level.
+func (t *Tape) Apply(c *Call) {
+	op := c.Op
+	in, slots := make([]*Value, 0, 8), make([]int32, 0, 8)
+	for i, v := range c.In {
+		slot := int32(untracked)
+		if v.tag == &t.Tag {
+			v, slot = v.inner, v.slot
+		}
+		c.In[i] = v
+		in, slots = append(in, v), append(slots, slot)
+	}
+	c.PassOn()
+	if !hasDerivative(op, c.Out) {
+		return
+	}
+	keepFor(&t.Tag, in)
+	first := t.record(op, in, slots, c.Out)
+	for i, y := range c.Out {
+		if isFloat(y) {
+			layer := t.wrap(y)
+			layer.slot = first + int32(i)
+			c.Out[i] = &layer
+		}
+	}
+}
+
+func isFloat(v *Value) bool { return v != nil && v.raw.DType().IsFloat() }
+
+func hasDerivative(op Operation, out []*Value) bool {
+	switch op.(type) {
+	case Op, JointRules:
+		return slices.ContainsFunc(out, isFloat)
+	}
+	return false
+}
+
+// record appends a node and returns the slot of its first result.
+func (t *Tape) record(op Operation, in []*Value, slots []int32, out []*Value) (first int32) {
+	site := siteIfChecked(in)
+	t.mu.Lock()
+	first = t.slots
+	t.slots += int32(len(out))
+	if l := t.lists; l != nil { // another goroutine may have closed the tape
+		l.records = append(l.records, record{
+			Node:   Node{In: stored(&l.values, in), Out: stored(&l.values, out), op: op},
+			inputs: stored(&l.slots, slots), first: first, mark: t.arena.mark(), site: site,
+		})
+	}
+	t.mu.Unlock()
+	return first
+}
+
+// RecordedForeign reports whether the tape holds an operation whose rules came from outside the library.
+func (t *Tape) RecordedForeign() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.lists.records, func(r record) bool {
+		_, foreign := r.op.(ForeignOp)
+		return foreign
+	})
+}

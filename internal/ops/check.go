@@ -1,0 +1,22 @@
+package ops
+
+import (
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/engine"
+)
+
+// Check has inspect look at x's elements, in host memory, and panic if they will not do.
+// A check is a primitive without results, so every level sees it.
+func Check(op string, x value, inspect func(host *raw.Tensor)) {
+	engine.ApplyConstants(nil, &checkOp{op, inspect}, x)
+}
+
+type checkOp struct {
+	name    string
+	inspect func(host *raw.Tensor)
+}
+
+func (op *checkOp) Name() string        { return op.name }
+func (*checkOp) Shape(results, []value) {}
+func (op *checkOp) Run(_, in tensors)   { op.inspect(kernel.OnHost(in[0])) }
