@@ -2,8 +2,10 @@
 package layering
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +31,46 @@ func TestTheCoreImportsOneWayAndStaysLight(t *testing.T) {
 				assert.Less(t, other, layer, "%s imports %s", name, dependency)
 			}
 			// Without cgo or purego, a binary is static.
-			assert.NotRegexp(t, `gorgonia|purego|/plot|\(cgo\)|^testing$`, dependency, name)
+			assert.NotRegexp(t, `gorgonia|purego|protobuf|^net/http$|/plot|\(cgo\)|^testing$`, dependency, name)
+		}
+	}
+}
+
+// folders lists the folders of internal from the bottom up, with the public packages among them.
+// A package imports only from its own folder and those before it.
+var folders = []string{
+	"internal/core", "internal/scalar", "internal/backend", "internal/engine", "internal/ops", "internal/trace", "internal/train",
+	"backends", "tensor", "internal/format", "autodiff", "special", "nn", "optim", "internal/check", "examples",
+}
+
+// onTop lists public packages that serve tensors but are built on later folders.
+var onTop = map[string]string{
+	"tensor/tensorio":    "internal/format",
+	"backends/gorgonia":  "autodiff",
+	"tensor/op":          "special",
+	"autodiff/graph":     "special",
+	"autodiff/gradcheck": "nn",
+}
+
+func rankOf(t *testing.T, path string) int {
+	path = cmp.Or(onTop[path], path)
+	rank := slices.IndexFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
+	require.GreaterOrEqual(t, rank, 0, "%s lies in none of the folders", path)
+	return rank
+}
+
+func TestFoldersImportOnlyThoseBeforeThem(t *testing.T) {
+	command := exec.Command(testenv.Program(t, "go"), "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...")
+	output, err := command.Output()
+	require.NoError(t, err)
+	require.Contains(t, string(output), module+"internal/engine ")
+	for line := range strings.Lines(string(output)) {
+		paths := strings.Fields(line)
+		importer := strings.TrimPrefix(paths[0], module)
+		for _, path := range paths[1:] {
+			if imported, ours := strings.CutPrefix(path, module); ours {
+				assert.LessOrEqual(t, rankOf(t, imported), rankOf(t, importer), "%s imports %s", importer, imported)
+			}
 		}
 	}
 }
