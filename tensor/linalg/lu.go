@@ -130,18 +130,21 @@ func (f lu) solvable() (_ lu, ok bool) {
 	if !f.doubtful(epsilon) {
 		return f, true
 	}
-	fine := f.refined()
-	if f.zeroPivot || fine.doubtful(refinedEpsilon) {
+	if f.zeroPivot {
 		return f, false
 	}
 	// The determinant must stand up to the rounding errors of the elements, and to those of elimination.
-	n, inverse, sensitivity := f.n, fine.inverse(fine.pivots), 0.0
+	n, inverse, sensitivity := f.n, f.inverse(f.pivots), 0.0
 	for k, v := range f.scaled {
 		sensitivity = math.Hypot(sensitivity, v*inverse[k%n*n+k/n])
 	}
+	if !(sensitivity*epsilon < 0.75) {
+		return f, false
+	}
+	fine := f.refined()
 	rough, roughExponent := f.pivotProduct()
 	exact, exactExponent := fine.pivotProduct()
-	return fine, sensitivity*epsilon < 0.75 && math.Abs(math.Ldexp(rough/exact, roughExponent-exactExponent)-1) < 1.0/16
+	return fine, math.Abs(math.Ldexp(rough/exact, roughExponent-exactExponent)-1) < 1.0/16
 }
 
 // inverse returns that of the scaled matrix, given the row swaps to undo.

@@ -16,8 +16,8 @@ var errDegenerateSingularValue = errors.New("has a repeated or zero singular val
 //
 // Ties are treated as in [Eigh]: u·vt has all its derivatives in reverse mode at an orthogonal matrix,
 // and u·diag(s)·vt is refused there. The vector of a zero value in u (in vt, for a wide matrix) has no
-// derivative either: a gradient through it is an error, and its tangent is NaN. So it is with all
-// higher derivatives at such a matrix.
+// derivative either: a gradient through it is an error, and its tangent is NaN. So it is with higher
+// derivatives through any vector of such a matrix.
 func SVD(a *tensor.Tensor) (u, s, vt *tensor.Tensor) {
 	a, dtype := matrices("SVD", a)
 	m, n, rules := a.Dim(-2), a.Dim(-1), svdRules{precisionOf(dtype)}
