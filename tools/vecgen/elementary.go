@@ -179,13 +179,20 @@ func logisticSlope(negative V, factor float64) V {
 // TanhSlope returns the derivative of tanh at x, which stays accurate where tanh rounds to 1.
 func TanhSlope(x V) V { return logisticSlope(NegAbs(Add(x, x)), 4) }
 
-// Sigmoid returns 1/(1 + e⁻ˣ). One step of refinement undoes the rounding of the denominator.
+// Sigmoid returns 1/(1 + e⁻ˣ). With x = n·log 2 + r that is 2ⁿ/(2ⁿ + 1 + (e⁻ʳ − 1)), whose
+// denominator is rounded about once. Both parts carry a surplus that keeps 2ⁿ normal.
 func Sigmoid(x V) V {
-	e := ExpOfNegative(NegAbs(x))
-	numerator := Select(Less(x, 0), e, 1)
-	inverse := Div(1, Add(e, 1))
-	q := Mul(numerator, inverse)
-	return FMA(FNMA(q, e, Sub(numerator, q)), inverse, q)
+	const surplus = 64
+	t, one := x.Type, math.Ldexp(1, surplus)
+	r, biased := reduceByLn2(Clamp(x, Pick(t, -130.0, -750), 40), t.Bias()+surplus, 0)
+	c := append([]float64{1}, expTail(t, t.Epsilon()/4, func(r float64) float64 { return r * r / math.Exp(r) })...)
+	for i := range c {
+		c[i] *= one * math.Pow(-1, float64(i+1))
+	}
+	power := powerOfTwo(biased)
+	sum := Add(power, one)
+	lost := Sub(power, Sub(sum, one))
+	return Div(power, Add(sum, FMA(Polynomial(r, c...), r, lost)))
 }
 
 // SigmoidSlope returns the derivative of Sigmoid at x.

@@ -37,13 +37,6 @@ func plusLog1pExp(base, negative V, tolerance float64) V {
 	return FMA(s, Add(atanhTail(s, 1.0/3, tolerance), 2), base)
 }
 
-// logisticCurvature returns factor·σ″(x), for a power of two as factor.
-func logisticCurvature(x V, factor float64) V {
-	scaled := ScaledExpOfNegative(NegAbs(x), factor)
-	sum := FMA(scaled, 1/factor, 1)
-	return TimesSign(Div(Mul(scaled, Expm1(NegAbs(x))), Mul(Square(sum), sum)), x)
-}
-
 // mishGate returns tanh(softplus x), which is n/(n + 2) for n = eˣ·(eˣ + 2), and its slope.
 func mishGate(x V, tolerance float64) (gate, slope V) {
 	e := RoughExp(Min(gateReach/2, x), tolerance)
@@ -85,8 +78,6 @@ func init() {
 			y := FMA(Clamp(x, -gateReach, gateReach), slope, gate)
 			return Where(awayFromRoot(y, gate), y)
 		}))
-		g.Grad("TanhSlope", Floats, times(wide(func(x V) V { return logisticCurvature(Add(x, x), 8) })))
-		g.Grad("SigmoidSlope", Floats, times(wide(func(x V) V { return logisticCurvature(x, 1) })))
 		g.Kernel("LogAddExp", "sets dst to log(eˣ + eʸ)."+declines, OnlyFloat32, func(k *Kernel) {
 			x, y := Widen(k.In("x")), Widen(k.In("y"))
 			sum := plusLog1pExp(Max(x, y), NegAbs(Sub(x, y)), rootTolerance)
@@ -116,10 +107,11 @@ func init() {
 			x := k.In("x")
 			k.Out("dst", Select(Greater(x, 0), x, Convert(k.Type, Mul(Expm1(Widen(x)), k.ScalarAs(F64, "alpha")))))
 		})
-		g.Kernel("ELUGrad", "sets dst to grad times the slope of ELU at x, or to zero where grad is.", Floats, func(k *Kernel) {
+		g.Kernel("ELUGrad", "sets dst to grad·above where x > 0, elsewhere to grad·alpha·eˣ, and to zero where grad is.", Floats, func(k *Kernel) {
 			grad, x := k.In("grad"), k.In("x")
+			alpha, above := k.Scalar("alpha"), k.Scalar("above")
 			a, b := expFactors(x)
-			k.Out("dst", UnlessZero(Mul(grad, Select(Greater(x, 0), 1, Mul(Mul(a, k.Scalar("alpha")), b))), grad))
+			k.Out("dst", UnlessZero(Mul(grad, Select(Greater(x, 0), above, Mul(Mul(a, alpha), b))), grad))
 		})
 	})
 }

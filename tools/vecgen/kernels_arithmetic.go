@@ -39,6 +39,7 @@ func init() {
 			k.Out("dst", Mul(k.In("x"), k.Scalar("factor")))
 		})
 		g.Binary("MulGrad", "x·y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Mul(x, y), x) })
+		g.Binary("MaskedMul", "x·y, or to zero where either is", Floats, func(x, y V) V { return UnlessZero(Mul(x, y), x, y) })
 		g.Binary("DivGrad", "x/y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Div(x, y), x) })
 		g.Kernel("DivisorGrad", "sets dst to −grad·x/y², or to zero where grad is.", Floats, func(k *Kernel) {
 			grad, x, y := k.In("grad"), Widen(k.In("x")), Widen(k.In("y"))

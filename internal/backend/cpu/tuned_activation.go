@@ -28,14 +28,6 @@ func init() {
 	tuneUnary("Mish", specialGrain, vec.Mish, nil)
 	tuneChain("Mish", byFirst, specialGrain, slopeTiers(vec.MishGrad), nil)
 
-	// Losses that hold a derivative, as a differential equation's does, need these second ones.
-	twice := scalar.Order{2}
-	tuneChain("Tanh", twice, specialGrain, ofTwo(vec.TanhSlopeGrad[float32]), ofTwo(vec.TanhSlopeGrad[float64]))
-	tuneChain("Sigmoid", twice, specialGrain, ofTwo(vec.SigmoidSlopeGrad[float32]), ofTwo(vec.SigmoidSlopeGrad[float64]))
-	tuneChain("Softplus", twice, vectorGrain, ofTwo(vec.SigmoidGrad[float32]), ofTwo(vec.SigmoidGrad[float64]))
-	tuneChain("Exp", twice, vectorGrain, ofTwo(vec.ExpGrad[float32]), ofTwo(vec.ExpGrad[float64]))
-	tuneChain("Sin", twice, vectorGrain, tiers(twice, partialOfTwo(vec.CosGrad[float32])), tiers(twice, partialOfTwo(vec.CosGrad[float64])))
-
 	tune("LeakyReLU", tuned{when: moderate, grain: memoryGrain, single: leakyReLU[float32], double: leakyReLU[float64]})
 	tune("LeakyReLU", tuned{when: moderate, order: byFirst, chained: true, grain: memoryGrain, single: leakyReLUGrad[float32], double: leakyReLUGrad[float64]})
 	tune("ELU", tuned{when: moderate, grain: vectorGrain, single: elu[float32], double: elu[float64]})
@@ -56,5 +48,5 @@ func leakyReLUGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {
 func elu[F vec.Float](f *scalar.Function, dst, x, _, _ []F) { vec.ELU(dst, x, f.Params[0]) }
 
 func eluGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {
-	vec.ELUGrad(dst, grad, x, f.Params[0])
+	vec.ELUGrad(dst, grad, x, f.Params[0], 1)
 }

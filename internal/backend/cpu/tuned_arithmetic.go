@@ -43,10 +43,6 @@ func init() {
 	tuneGrad("Rsqrt", vectorGrain, vec.RsqrtGrad, vec.RsqrtGrad)
 	tuneUnary("Reciprocal", memoryGrain, vec.Reciprocal, vec.Reciprocal)
 	tuneGrad("Reciprocal", vectorGrain, vec.ReciprocalGrad, vec.ReciprocalGrad)
-	tune("Pow", tuned{
-		grain: specialGrain, single: unlessSquare(tiers(scalar.Order{}, partialOfTwo(vec.Pow))), double: unlessSquare(tiers[float64](scalar.Order{})),
-	})
-	tuneChain("Pow", byFirst, specialGrain, unlessSquareGrad(tiers(byFirst, vec.PowGrad)), unlessSquareGrad(tiers[float64](byFirst)))
 
 	tuneUnary("Exp", vectorGrain, vec.Exp, vec.Exp)
 	tuneGrad("Exp", vectorGrain, vec.ExpGrad, vec.ExpGrad)
@@ -80,34 +76,4 @@ func clamp[F vec.Float](f *scalar.Function, dst, x, _, _ []F) {
 
 func clampGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {
 	vec.ClampGrad(dst, grad, x, f.Params[0], f.Params[1])
-}
-
-func allTwo[F vec.Float](exponents []F) bool {
-	if exponents[0] != 2 {
-		return false
-	}
-	greatest, nan := vec.Max(exponents)
-	least, _ := vec.Min(exponents)
-	return greatest == least && !nan
-}
-
-// unlessSquare gives a routine for Pow a short cut for the commonest exponent.
-func unlessSquare[F vec.Float](general routine[F]) routine[F] {
-	return func(f *scalar.Function, dst, x, y, _ []F) {
-		if allTwo(y) {
-			vec.Square(dst, x)
-		} else {
-			general(f, dst, x, y, nil)
-		}
-	}
-}
-
-func unlessSquareGrad[F vec.Float](general routine[F]) routine[F] {
-	return func(f *scalar.Function, dst, grad, x, y []F) {
-		if allTwo(y) {
-			vec.SquareGrad(dst, grad, x)
-		} else {
-			general(f, dst, grad, x, y)
-		}
-	}
 }

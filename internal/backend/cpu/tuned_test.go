@@ -30,6 +30,7 @@ var tunedFunctions = []*scalar.Function{
 	scalar.Mish, scalar.Xlogy, scalar.LogAddExp,
 	scalar.I0, scalar.I1, scalar.I0e, scalar.I1e,
 	scalar.Lgamma, scalar.Digamma, scalar.Polygamma(0), scalar.Polygamma(1), scalar.Igamma, scalar.Igammac,
+	{Name: "MaskedMul", Arity: 2, Kernel: scalar.Mul.Kernel, Selects: true}, // as package ops defines it
 }
 
 func TestEveryTuningBelongsToATestedFunction(t *testing.T) {
@@ -43,7 +44,7 @@ func TestEveryTuningBelongsToATestedFunction(t *testing.T) {
 }
 
 var edgeArguments = []float64{
-	0, math.Copysign(0, -1), 1, -1, 0.5, 2, -2, 3, -3, math.Inf(1), math.Inf(-1), math.NaN(), 88.72, 709.78, -103.5, -744.5,
+	0, math.Copysign(0, -1), 1, -1, 0.5, 2, -2, 3, -3, 4, math.Inf(1), math.Inf(-1), math.NaN(), 88.72, 709.78, -103.5, -744.5,
 	math.MaxFloat32, -math.MaxFloat32, math.SmallestNonzeroFloat32, -math.SmallestNonzeroFloat32, math.MaxFloat64, math.SmallestNonzeroFloat64,
 }
 
@@ -85,6 +86,9 @@ func checkTuned[F vec.Float](t *testing.T, f *scalar.Function, k *tuned, r routi
 
 	truth := f.Kernel(k.order)
 	bound := 2.0 * float64(1+min(k.order.Total(), 1)) * float64(dtype.Size()/4)
+	if dtype == raw.Float64 && k.order.Total() == 3 {
+		bound = accuracy.Standard.Higher // the scalar kernel itself cancels by that order
+	}
 	var worst float64
 	var where accuracy.Point
 	for j := range got {
@@ -131,6 +135,42 @@ func TestTunedKernelsMatchTheScalarOnes(t *testing.T) {
 	})
 }
 
+// A derivative cancels at its roots, which random points seldom come near.
+func TestHigherDerivativesKeepTheirDigitsAtTheirRoots(t *testing.T) {
+	functions := []*scalar.Function{scalar.Tanh, scalar.Sigmoid, scalar.SiLU, scalar.GELU, scalar.GELUTanh, scalar.Erf, scalar.Ndtr}
+	atEachLevel(t, func(t *testing.T) {
+		for _, f := range functions {
+			points := append(nearRoots(f, twice), nearRoots(f, thrice)...)
+			assert.NotEmpty(t, points, f.Name)
+			accuracy.Check(t, points, accuracy.Standard, func(p accuracy.Point) float64 { return evaluateAt(f, p) })
+		}
+	})
+}
+
+// nearRoots returns points that close in on each root of a derivative between 0.1 and 6, in both types.
+func nearRoots(f *scalar.Function, order scalar.Order) (points []accuracy.Point) {
+	truth := func(x float64) float64 { return f.Kernel(order)(x, 0, 0) }
+	for start := 0.1; start < 6; start += 0.25 {
+		lo, hi := start, start+0.25
+		if truth(lo)*truth(hi) > 0 {
+			continue
+		}
+		for range 52 {
+			x := (lo + hi) / 2
+			single := float64(float32(x))
+			points = append(points,
+				accuracy.Point{Args: [3]float64{x}, Order: order, Want: truth(x)},
+				accuracy.Point{Args: [3]float64{single}, Order: order, Want: truth(single), Single: true})
+			if truth(lo)*truth(x) > 0 {
+				lo = x
+			} else {
+				hi = x
+			}
+		}
+	}
+	return points
+}
+
 // evaluateAt runs whichever kernel the backend has for a table's point.
 func evaluateAt(f *scalar.Function, p accuracy.Point) float64 {
 	if f.Kernel(p.Order) == nil {
@@ -160,7 +200,7 @@ func TestTunedKernelsMatchMpmath(t *testing.T) {
 	tables := []*scalar.Function{
 		scalar.Div, scalar.Sqrt, scalar.Pow, scalar.Exp, scalar.Expm1, scalar.Log, scalar.Log1p, scalar.Tanh, scalar.Sigmoid,
 		scalar.Softplus, scalar.GELU, scalar.SiLU, scalar.Sin, scalar.Cos, scalar.Sinc, scalar.Erf, scalar.Erfinv, scalar.Logit,
-		scalar.I0, scalar.Lgamma, scalar.Digamma,
+		scalar.I0, scalar.Lgamma, scalar.Digamma, scalar.Reciprocal, scalar.Rsqrt, scalar.Erfc, scalar.Ndtr,
 	}
 	atEachLevel(t, func(t *testing.T) {
 		for _, f := range tables {

@@ -87,5 +87,7 @@ func TestFloat32LanesAgainstTheStandardLibrary(t *testing.T) {
 		return math.SqrtPi / 2 * math.Exp(central(x)*central(x))
 	})
 	sweep(t, "tanh'", 4, slope(TanhGrad[float32]), sech2)
+	tanhSecond := func(dst, grad, x []float32) { LogisticSecond(dst, grad, x, 2, 8) }
+	sweep(t, "tanh''", 4, slope(tanhSecond), func(x float64) float64 { return -2 * math.Tanh(x) * sech2(x) })
 	sweep(t, "sigmoid'", 4, slope(SigmoidGrad[float32]), func(x float64) float64 { return sech2(x/2) / 4 })
 }

@@ -356,326 +356,6 @@ func mishGradF32(dst []float32, grad []float32, x []float32) (declined bool) {
 	return declined
 }
 
-// TanhSlopeGrad sets dst to grad times the slope of TanhSlope at x, or to zero where grad is.
-func TanhSlopeGrad[F Float](dst []F, grad []F, x []F) {
-	n := len(dst)
-	if len(grad) < n || len(x) < n {
-		panic(shortSlice + "TanhSlopeGrad")
-	}
-	switch level := isa.Active; {
-	case is32[F]() && level == isa.AVX512:
-		tanhSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
-	case is32[F]() && level == isa.AVX2:
-		tanhSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
-	case is32[F]() && level == isa.NEON:
-		tanhSlopeGradF32NEON(first32(dst), first32(grad), first32(x), n)
-	case is32[F]():
-		tanhSlopeGradF32(as32(dst), as32(grad), as32(x))
-	case level == isa.AVX512:
-		tanhSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
-	case level == isa.AVX2:
-		tanhSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
-	case level == isa.NEON:
-		tanhSlopeGradF64NEON(first64(dst), first64(grad), first64(x), n)
-	default:
-		tanhSlopeGradF64(as64(dst), as64(grad), as64(x))
-	}
-}
-
-func tanhSlopeGradF32(dst []float32, grad []float32, x []float32) {
-	grad = grad[:len(dst)]
-	x = x[:len(dst)]
-	for i := range dst {
-		v0 := x[i]
-		v1 := float64(v0)
-		v2 := v1 + v1
-		v3 := math.Float64bits(v2) | uint64(0x8000000000000000)
-		v4 := greater(float64(-50), math.Float64frombits(v3))
-		v5 := lesser(float64(710), v4)
-		v6 := fma64(v5, float64(1.4426950408889634), float64(6.755399441056766e+15))
-		v7 := v6 - float64(6.755399441056766e+15)
-		v8 := fma64(-v7, float64(0.6931471803691238), v5)
-		v9 := fma64(-v7, float64(1.9082149292705877e-10), v8)
-		v10 := float64(v9 * v9)
-		v11 := fma64(float64(2.509270489947366e-08), v10, float64(2.755728777473841e-06))
-		v12 := fma64(v11, v10, float64(0.00019841269846450878))
-		v13 := fma64(v12, v10, float64(0.008333333333335708))
-		v14 := fma64(v13, v10, float64(0.16666666666666663))
-		v15 := fma64(float64(2.7626807315369203e-07), v10, float64(2.480150330152336e-05))
-		v16 := fma64(v15, v10, float64(0.0013888888933241631))
-		v17 := fma64(v16, v10, float64(0.04166666666657145))
-		v18 := fma64(v17, v9, v14)
-		v19 := fma64(v18, v9, float64(0.5000000000000006))
-		v20 := math.Float64bits(v6) << 52
-		v21 := float64(v19 * math.Float64frombits(v20))
-		v22 := math.Float64frombits(v20) - float64(0.5)
-		v23 := fma64(math.Float64frombits(v20), v9, v22)
-		v24 := fma64(v10, v21, v23)
-		v25 := v24 + v24
-		v26 := v3 & uint64(0x7fffffffffffffff)
-		v27 := math.Float64frombits(v26) < float64(1.1102230246251565e-16)
-		v28 := choose(v27, math.Float64frombits(v3), v25)
-		v29 := greater(float64(-750), math.Float64frombits(v3))
-		v30 := fma64(v29, float64(1.4426950408889634), float64(6.755399441056831e+15))
-		v31 := v30 - float64(6.755399441056831e+15)
-		v32 := fma64(-v31, float64(0.6931471803691238), v29)
-		v33 := fma64(-v31, float64(1.9082149292705877e-10), v32)
-		v34 := float64(v33 * v33)
-		v35 := fma64(float64(1.0834503346862112e-26), v34, float64(1.1951225626041438e-24))
-		v36 := fma64(v35, v34, float64(8.604778963270388e-23))
-		v37 := fma64(v36, v34, float64(3.6140072417117745e-21))
-		v38 := fma64(v37, v34, float64(7.228014483236532e-20))
-		v39 := fma64(v38, v34, float64(4.336808689942018e-19))
-		v40 := fma64(float64(1.1984261176393796e-25), v34, float64(1.0755928357982986e-23))
-		v41 := fma64(v40, v34, float64(6.023345431443868e-22))
-		v42 := fma64(v41, v34, float64(1.807003620801137e-20))
-		v43 := fma64(v42, v34, float64(2.168404344971016e-19))
-		v44 := fma64(v43, v33, v39)
-		v45 := fma64(v44, v33, float64(4.336808689942018e-19))
-		v46 := math.Float64bits(v30) << 52
-		v47 := float64(v45 * math.Float64frombits(v46))
-		v48 := float64(v47 * v28)
-		v49 := fma64(v47, float64(0.125), float64(1))
-		v50 := float64(v49 * v49)
-		v51 := float64(v50 * v49)
-		v52 := float64(v48 / v51)
-		v53 := math.Float64bits(v2) & uint64(0x8000000000000000)
-		v54 := math.Float64bits(v52) ^ v53
-		v55 := grad[i]
-		v56 := float64(v55)
-		v57 := float64(v56 * math.Float64frombits(v54))
-		v58 := float32(v57)
-		v59 := v55 != float32(0)
-		v60 := choose(v59, v58, 0)
-		dst[i] = v60
-	}
-}
-
-func tanhSlopeGradF64(dst []float64, grad []float64, x []float64) {
-	grad = grad[:len(dst)]
-	x = x[:len(dst)]
-	for i := range dst {
-		v0 := x[i]
-		v1 := v0 + v0
-		v2 := math.Float64bits(v1) | uint64(0x8000000000000000)
-		v3 := greater(float64(-50), math.Float64frombits(v2))
-		v4 := lesser(float64(710), v3)
-		v5 := fma64(v4, float64(1.4426950408889634), float64(6.755399441056766e+15))
-		v6 := v5 - float64(6.755399441056766e+15)
-		v7 := fma64(-v6, float64(0.6931471803691238), v4)
-		v8 := fma64(-v6, float64(1.9082149292705877e-10), v7)
-		v9 := float64(v8 * v8)
-		v10 := fma64(float64(2.509270489947366e-08), v9, float64(2.755728777473841e-06))
-		v11 := fma64(v10, v9, float64(0.00019841269846450878))
-		v12 := fma64(v11, v9, float64(0.008333333333335708))
-		v13 := fma64(v12, v9, float64(0.16666666666666663))
-		v14 := fma64(float64(2.7626807315369203e-07), v9, float64(2.480150330152336e-05))
-		v15 := fma64(v14, v9, float64(0.0013888888933241631))
-		v16 := fma64(v15, v9, float64(0.04166666666657145))
-		v17 := fma64(v16, v8, v13)
-		v18 := fma64(v17, v8, float64(0.5000000000000006))
-		v19 := math.Float64bits(v5) << 52
-		v20 := float64(v18 * math.Float64frombits(v19))
-		v21 := math.Float64frombits(v19) - float64(0.5)
-		v22 := fma64(math.Float64frombits(v19), v8, v21)
-		v23 := fma64(v9, v20, v22)
-		v24 := v23 + v23
-		v25 := v2 & uint64(0x7fffffffffffffff)
-		v26 := math.Float64frombits(v25) < float64(1.1102230246251565e-16)
-		v27 := choose(v26, math.Float64frombits(v2), v24)
-		v28 := greater(float64(-750), math.Float64frombits(v2))
-		v29 := fma64(v28, float64(1.4426950408889634), float64(6.755399441056831e+15))
-		v30 := v29 - float64(6.755399441056831e+15)
-		v31 := fma64(-v30, float64(0.6931471803691238), v28)
-		v32 := fma64(-v30, float64(1.9082149292705877e-10), v31)
-		v33 := float64(v32 * v32)
-		v34 := fma64(float64(1.0834503346862112e-26), v33, float64(1.1951225626041438e-24))
-		v35 := fma64(v34, v33, float64(8.604778963270388e-23))
-		v36 := fma64(v35, v33, float64(3.6140072417117745e-21))
-		v37 := fma64(v36, v33, float64(7.228014483236532e-20))
-		v38 := fma64(v37, v33, float64(4.336808689942018e-19))
-		v39 := fma64(float64(1.1984261176393796e-25), v33, float64(1.0755928357982986e-23))
-		v40 := fma64(v39, v33, float64(6.023345431443868e-22))
-		v41 := fma64(v40, v33, float64(1.807003620801137e-20))
-		v42 := fma64(v41, v33, float64(2.168404344971016e-19))
-		v43 := fma64(v42, v32, v38)
-		v44 := fma64(v43, v32, float64(4.336808689942018e-19))
-		v45 := math.Float64bits(v29) << 52
-		v46 := float64(v44 * math.Float64frombits(v45))
-		v47 := float64(v46 * v27)
-		v48 := fma64(v46, float64(0.125), float64(1))
-		v49 := float64(v48 * v48)
-		v50 := float64(v49 * v48)
-		v51 := float64(v47 / v50)
-		v52 := math.Float64bits(v1) & uint64(0x8000000000000000)
-		v53 := math.Float64bits(v51) ^ v52
-		v54 := grad[i]
-		v55 := float64(v54 * math.Float64frombits(v53))
-		v56 := v54 != float64(0)
-		v57 := choose(v56, v55, 0)
-		dst[i] = v57
-	}
-}
-
-// SigmoidSlopeGrad sets dst to grad times the slope of SigmoidSlope at x, or to zero where grad is.
-func SigmoidSlopeGrad[F Float](dst []F, grad []F, x []F) {
-	n := len(dst)
-	if len(grad) < n || len(x) < n {
-		panic(shortSlice + "SigmoidSlopeGrad")
-	}
-	switch level := isa.Active; {
-	case is32[F]() && level == isa.AVX512:
-		sigmoidSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
-	case is32[F]() && level == isa.AVX2:
-		sigmoidSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
-	case is32[F]() && level == isa.NEON:
-		sigmoidSlopeGradF32NEON(first32(dst), first32(grad), first32(x), n)
-	case is32[F]():
-		sigmoidSlopeGradF32(as32(dst), as32(grad), as32(x))
-	case level == isa.AVX512:
-		sigmoidSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
-	case level == isa.AVX2:
-		sigmoidSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
-	case level == isa.NEON:
-		sigmoidSlopeGradF64NEON(first64(dst), first64(grad), first64(x), n)
-	default:
-		sigmoidSlopeGradF64(as64(dst), as64(grad), as64(x))
-	}
-}
-
-func sigmoidSlopeGradF32(dst []float32, grad []float32, x []float32) {
-	grad = grad[:len(dst)]
-	x = x[:len(dst)]
-	for i := range dst {
-		v0 := x[i]
-		v1 := float64(v0)
-		v2 := math.Float64bits(v1) | uint64(0x8000000000000000)
-		v3 := greater(float64(-50), math.Float64frombits(v2))
-		v4 := lesser(float64(710), v3)
-		v5 := fma64(v4, float64(1.4426950408889634), float64(6.755399441056766e+15))
-		v6 := v5 - float64(6.755399441056766e+15)
-		v7 := fma64(-v6, float64(0.6931471803691238), v4)
-		v8 := fma64(-v6, float64(1.9082149292705877e-10), v7)
-		v9 := float64(v8 * v8)
-		v10 := fma64(float64(2.509270489947366e-08), v9, float64(2.755728777473841e-06))
-		v11 := fma64(v10, v9, float64(0.00019841269846450878))
-		v12 := fma64(v11, v9, float64(0.008333333333335708))
-		v13 := fma64(v12, v9, float64(0.16666666666666663))
-		v14 := fma64(float64(2.7626807315369203e-07), v9, float64(2.480150330152336e-05))
-		v15 := fma64(v14, v9, float64(0.0013888888933241631))
-		v16 := fma64(v15, v9, float64(0.04166666666657145))
-		v17 := fma64(v16, v8, v13)
-		v18 := fma64(v17, v8, float64(0.5000000000000006))
-		v19 := math.Float64bits(v5) << 52
-		v20 := float64(v18 * math.Float64frombits(v19))
-		v21 := math.Float64frombits(v19) - float64(0.5)
-		v22 := fma64(math.Float64frombits(v19), v8, v21)
-		v23 := fma64(v9, v20, v22)
-		v24 := v23 + v23
-		v25 := v2 & uint64(0x7fffffffffffffff)
-		v26 := math.Float64frombits(v25) < float64(1.1102230246251565e-16)
-		v27 := choose(v26, math.Float64frombits(v2), v24)
-		v28 := greater(float64(-750), math.Float64frombits(v2))
-		v29 := fma64(v28, float64(1.4426950408889634), float64(6.755399441056831e+15))
-		v30 := v29 - float64(6.755399441056831e+15)
-		v31 := fma64(-v30, float64(0.6931471803691238), v28)
-		v32 := fma64(-v30, float64(1.9082149292705877e-10), v31)
-		v33 := float64(v32 * v32)
-		v34 := fma64(float64(1.354312918357764e-27), v33, float64(1.4939032032551797e-25))
-		v35 := fma64(v34, v33, float64(1.0755973704087986e-23))
-		v36 := fma64(v35, v33, float64(4.517509052139718e-22))
-		v37 := fma64(v36, v33, float64(9.035018104045665e-21))
-		v38 := fma64(v37, v33, float64(5.421010862427522e-20))
-		v39 := fma64(float64(1.4980326470492245e-26), v33, float64(1.3444910447478732e-24))
-		v40 := fma64(v39, v33, float64(7.529181789304835e-23))
-		v41 := fma64(v40, v33, float64(2.2587545260014214e-21))
-		v42 := fma64(v41, v33, float64(2.71050543121377e-20))
-		v43 := fma64(v42, v32, v38)
-		v44 := fma64(v43, v32, float64(5.421010862427522e-20))
-		v45 := math.Float64bits(v29) << 52
-		v46 := float64(v44 * math.Float64frombits(v45))
-		v47 := float64(v46 * v27)
-		v48 := fma64(v46, float64(1), float64(1))
-		v49 := float64(v48 * v48)
-		v50 := float64(v49 * v48)
-		v51 := float64(v47 / v50)
-		v52 := math.Float64bits(v1) & uint64(0x8000000000000000)
-		v53 := math.Float64bits(v51) ^ v52
-		v54 := grad[i]
-		v55 := float64(v54)
-		v56 := float64(v55 * math.Float64frombits(v53))
-		v57 := float32(v56)
-		v58 := v54 != float32(0)
-		v59 := choose(v58, v57, 0)
-		dst[i] = v59
-	}
-}
-
-func sigmoidSlopeGradF64(dst []float64, grad []float64, x []float64) {
-	grad = grad[:len(dst)]
-	x = x[:len(dst)]
-	for i := range dst {
-		v0 := x[i]
-		v1 := math.Float64bits(v0) | uint64(0x8000000000000000)
-		v2 := greater(float64(-50), math.Float64frombits(v1))
-		v3 := lesser(float64(710), v2)
-		v4 := fma64(v3, float64(1.4426950408889634), float64(6.755399441056766e+15))
-		v5 := v4 - float64(6.755399441056766e+15)
-		v6 := fma64(-v5, float64(0.6931471803691238), v3)
-		v7 := fma64(-v5, float64(1.9082149292705877e-10), v6)
-		v8 := float64(v7 * v7)
-		v9 := fma64(float64(2.509270489947366e-08), v8, float64(2.755728777473841e-06))
-		v10 := fma64(v9, v8, float64(0.00019841269846450878))
-		v11 := fma64(v10, v8, float64(0.008333333333335708))
-		v12 := fma64(v11, v8, float64(0.16666666666666663))
-		v13 := fma64(float64(2.7626807315369203e-07), v8, float64(2.480150330152336e-05))
-		v14 := fma64(v13, v8, float64(0.0013888888933241631))
-		v15 := fma64(v14, v8, float64(0.04166666666657145))
-		v16 := fma64(v15, v7, v12)
-		v17 := fma64(v16, v7, float64(0.5000000000000006))
-		v18 := math.Float64bits(v4) << 52
-		v19 := float64(v17 * math.Float64frombits(v18))
-		v20 := math.Float64frombits(v18) - float64(0.5)
-		v21 := fma64(math.Float64frombits(v18), v7, v20)
-		v22 := fma64(v8, v19, v21)
-		v23 := v22 + v22
-		v24 := v1 & uint64(0x7fffffffffffffff)
-		v25 := math.Float64frombits(v24) < float64(1.1102230246251565e-16)
-		v26 := choose(v25, math.Float64frombits(v1), v23)
-		v27 := greater(float64(-750), math.Float64frombits(v1))
-		v28 := fma64(v27, float64(1.4426950408889634), float64(6.755399441056831e+15))
-		v29 := v28 - float64(6.755399441056831e+15)
-		v30 := fma64(-v29, float64(0.6931471803691238), v27)
-		v31 := fma64(-v29, float64(1.9082149292705877e-10), v30)
-		v32 := float64(v31 * v31)
-		v33 := fma64(float64(1.354312918357764e-27), v32, float64(1.4939032032551797e-25))
-		v34 := fma64(v33, v32, float64(1.0755973704087986e-23))
-		v35 := fma64(v34, v32, float64(4.517509052139718e-22))
-		v36 := fma64(v35, v32, float64(9.035018104045665e-21))
-		v37 := fma64(v36, v32, float64(5.421010862427522e-20))
-		v38 := fma64(float64(1.4980326470492245e-26), v32, float64(1.3444910447478732e-24))
-		v39 := fma64(v38, v32, float64(7.529181789304835e-23))
-		v40 := fma64(v39, v32, float64(2.2587545260014214e-21))
-		v41 := fma64(v40, v32, float64(2.71050543121377e-20))
-		v42 := fma64(v41, v31, v37)
-		v43 := fma64(v42, v31, float64(5.421010862427522e-20))
-		v44 := math.Float64bits(v28) << 52
-		v45 := float64(v43 * math.Float64frombits(v44))
-		v46 := float64(v45 * v26)
-		v47 := fma64(v45, float64(1), float64(1))
-		v48 := float64(v47 * v47)
-		v49 := float64(v48 * v47)
-		v50 := float64(v46 / v49)
-		v51 := math.Float64bits(v0) & uint64(0x8000000000000000)
-		v52 := math.Float64bits(v50) ^ v51
-		v53 := grad[i]
-		v54 := float64(v53 * math.Float64frombits(v52))
-		v55 := v53 != float64(0)
-		v56 := choose(v55, v54, 0)
-		dst[i] = v56
-	}
-}
-
 // LogAddExp sets dst to log(eˣ + eʸ).
 // It gives NaN for the arguments that it declines, and reports whether there are any.
 func LogAddExp(dst []float32, x []float32, y []float32) (declined bool) {
@@ -953,33 +633,29 @@ func softplusGradF32(dst []float32, grad []float32, x []float32) {
 	x = x[:len(dst)]
 	for i := range dst {
 		v0 := x[i]
-		v1 := math.Float32bits(v0) | uint32(0x80000000)
-		v2 := greater(float32(-130), math.Float32frombits(v1))
+		v1 := greater(float32(-130), v0)
+		v2 := lesser(float32(40), v1)
 		v3 := fma32(v2, float32(1.442695), float32(1.2583103e+07))
 		v4 := v3 - float32(1.2583103e+07)
 		v5 := fma32(-v4, float32(0.69314575), v2)
 		v6 := fma32(-v4, float32(1.4286068e-06), v5)
-		v7 := fma32(float32(7.4924033e-23), v6, float32(4.5366676e-22))
-		v8 := fma32(v7, v6, float32(2.258841e-21))
-		v9 := fma32(v8, v6, float32(9.034939e-21))
-		v10 := fma32(v9, v6, float32(2.7105051e-20))
-		v11 := fma32(v10, v6, float32(5.421011e-20))
-		v12 := fma32(v11, v6, float32(5.421011e-20))
-		v13 := math.Float32bits(v3) << 23
-		v14 := float32(v12 * math.Float32frombits(v13))
-		v15 := v14 + float32(1)
-		v16 := float32(float32(1) / v15)
-		v17 := v0 < float32(0)
-		v18 := choose(v17, v14, float32(1))
-		v19 := float32(v18 * v16)
-		v20 := v18 - v19
-		v21 := fma32(-v19, v14, v20)
-		v22 := fma32(v21, v16, v19)
-		v23 := grad[i]
-		v24 := float32(v23 * v22)
-		v25 := v23 != float32(0)
-		v26 := choose(v25, v24, 0)
-		dst[i] = v26
+		v7 := fma32(float32(2.5495327e+16), v6, float32(-1.543748e+17))
+		v8 := fma32(v7, v6, float32(7.686438e+17))
+		v9 := fma32(v8, v6, float32(-3.0744305e+18))
+		v10 := fma32(v9, v6, float32(9.223371e+18))
+		v11 := fma32(v10, v6, float32(-1.8446744e+19))
+		v12 := math.Float32bits(v3) << 23
+		v13 := math.Float32frombits(v12) + float32(1.8446744e+19)
+		v14 := v13 - float32(1.8446744e+19)
+		v15 := math.Float32frombits(v12) - v14
+		v16 := fma32(v11, v6, v15)
+		v17 := v13 + v16
+		v18 := float32(math.Float32frombits(v12) / v17)
+		v19 := grad[i]
+		v20 := float32(v19 * v18)
+		v21 := v19 != float32(0)
+		v22 := choose(v21, v20, 0)
+		dst[i] = v22
 	}
 }
 
@@ -988,39 +664,35 @@ func softplusGradF64(dst []float64, grad []float64, x []float64) {
 	x = x[:len(dst)]
 	for i := range dst {
 		v0 := x[i]
-		v1 := math.Float64bits(v0) | uint64(0x8000000000000000)
-		v2 := greater(float64(-750), math.Float64frombits(v1))
+		v1 := greater(float64(-750), v0)
+		v2 := lesser(float64(40), v1)
 		v3 := fma64(v2, float64(1.4426950408889634), float64(6.755399441056831e+15))
 		v4 := v3 - float64(6.755399441056831e+15)
 		v5 := fma64(-v4, float64(0.6931471803691238), v2)
 		v6 := fma64(-v4, float64(1.9082149292705877e-10), v5)
 		v7 := float64(v6 * v6)
-		v8 := fma64(float64(1.354312918357764e-27), v7, float64(1.4939032032551797e-25))
-		v9 := fma64(v8, v7, float64(1.0755973704087986e-23))
-		v10 := fma64(v9, v7, float64(4.517509052139718e-22))
-		v11 := fma64(v10, v7, float64(9.035018104045665e-21))
-		v12 := fma64(v11, v7, float64(5.421010862427522e-20))
-		v13 := fma64(float64(1.4980326470492245e-26), v7, float64(1.3444910447478732e-24))
-		v14 := fma64(v13, v7, float64(7.529181789304835e-23))
-		v15 := fma64(v14, v7, float64(2.2587545260014214e-21))
-		v16 := fma64(v15, v7, float64(2.71050543121377e-20))
-		v17 := fma64(v16, v6, v12)
-		v18 := fma64(v17, v6, float64(5.421010862427522e-20))
-		v19 := math.Float64bits(v3) << 52
-		v20 := float64(v18 * math.Float64frombits(v19))
-		v21 := v20 + float64(1)
-		v22 := float64(float64(1) / v21)
-		v23 := v0 < float64(0)
-		v24 := choose(v23, v20, float64(1))
-		v25 := float64(v24 * v22)
-		v26 := v24 - v25
-		v27 := fma64(-v25, v20, v26)
-		v28 := fma64(v27, v22, v25)
-		v29 := grad[i]
-		v30 := float64(v29 * v28)
-		v31 := v29 != float64(0)
-		v32 := choose(v31, v30, 0)
-		dst[i] = v32
+		v8 := fma64(float64(-4.608488054103836e+11), v7, float64(-5.083489179544444e+13))
+		v9 := fma64(v8, v7, float64(-3.6600681905664335e+15))
+		v10 := fma64(v9, v7, float64(-1.5372286728488685e+17))
+		v11 := fma64(v10, v7, float64(-3.074457345618189e+18))
+		v12 := fma64(float64(5.097540948627489e+12), v7, float64(4.575065950108117e+14))
+		v13 := fma64(v12, v7, float64(2.562047800242676e+16))
+		v14 := fma64(v13, v7, float64(7.686143364011461e+17))
+		v15 := fma64(v14, v7, float64(9.223372036854807e+18))
+		v16 := fma64(v11, v6, v15)
+		v17 := fma64(v16, v6, float64(-1.8446744073709552e+19))
+		v18 := math.Float64bits(v3) << 52
+		v19 := math.Float64frombits(v18) + float64(1.8446744073709552e+19)
+		v20 := v19 - float64(1.8446744073709552e+19)
+		v21 := math.Float64frombits(v18) - v20
+		v22 := fma64(v17, v6, v21)
+		v23 := v19 + v22
+		v24 := float64(math.Float64frombits(v18) / v23)
+		v25 := grad[i]
+		v26 := float64(v25 * v24)
+		v27 := v25 != float64(0)
+		v28 := choose(v27, v26, 0)
+		dst[i] = v28
 	}
 }
 
@@ -1177,33 +849,29 @@ func logSigmoidGradF32(dst []float32, grad []float32, x []float32) {
 	for i := range dst {
 		v0 := x[i]
 		v1 := math.Float32bits(v0) ^ uint32(0x80000000)
-		v2 := v1 | uint32(0x80000000)
-		v3 := greater(float32(-130), math.Float32frombits(v2))
+		v2 := greater(float32(-130), math.Float32frombits(v1))
+		v3 := lesser(float32(40), v2)
 		v4 := fma32(v3, float32(1.442695), float32(1.2583103e+07))
 		v5 := v4 - float32(1.2583103e+07)
 		v6 := fma32(-v5, float32(0.69314575), v3)
 		v7 := fma32(-v5, float32(1.4286068e-06), v6)
-		v8 := fma32(float32(7.4924033e-23), v7, float32(4.5366676e-22))
-		v9 := fma32(v8, v7, float32(2.258841e-21))
-		v10 := fma32(v9, v7, float32(9.034939e-21))
-		v11 := fma32(v10, v7, float32(2.7105051e-20))
-		v12 := fma32(v11, v7, float32(5.421011e-20))
-		v13 := fma32(v12, v7, float32(5.421011e-20))
-		v14 := math.Float32bits(v4) << 23
-		v15 := float32(v13 * math.Float32frombits(v14))
-		v16 := v15 + float32(1)
-		v17 := float32(float32(1) / v16)
-		v18 := math.Float32frombits(v1) < float32(0)
-		v19 := choose(v18, v15, float32(1))
-		v20 := float32(v19 * v17)
-		v21 := v19 - v20
-		v22 := fma32(-v20, v15, v21)
-		v23 := fma32(v22, v17, v20)
-		v24 := grad[i]
-		v25 := float32(v24 * v23)
-		v26 := v24 != float32(0)
-		v27 := choose(v26, v25, 0)
-		dst[i] = v27
+		v8 := fma32(float32(2.5495327e+16), v7, float32(-1.543748e+17))
+		v9 := fma32(v8, v7, float32(7.686438e+17))
+		v10 := fma32(v9, v7, float32(-3.0744305e+18))
+		v11 := fma32(v10, v7, float32(9.223371e+18))
+		v12 := fma32(v11, v7, float32(-1.8446744e+19))
+		v13 := math.Float32bits(v4) << 23
+		v14 := math.Float32frombits(v13) + float32(1.8446744e+19)
+		v15 := v14 - float32(1.8446744e+19)
+		v16 := math.Float32frombits(v13) - v15
+		v17 := fma32(v12, v7, v16)
+		v18 := v14 + v17
+		v19 := float32(math.Float32frombits(v13) / v18)
+		v20 := grad[i]
+		v21 := float32(v20 * v19)
+		v22 := v20 != float32(0)
+		v23 := choose(v22, v21, 0)
+		dst[i] = v23
 	}
 }
 
@@ -1213,39 +881,35 @@ func logSigmoidGradF64(dst []float64, grad []float64, x []float64) {
 	for i := range dst {
 		v0 := x[i]
 		v1 := math.Float64bits(v0) ^ uint64(0x8000000000000000)
-		v2 := v1 | uint64(0x8000000000000000)
-		v3 := greater(float64(-750), math.Float64frombits(v2))
+		v2 := greater(float64(-750), math.Float64frombits(v1))
+		v3 := lesser(float64(40), v2)
 		v4 := fma64(v3, float64(1.4426950408889634), float64(6.755399441056831e+15))
 		v5 := v4 - float64(6.755399441056831e+15)
 		v6 := fma64(-v5, float64(0.6931471803691238), v3)
 		v7 := fma64(-v5, float64(1.9082149292705877e-10), v6)
 		v8 := float64(v7 * v7)
-		v9 := fma64(float64(1.354312918357764e-27), v8, float64(1.4939032032551797e-25))
-		v10 := fma64(v9, v8, float64(1.0755973704087986e-23))
-		v11 := fma64(v10, v8, float64(4.517509052139718e-22))
-		v12 := fma64(v11, v8, float64(9.035018104045665e-21))
-		v13 := fma64(v12, v8, float64(5.421010862427522e-20))
-		v14 := fma64(float64(1.4980326470492245e-26), v8, float64(1.3444910447478732e-24))
-		v15 := fma64(v14, v8, float64(7.529181789304835e-23))
-		v16 := fma64(v15, v8, float64(2.2587545260014214e-21))
-		v17 := fma64(v16, v8, float64(2.71050543121377e-20))
-		v18 := fma64(v17, v7, v13)
-		v19 := fma64(v18, v7, float64(5.421010862427522e-20))
-		v20 := math.Float64bits(v4) << 52
-		v21 := float64(v19 * math.Float64frombits(v20))
-		v22 := v21 + float64(1)
-		v23 := float64(float64(1) / v22)
-		v24 := math.Float64frombits(v1) < float64(0)
-		v25 := choose(v24, v21, float64(1))
-		v26 := float64(v25 * v23)
-		v27 := v25 - v26
-		v28 := fma64(-v26, v21, v27)
-		v29 := fma64(v28, v23, v26)
-		v30 := grad[i]
-		v31 := float64(v30 * v29)
-		v32 := v30 != float64(0)
-		v33 := choose(v32, v31, 0)
-		dst[i] = v33
+		v9 := fma64(float64(-4.608488054103836e+11), v8, float64(-5.083489179544444e+13))
+		v10 := fma64(v9, v8, float64(-3.6600681905664335e+15))
+		v11 := fma64(v10, v8, float64(-1.5372286728488685e+17))
+		v12 := fma64(v11, v8, float64(-3.074457345618189e+18))
+		v13 := fma64(float64(5.097540948627489e+12), v8, float64(4.575065950108117e+14))
+		v14 := fma64(v13, v8, float64(2.562047800242676e+16))
+		v15 := fma64(v14, v8, float64(7.686143364011461e+17))
+		v16 := fma64(v15, v8, float64(9.223372036854807e+18))
+		v17 := fma64(v12, v7, v16)
+		v18 := fma64(v17, v7, float64(-1.8446744073709552e+19))
+		v19 := math.Float64bits(v4) << 52
+		v20 := math.Float64frombits(v19) + float64(1.8446744073709552e+19)
+		v21 := v20 - float64(1.8446744073709552e+19)
+		v22 := math.Float64frombits(v19) - v21
+		v23 := fma64(v18, v7, v22)
+		v24 := v20 + v23
+		v25 := float64(math.Float64frombits(v19) / v24)
+		v26 := grad[i]
+		v27 := float64(v26 * v25)
+		v28 := v26 != float64(0)
+		v29 := choose(v28, v27, 0)
+		dst[i] = v29
 	}
 }
 
@@ -1636,33 +1300,33 @@ func eLUF64(dst []float64, x []float64, alpha float64) {
 	}
 }
 
-// ELUGrad sets dst to grad times the slope of ELU at x, or to zero where grad is.
-func ELUGrad[F Float](dst []F, grad []F, x []F, alpha float64) {
+// ELUGrad sets dst to grad·above where x > 0, elsewhere to grad·alpha·eˣ, and to zero where grad is.
+func ELUGrad[F Float](dst []F, grad []F, x []F, alpha float64, above float64) {
 	n := len(dst)
 	if len(grad) < n || len(x) < n {
 		panic(shortSlice + "ELUGrad")
 	}
 	switch level := isa.Active; {
 	case is32[F]() && level == isa.AVX512:
-		eLUGradF32AVX512(first32(dst), first32(grad), first32(x), n, float32(alpha))
+		eLUGradF32AVX512(first32(dst), first32(grad), first32(x), n, float32(alpha), float32(above))
 	case is32[F]() && level == isa.AVX2:
-		eLUGradF32AVX2(first32(dst), first32(grad), first32(x), n, float32(alpha))
+		eLUGradF32AVX2(first32(dst), first32(grad), first32(x), n, float32(alpha), float32(above))
 	case is32[F]() && level == isa.NEON:
-		eLUGradF32NEON(first32(dst), first32(grad), first32(x), n, float32(alpha))
+		eLUGradF32NEON(first32(dst), first32(grad), first32(x), n, float32(alpha), float32(above))
 	case is32[F]():
-		eLUGradF32(as32(dst), as32(grad), as32(x), float32(alpha))
+		eLUGradF32(as32(dst), as32(grad), as32(x), float32(alpha), float32(above))
 	case level == isa.AVX512:
-		eLUGradF64AVX512(first64(dst), first64(grad), first64(x), n, alpha)
+		eLUGradF64AVX512(first64(dst), first64(grad), first64(x), n, alpha, above)
 	case level == isa.AVX2:
-		eLUGradF64AVX2(first64(dst), first64(grad), first64(x), n, alpha)
+		eLUGradF64AVX2(first64(dst), first64(grad), first64(x), n, alpha, above)
 	case level == isa.NEON:
-		eLUGradF64NEON(first64(dst), first64(grad), first64(x), n, alpha)
+		eLUGradF64NEON(first64(dst), first64(grad), first64(x), n, alpha, above)
 	default:
-		eLUGradF64(as64(dst), as64(grad), as64(x), alpha)
+		eLUGradF64(as64(dst), as64(grad), as64(x), alpha, above)
 	}
 }
 
-func eLUGradF32(dst []float32, grad []float32, x []float32, alpha float32) {
+func eLUGradF32(dst []float32, grad []float32, x []float32, alpha float32, above float32) {
 	grad = grad[:len(dst)]
 	x = x[:len(dst)]
 	for i := range dst {
@@ -1687,16 +1351,16 @@ func eLUGradF32(dst []float32, grad []float32, x []float32, alpha float32) {
 		v19 := v18 << 23
 		v20 := float32(v17 * math.Float32frombits(v19))
 		v21 := float32(0) < v0
-		v22 := choose(v21, float32(1), v20)
-		v23 := grad[i]
-		v24 := float32(v23 * v22)
-		v25 := v23 != float32(0)
-		v26 := choose(v25, v24, 0)
-		dst[i] = v26
+		v23 := choose(v21, above, v20)
+		v24 := grad[i]
+		v25 := float32(v24 * v23)
+		v26 := v24 != float32(0)
+		v27 := choose(v26, v25, 0)
+		dst[i] = v27
 	}
 }
 
-func eLUGradF64(dst []float64, grad []float64, x []float64, alpha float64) {
+func eLUGradF64(dst []float64, grad []float64, x []float64, alpha float64, above float64) {
 	grad = grad[:len(dst)]
 	x = x[:len(dst)]
 	for i := range dst {
@@ -1727,11 +1391,11 @@ func eLUGradF64(dst []float64, grad []float64, x []float64, alpha float64) {
 		v25 := v24 << 52
 		v26 := float64(v23 * math.Float64frombits(v25))
 		v27 := float64(0) < v0
-		v28 := choose(v27, float64(1), v26)
-		v29 := grad[i]
-		v30 := float64(v29 * v28)
-		v31 := v29 != float64(0)
-		v32 := choose(v31, v30, 0)
-		dst[i] = v32
+		v29 := choose(v27, above, v26)
+		v30 := grad[i]
+		v31 := float64(v30 * v29)
+		v32 := v30 != float64(0)
+		v33 := choose(v32, v31, 0)
+		dst[i] = v33
 	}
 }

@@ -23,18 +23,6 @@ func mishF32NEON(dst *float32, x *float32, n int)
 func mishGradF32NEON(dst *float32, grad *float32, x *float32, n int) (declined bool)
 
 //go:noescape
-func tanhSlopeGradF32NEON(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func tanhSlopeGradF64NEON(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
-func sigmoidSlopeGradF32NEON(dst *float32, grad *float32, x *float32, n int)
-
-//go:noescape
-func sigmoidSlopeGradF64NEON(dst *float64, grad *float64, x *float64, n int)
-
-//go:noescape
 func logAddExpF32NEON(dst *float32, x *float32, y *float32, n int) (declined bool)
 
 //go:noescape
@@ -95,10 +83,10 @@ func eLUF32NEON(dst *float32, x *float32, n int, alpha float64)
 func eLUF64NEON(dst *float64, x *float64, n int, alpha float64)
 
 //go:noescape
-func eLUGradF32NEON(dst *float32, grad *float32, x *float32, n int, alpha float32)
+func eLUGradF32NEON(dst *float32, grad *float32, x *float32, n int, alpha float32, above float32)
 
 //go:noescape
-func eLUGradF64NEON(dst *float64, grad *float64, x *float64, n int, alpha float64)
+func eLUGradF64NEON(dst *float64, grad *float64, x *float64, n int, alpha float64, above float64)
 
 func siLUF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 
@@ -135,22 +123,6 @@ func mishGradF32AVX512(dst *float32, grad *float32, x *float32, n int) (declined
 func mishGradF32AVX2(dst *float32, grad *float32, x *float32, n int) (declined bool) {
 	panic(noAssembly)
 }
-
-func tanhSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func tanhSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func tanhSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func tanhSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func sigmoidSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func sigmoidSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
-
-func sigmoidSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
-
-func sigmoidSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
 
 func logAddExpF32AVX512(dst *float32, x *float32, y *float32, n int) (declined bool) {
 	panic(noAssembly)
@@ -246,14 +218,18 @@ func eLUF64AVX512(dst *float64, x *float64, n int, alpha float64) { panic(noAsse
 
 func eLUF64AVX2(dst *float64, x *float64, n int, alpha float64) { panic(noAssembly) }
 
-func eLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int, alpha float32) {
+func eLUGradF32AVX512(dst *float32, grad *float32, x *float32, n int, alpha float32, above float32) {
 	panic(noAssembly)
 }
 
-func eLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int, alpha float32) { panic(noAssembly) }
-
-func eLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int, alpha float64) {
+func eLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int, alpha float32, above float32) {
 	panic(noAssembly)
 }
 
-func eLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int, alpha float64) { panic(noAssembly) }
+func eLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int, alpha float64, above float64) {
+	panic(noAssembly)
+}
+
+func eLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int, alpha float64, above float64) {
+	panic(noAssembly)
+}

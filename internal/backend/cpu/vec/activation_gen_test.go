@@ -9,10 +9,6 @@ func init() {
 	kernels["GELUTanhGrad"] = GELUTanhGrad
 	kernels["Mish"] = Mish
 	kernels["MishGrad"] = MishGrad
-	kernels["TanhSlopeGrad[float32]"] = TanhSlopeGrad[float32]
-	kernels["TanhSlopeGrad[float64]"] = TanhSlopeGrad[float64]
-	kernels["SigmoidSlopeGrad[float32]"] = SigmoidSlopeGrad[float32]
-	kernels["SigmoidSlopeGrad[float64]"] = SigmoidSlopeGrad[float64]
 	kernels["LogAddExp"] = LogAddExp
 	kernels["LogAddExpGrad"] = LogAddExpGrad
 	kernels["Softplus[float32]"] = Softplus[float32]

@@ -296,6 +296,62 @@ func mulGradF64(dst []float64, x []float64, y []float64) {
 	}
 }
 
+// MaskedMul sets dst to x·y, or to zero where either is.
+func MaskedMul[F Float](dst []F, x []F, y []F) {
+	n := len(dst)
+	if len(x) < n || len(y) < n {
+		panic(shortSlice + "MaskedMul")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		maskedMulF32AVX512(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.AVX2:
+		maskedMulF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		maskedMulF32NEON(first32(dst), first32(x), first32(y), n)
+	case is32[F]():
+		maskedMulF32(as32(dst), as32(x), as32(y))
+	case level == isa.AVX512:
+		maskedMulF64AVX512(first64(dst), first64(x), first64(y), n)
+	case level == isa.AVX2:
+		maskedMulF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		maskedMulF64NEON(first64(dst), first64(x), first64(y), n)
+	default:
+		maskedMulF64(as64(dst), as64(x), as64(y))
+	}
+}
+
+func maskedMulF32(dst []float32, x []float32, y []float32) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := v0 != float32(0)
+		v2 := x[i]
+		v3 := float32(v2 * v0)
+		v4 := choose(v1, v3, 0)
+		v5 := v2 != float32(0)
+		v6 := choose(v5, v4, 0)
+		dst[i] = v6
+	}
+}
+
+func maskedMulF64(dst []float64, x []float64, y []float64) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := v0 != float64(0)
+		v2 := x[i]
+		v3 := float64(v2 * v0)
+		v4 := choose(v1, v3, 0)
+		v5 := v2 != float64(0)
+		v6 := choose(v5, v4, 0)
+		dst[i] = v6
+	}
+}
+
 // DivGrad sets dst to x/y, or to zero where x is.
 func DivGrad[F Float](dst []F, x []F, y []F) {
 	n := len(dst)

@@ -77,6 +77,18 @@ func mulGradF64AVX512(dst *float64, x *float64, y *float64, n int)
 func mulGradF64AVX2(dst *float64, x *float64, y *float64, n int)
 
 //go:noescape
+func maskedMulF32AVX512(dst *float32, x *float32, y *float32, n int)
+
+//go:noescape
+func maskedMulF32AVX2(dst *float32, x *float32, y *float32, n int)
+
+//go:noescape
+func maskedMulF64AVX512(dst *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func maskedMulF64AVX2(dst *float64, x *float64, y *float64, n int)
+
+//go:noescape
 func divGradF32AVX512(dst *float32, x *float32, y *float32, n int)
 
 //go:noescape
@@ -159,6 +171,10 @@ func scaleF64NEON(dst *float64, x *float64, n int, factor float64) { panic(noAss
 func mulGradF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 
 func mulGradF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func maskedMulF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func maskedMulF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
 
 func divGradF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 

@@ -1830,6 +1830,404 @@ done:
 	VZEROUPPER
 	RET
 
+// func maskedMulF32AVX512(dst *float32, x *float32, y *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·maskedMulF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      64(DX)(SI*4), Z1
+	VMOVUPS      128(DX)(SI*4), Z2
+	VMOVUPS      192(DX)(SI*4), Z3
+	VBROADCASTSS constants<>+128(SB), Z4
+	VCMPPS       $0x04, Z4, Z0, K1
+	VCMPPS       $0x04, Z4, Z1, K2
+	VCMPPS       $0x04, Z4, Z2, K3
+	VCMPPS       $0x04, Z4, Z3, K4
+	VMOVUPS      (CX)(SI*4), Z5
+	VMOVUPS      64(CX)(SI*4), Z6
+	VMOVUPS      128(CX)(SI*4), Z7
+	VMOVUPS      192(CX)(SI*4), Z8
+	VMULPS       Z0, Z5, Z0
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z3, Z8, Z3
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVAPS.Z    Z2, K3, Z2
+	VMOVAPS.Z    Z3, K4, Z3
+	VCMPPS       $0x04, Z4, Z5, K1
+	VCMPPS       $0x04, Z4, Z6, K2
+	VCMPPS       $0x04, Z4, Z7, K3
+	VCMPPS       $0x04, Z4, Z8, K4
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVAPS.Z    Z2, K3, Z2
+	VMOVAPS.Z    Z3, K4, Z3
+	VMOVUPS      Z0, (AX)(SI*4)
+	VMOVUPS      Z1, 64(AX)(SI*4)
+	VMOVUPS      Z2, 128(AX)(SI*4)
+	VMOVUPS      Z3, 192(AX)(SI*4)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(SI*4), K1, Z0
+	VBROADCASTSS constants<>+128(SB), Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VMOVUPS.Z    (CX)(SI*4), K1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VCMPPS       $0x04, Z1, Z2, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func maskedMulF32AVX2(dst *float32, x *float32, y *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·maskedMulF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      32(DX)(SI*4), Y1
+	VMOVUPS      64(DX)(SI*4), Y2
+	VMOVUPS      96(DX)(SI*4), Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VCMPPS       $0x04, Y4, Y0, Y5
+	VCMPPS       $0x04, Y4, Y1, Y6
+	VCMPPS       $0x04, Y4, Y2, Y7
+	VCMPPS       $0x04, Y4, Y3, Y8
+	VMOVUPS      (CX)(SI*4), Y9
+	VMOVUPS      32(CX)(SI*4), Y10
+	VMOVUPS      64(CX)(SI*4), Y11
+	VMOVUPS      96(CX)(SI*4), Y12
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y2, Y11, Y2
+	VMULPS       Y3, Y12, Y3
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y3, Y8, Y8
+	VCMPPS       $0x04, Y4, Y9, Y9
+	VCMPPS       $0x04, Y4, Y10, Y10
+	VCMPPS       $0x04, Y4, Y11, Y11
+	VCMPPS       $0x04, Y4, Y12, Y12
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VMOVUPS      Y9, (AX)(SI*4)
+	VMOVUPS      Y10, 32(AX)(SI*4)
+	VMOVUPS      Y11, 64(AX)(SI*4)
+	VMOVUPS      Y12, 96(AX)(SI*4)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y3
+	VMULPS       Y0, Y3, Y0
+	VANDPS       Y0, Y2, Y2
+	VCMPPS       $0x04, Y1, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*4), Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y3
+	VMASKMOVPS   (CX)(SI*4), Y0, Y4
+	VMULPS       Y1, Y4, Y1
+	VANDPS       Y1, Y3, Y3
+	VCMPPS       $0x04, Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y4
+	VMASKMOVPS   Y4, Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func maskedMulF64AVX512(dst *float64, x *float64, y *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·maskedMulF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Z0
+	VMOVUPS      64(DX)(SI*8), Z1
+	VMOVUPS      128(DX)(SI*8), Z2
+	VMOVUPS      192(DX)(SI*8), Z3
+	VBROADCASTSD constants<>+128(SB), Z4
+	VCMPPD       $0x04, Z4, Z0, K1
+	VCMPPD       $0x04, Z4, Z1, K2
+	VCMPPD       $0x04, Z4, Z2, K3
+	VCMPPD       $0x04, Z4, Z3, K4
+	VMOVUPS      (CX)(SI*8), Z5
+	VMOVUPS      64(CX)(SI*8), Z6
+	VMOVUPS      128(CX)(SI*8), Z7
+	VMOVUPS      192(CX)(SI*8), Z8
+	VMULPD       Z0, Z5, Z0
+	VMULPD       Z1, Z6, Z1
+	VMULPD       Z2, Z7, Z2
+	VMULPD       Z3, Z8, Z3
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVAPD.Z    Z2, K3, Z2
+	VMOVAPD.Z    Z3, K4, Z3
+	VCMPPD       $0x04, Z4, Z5, K1
+	VCMPPD       $0x04, Z4, Z6, K2
+	VCMPPD       $0x04, Z4, Z7, K3
+	VCMPPD       $0x04, Z4, Z8, K4
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVAPD.Z    Z2, K3, Z2
+	VMOVAPD.Z    Z3, K4, Z3
+	VMOVUPS      Z0, (AX)(SI*8)
+	VMOVUPS      Z1, 64(AX)(SI*8)
+	VMOVUPS      Z2, 128(AX)(SI*8)
+	VMOVUPS      Z3, 192(AX)(SI*8)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPD.Z    (DX)(SI*8), K1, Z0
+	VBROADCASTSD constants<>+128(SB), Z1
+	VCMPPD       $0x04, Z1, Z0, K2
+	VMOVUPD.Z    (CX)(SI*8), K1, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VCMPPD       $0x04, Z1, Z2, K2
+	VMOVAPD.Z    Z0, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func maskedMulF64AVX2(dst *float64, x *float64, y *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·maskedMulF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Y0
+	VMOVUPS      32(DX)(SI*8), Y1
+	VMOVUPS      64(DX)(SI*8), Y2
+	VMOVUPS      96(DX)(SI*8), Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x04, Y4, Y0, Y5
+	VCMPPD       $0x04, Y4, Y1, Y6
+	VCMPPD       $0x04, Y4, Y2, Y7
+	VCMPPD       $0x04, Y4, Y3, Y8
+	VMOVUPS      (CX)(SI*8), Y9
+	VMOVUPS      32(CX)(SI*8), Y10
+	VMOVUPS      64(CX)(SI*8), Y11
+	VMOVUPS      96(CX)(SI*8), Y12
+	VMULPD       Y0, Y9, Y0
+	VMULPD       Y1, Y10, Y1
+	VMULPD       Y2, Y11, Y2
+	VMULPD       Y3, Y12, Y3
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y3, Y8, Y8
+	VCMPPD       $0x04, Y4, Y9, Y9
+	VCMPPD       $0x04, Y4, Y10, Y10
+	VCMPPD       $0x04, Y4, Y11, Y11
+	VCMPPD       $0x04, Y4, Y12, Y12
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VMOVUPS      Y9, (AX)(SI*8)
+	VMOVUPS      Y10, 32(AX)(SI*8)
+	VMOVUPS      Y11, 64(AX)(SI*8)
+	VMOVUPS      Y12, 96(AX)(SI*8)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VMOVUPS      (CX)(SI*8), Y3
+	VMULPD       Y0, Y3, Y0
+	VANDPS       Y0, Y2, Y2
+	VCMPPD       $0x04, Y1, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*8), Y0
+	VMASKMOVPD   (DX)(SI*8), Y0, Y1
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y3
+	VMASKMOVPD   (CX)(SI*8), Y0, Y4
+	VMULPD       Y1, Y4, Y1
+	VANDPS       Y1, Y3, Y3
+	VCMPPD       $0x04, Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y4
+	VMASKMOVPD   Y4, Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
 // func divGradF32AVX512(dst *float32, x *float32, y *float32, n int)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·divGradF32AVX512(SB), NOSPLIT, $0-32

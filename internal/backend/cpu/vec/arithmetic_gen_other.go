@@ -76,6 +76,18 @@ func mulGradF64AVX2(dst *float64, x *float64, y *float64, n int) { panic(noAssem
 
 func mulGradF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
 
+func maskedMulF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func maskedMulF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func maskedMulF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func maskedMulF64AVX512(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func maskedMulF64AVX2(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func maskedMulF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
 func divGradF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 
 func divGradF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }

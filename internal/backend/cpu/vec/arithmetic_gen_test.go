@@ -15,6 +15,8 @@ func init() {
 	kernels["Scale[float64]"] = Scale[float64]
 	kernels["MulGrad[float32]"] = MulGrad[float32]
 	kernels["MulGrad[float64]"] = MulGrad[float64]
+	kernels["MaskedMul[float32]"] = MaskedMul[float32]
+	kernels["MaskedMul[float64]"] = MaskedMul[float64]
 	kernels["DivGrad[float32]"] = DivGrad[float32]
 	kernels["DivGrad[float64]"] = DivGrad[float64]
 	kernels["DivisorGrad[float32]"] = DivisorGrad[float32]

@@ -8,7 +8,7 @@
 // The tail of a slice goes through the same operations as the rest, so an element's
 // result depends on neither its position nor the length. Over the whole range of their type,
 // functions are within 2 ULP in float32 and 4 in float64, and their slopes within 4 and 8. A slope
-// is computed from the input by its own formula.
+// is computed from the input by its own formula. Higher derivatives are within 4 and 64.
 package vec
 
 //go:generate go run -C ../../../../tools ./vecgen
