@@ -39,6 +39,7 @@ func main() {
 	flag.StringVar(&c.out, "out", "", "a `folder` for fit.png and predictions.csv")
 	flag.Uint64Var(&c.seed, "seed", 1, "sets the split and the training")
 	header := flag.Int("header", 0, "the `line` that names the columns (default: found)")
+	noHeader := flag.Bool("no-header", false, "no line names the columns: call them 1, 2 and so on")
 	option := func(name, usage string, build func(string) data.CSVOption) {
 		flag.Func(name, usage, func(value string) error {
 			if value == "" {
@@ -56,6 +57,9 @@ func main() {
 		log.Fatalf("unexpected argument %q: give a table as -csv FILE -target COLUMN", flag.Arg(0))
 	}
 	c.options = append(c.options, data.HeaderLine(*header))
+	if *noHeader {
+		c.options = append(c.options, data.NoHeader())
+	}
 	if err := run(c, os.Stdout); err != nil {
 		log.Fatal(err)
 	}

@@ -30,6 +30,9 @@ func DecimalMark(r rune) CSVOption { return func(o *csvOptions) { o.DecimalMark 
 // HeaderLine sets the line, counted from 1, that names the columns.
 func HeaderLine(line int) CSVOption { return func(o *csvOptions) { o.HeaderLine = line } }
 
+// NoHeader says that no line names the columns. They are named "1", "2" and so on.
+func NoHeader() CSVOption { return func(o *csvOptions) { o.NoHeader = true } }
+
 // TextColumns reads the named columns as text even where they hold numbers, such as postal codes.
 func TextColumns(names ...string) CSVOption {
 	return func(o *csvOptions) { o.Text = append(o.Text, names...) }

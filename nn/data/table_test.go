@@ -65,6 +65,12 @@ func TestCSVOptions(t *testing.T) {
 	assert.Equal(t, []float64{1234}, numbers)
 }
 
+func TestNoHeader(t *testing.T) {
+	table := parse(t, "1.5,10,cat\n2.5,20,dog\n3.5,30,cat\n", data.NoHeader(), data.IgnoreColumns("2"))
+	assert.Equal(t, 3, table.Len())
+	assert.Equal(t, []string{"1", "3"}, table.Names())
+}
+
 func TestTextIsNotNumbers(t *testing.T) {
 	_, err := parse(t, "x,y\n1,2\n2,low\n3,high\n").Numbers("Y")
 	assert.ErrorContains(t, err, `column "y" is text, not numbers: line 3 has "low"`)

@@ -2,6 +2,7 @@ package table
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -49,6 +50,11 @@ func isUnit(s string) bool {
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
+func isNotDigit(r rune) bool { return r < '0' || r > '9' }
+
+// grouped matches "1,234,567" with any one kind of separator, and India's "12,34,567".
+var grouped = regexp.MustCompile(`^[1-9](\d{0,2}((,\d{3})+|(\.\d{3})+|( \d{3})+|(['’]\d{3})+)|\d?(,\d{2,3})+,\d{3})$`)
+
 // number is a cell's value under each decimal mark, or NaN where that mark makes no sense of it.
 type number struct {
 	point, comma float64
@@ -91,29 +97,26 @@ func parseNumber(cell string) (n number, ok bool) {
 	default:
 		return n, false
 	}
-	n.point, n.comma = sign*parseUnsigned(s, '.', ','), sign*parseUnsigned(s, ',', '.')
+	n.point, n.comma = sign*parseUnsigned(s, '.'), sign*parseUnsigned(s, ',')
 	return n, signs <= 1 && (!math.IsNaN(n.point) || !math.IsNaN(n.comma))
 }
 
 // parseUnsigned reads digits with the given decimal mark, whose thousands may be set apart by the
 // other mark, a space or an apostrophe. It returns NaN for anything else.
-func parseUnsigned(s string, decimal, other byte) float64 {
+func parseUnsigned(s string, decimal byte) float64 {
 	if s == "" || !isDigit(s[0]) && s[0] != decimal {
 		return math.NaN()
 	}
-	end := len(s)
-	for i := range len(s) {
-		if s[i] == decimal || s[i] == 'e' || s[i] == 'E' {
-			end = i
-			break
-		}
+	end := 0
+	for end < len(s) && s[end] != decimal && s[end] != 'e' && s[end] != 'E' {
+		end++
 	}
 	whole, rest := s[:end], s[end:]
-	if digits(whole) < len(whole) {
-		var ok bool
-		if whole, ok = ungroup(whole, other); !ok || strings.ContainsAny(rest, "eE") {
+	if strings.ContainsFunc(whole, isNotDigit) {
+		if !grouped.MatchString(whole) || strings.ContainsAny(rest, "eE") {
 			return math.NaN()
 		}
+		whole = strings.Join(strings.FieldsFunc(whole, isNotDigit), "")
 		s = whole + rest
 	}
 	if rest != "" && rest[0] == ',' {
@@ -127,33 +130,6 @@ func parseUnsigned(s string, decimal, other byte) float64 {
 		return math.NaN()
 	}
 	return v
-}
-
-// digits returns the number of digits that s begins with.
-func digits(s string) int {
-	n := 0
-	for n < len(s) && isDigit(s[n]) {
-		n++
-	}
-	return n
-}
-
-// ungroup removes the separators of "1,234,567", and of India's "12,34,567".
-func ungroup(s string, other byte) (string, bool) {
-	s = strings.ReplaceAll(s, "’", "'")
-	first := digits(s)
-	separator := s[first]
-	if first == 0 || first > 3 || s[0] == '0' || separator != other && separator != ' ' && separator != '\'' {
-		return "", false
-	}
-	groups := strings.Split(s, string(separator))
-	for i, group := range groups[1:] {
-		indian := separator == ',' && len(group) == 2 && first < 3 && i+2 < len(groups)
-		if digits(group) != len(group) || len(group) != 3 && !indian {
-			return "", false
-		}
-	}
-	return strings.Join(groups, ""), true
 }
 
 // IsWord reports whether a cell is neither a number nor missing.

@@ -31,7 +31,7 @@ func findSeparator(text string) rune {
 	const sampleCells, sampleRows = 1 << 16, 200
 	best, bestScore := '\t', 0 // A table of one column has no tabs either.
 	for _, separator := range "\t;|," {
-		records, _ := split(text, separator, sampleCells) // The rows before an error serve.
+		records, _, _ := split(text, separator, sampleCells) // The rows before an error serve.
 		records = records[:min(len(records), sampleRows)]
 		widths, divided, commonest := map[int]int{}, 0, 0
 		for _, r := range records {
@@ -49,12 +49,11 @@ func findSeparator(text string) rune {
 	return best
 }
 
-// split cuts text into records of tidy cells. It stops with an error after the record that passes
-// cellLimit. Package encoding/csv cannot do this job: it rejects padding around quotes, and with
-// LazyQuotes it lets one stray quote swallow the following rows without an error.
-func split(text string, separator rune, cellLimit int) ([]record, error) {
+// split cuts text into records of tidy cells, and lists the lines of the empty rows. It stops with an
+// error past cellLimit. Package encoding/csv cannot do this job: it rejects padding around quotes, and
+// with LazyQuotes it lets one stray quote swallow the following rows without an error.
+func split(text string, separator rune, cellLimit int) (records []record, empty []int, err error) {
 	s := scanner{rest: text, separator: string(separator), line: 1}
-	var records []record
 	var cells []string
 	total, gap := 0, false
 	for s.rest != "" {
@@ -62,25 +61,23 @@ func split(text string, separator rune, cellLimit int) ([]record, error) {
 		cells = cells[:0]
 		for more := true; more; {
 			var cell string
-			var err error
 			if cell, more, err = s.cell(); err != nil {
-				return records, err
+				return records, nil, err
 			}
 			if cells = append(cells, tidy(cell)); len(cells) > maxColumns {
-				return records, fmt.Errorf("line %d has more than the limit of %d cells", line, maxColumns)
+				return records, nil, fmt.Errorf("line %d has more than the limit of %d cells", line, maxColumns)
 			}
 		}
 		if filled(cells) == 0 || len(cells) == 1 && strings.HasPrefix(cells[0], "```") {
-			gap = true
-			continue
+			empty, gap = append(empty, line), true
+		} else {
+			records, total, gap = append(records, record{slices.Clone(cells), line, gap}), total+len(cells), false
 		}
-		records = append(records, record{slices.Clone(cells), line, gap})
-		gap = false
-		if total += len(cells); total > cellLimit {
-			return records, fmt.Errorf("the table has more than the limit of %d cells", cellLimit)
+		if max(total, len(empty)) > cellLimit {
+			return records, nil, fmt.Errorf("the table has more than the limit of %d cells", cellLimit)
 		}
 	}
-	return records, nil
+	return records, empty, nil
 }
 
 func filled(cells []string) (n int) {

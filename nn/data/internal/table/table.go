@@ -1,9 +1,10 @@
-// Package table reads delimited text as people save it. It works out the encoding, the separator,
+// Package table reads delimited text as people save it. It works out the separator,
 // the header and the notation of numbers, and refuses a table that can be read in two ways.
 // docs/files.md states the rules.
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,7 @@ type Options struct {
 	Separator   rune
 	DecimalMark rune
 	HeaderLine  int
+	NoHeader    bool
 	Text        []string // columns that are text, whatever they look like
 	Ignore      []string // columns that are left out
 }
@@ -53,26 +55,26 @@ func Parse(data []byte, o Options) (*Table, error) {
 	if strings.ContainsRune("\"\r\n", o.Separator) {
 		return nil, fmt.Errorf("%q cannot be the separator", o.Separator)
 	}
+	if o.NoHeader && o.HeaderLine != 0 {
+		return nil, errors.New("NoHeader and HeaderLine contradict each other")
+	}
 	t := &Table{}
 	text, err := t.decode(data)
 	if err != nil {
 		return nil, err
 	}
 	text, declared := cutSeparatorLine(text)
-	if o.Separator == 0 {
-		o.Separator = declared
-	}
-	if o.Separator == 0 {
+	if o.Separator = cmp.Or(o.Separator, declared); o.Separator == 0 {
 		o.Separator = findSeparator(text)
 	}
-	records, err := split(text, o.Separator, maxCells)
+	records, empty, err := split(text, o.Separator, maxCells)
 	if err != nil {
 		return nil, err
 	}
 	if len(records) == 0 {
 		return nil, errors.New("the file holds no table")
 	}
-	if err := t.arrange(records, o.HeaderLine); err != nil {
+	if err := t.arrange(records, empty, o); err != nil {
 		return nil, err
 	}
 	ignored, err := t.findAll(o.Ignore)

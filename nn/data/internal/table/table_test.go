@@ -53,7 +53,8 @@ var sameAsClean = map[string]string{
 	"BOM":                  "\ufeff" + clean,
 	"UTF-16LE with tabs":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), swap(clean, ",", "\t", "\n", "\r\n")),
 	"UTF-16BE":             encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
-	"UTF-16 without BOM":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean),
+	"UTF-32BE":             encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM), clean),
+	"BOM and Windows-1252": "\ufeff" + encoded(charmap.Windows1252, clean),
 	"UTF-32":               encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean),
 	"Windows-1252":         encoded(charmap.Windows1252, clean),
 	"two encodings":        strings.Replace(clean, "ö", "\xf6", 1),
@@ -147,27 +148,29 @@ func TestReadings(t *testing.T) {
 
 func TestAmbiguousAndBrokenTables(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "holds no table",
-		"x,y\n":                              "no rows",
-		"1,2\n3,4\n":                         "line 1 has numbers, and no line above it names the columns",
-		"x;y\n1;2\n1.234;2\n":                `line 3, column "x": "1.234" could be 1.234 or 1234`,
-		"x,y\n\"1,234\",2\n":                 `line 2, column "x": "1,234" could be 1234 or 1.234`,
-		"x;y\n1.5;2\n\n2,5;3\n":              `line 4, column "x": "2,5" and "1.5" on line 2 use different decimal marks`,
-		"x,y\n1,5,2,5\n3,5,4,5\n":            "line 2 has 4 cells, but the header on line 1 has 2; a cell that contains the separator",
-		"x,y,z\n1,2,3\n4,5\n6,7,8\n":         "line 3 has 2 cells",
-		"x,y\n\"a\nb\",1\n\"c,2\nd,3\n":      "line 4: a quote opens a cell and is never closed",
-		"x,y\na,1\n\"c,2\nd,3\n\"e\",4\n":    "line 3: a quote opens a cell, and the next one, on line 5",
-		"x,y\n1,1\n2,ca. 2\n3,3\n4,4\n":      `line 3, column "y": "ca. 2" is not a number`,
-		"x,y\n1,oops\n2,2\n3,3\n4,4\n":       `line 2, column "y": "oops" is not a number`,
-		"x,y\n1,-inf\n2,3\n":                 `line 2, column "y": "-inf" is not finite`,
-		"x,y\n1,1e999\n2,3\n":                "is not finite",
-		"x,y\n1,5 kg\n2,300 g\n":             `line 3, column "y": "300 g" and "5 kg" on line 2 have different units`,
-		"x,y\n1,5%\n2,0.3\n":                 "different units",
-		"x,y,x\n1,2,3\n":                     `line 1: two columns are named "x"`,
-		"a,b\nleft,right\n1,2\n3,4\n":        "lines 1 and 2 both have words",
-		"PK\x03\x04":                         "workbook",
-		"\xff\xfex\x00,":                     "ends within a character",
-		strings.Repeat("\x01\x02\x03a", 100): "binary",
+		"":                                     "holds no table",
+		"x,y\n":                                "no rows",
+		"1,2\n3,4\n":                           "line 1 has numbers, and no line above it names the columns",
+		"x;y\n1;2\n1.234;2\n":                  `line 3, column "x": "1.234" could be 1.234 or 1234`,
+		"x,y\n\"1,234\",2\n":                   `line 2, column "x": "1,234" could be 1234 or 1.234`,
+		"x;y\n1.5;2\n\n2,5;3\n":                `line 4, column "x": "2,5" and "1.5" on line 2 use different decimal marks`,
+		"x,y\n1,5,2,5\n3,5,4,5\n":              "line 2 has 4 cells, but the header on line 1 has 2; a cell that contains the separator",
+		"x,y,z\n1,2,3\n4,5\n6,7,8\n":           "line 3 has 2 cells",
+		"x,y\n\"a\nb\",1\n\"c,2\nd,3\n":        "line 4: a quote opens a cell and is never closed",
+		"x,y\na,1\n\"c,2\nd,3\n\"e\",4\n":      "line 3: a quote opens a cell, and the next one, on line 5",
+		"x,y\n1,1\n2,ca. 2\n3,3\n4,4\n":        `line 3, column "y": "ca. 2" is not a number`,
+		"x,y\n1,oops\n2,2\n3,3\n4,4\n":         `line 2, column "y": "oops" is not a number`,
+		"x,y\n1,-inf\n2,3\n":                   `line 2, column "y": "-inf" is not finite`,
+		"x,y\n1,1e999\n2,3\n":                  "is not finite",
+		"x,y\n1,5 kg\n2,300 g\n":               `line 3, column "y": "300 g" and "5 kg" on line 2 have different units`,
+		"x,y\n1,5%\n2,0.3\n":                   "different units",
+		"x,y,x\n1,2,3\n":                       `line 1: two columns are named "x"`,
+		"a,b\nleft,right\n1,2\n3,4\n":          "lines 1 and 2 both have words",
+		"x\x00,\x00y\x00\n\x001\x00,\x002\x00": "without a byte-order mark",
+		"<!DOCTYPE html>\n<p>Not found\n":      "web page",
+		"PK\x03\x04":                           "workbook",
+		"\xff\xfex\x00,":                       "ends within a character",
+		strings.Repeat("\x01\x02\x03a", 100):   "binary",
 	} {
 		_, err := table.Parse([]byte(text), table.Options{})
 		assert.ErrorContains(t, err, want, "%q", text)
@@ -190,6 +193,46 @@ func TestSkippedLinesAreNoted(t *testing.T) {
 	}, got.Notes)
 }
 
+func TestEmptyRowsAreNoted(t *testing.T) {
+	for _, text := range []string{"a,b\n1,2\n,\n3,4\n", "a\n1\n\n3\n", "a,b\n1,2\n\"\",\"\"\n"} {
+		got, err := table.Parse([]byte(text), table.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"line 3 is empty and was skipped"}, got.Notes, text)
+	}
+	got, err := table.Parse([]byte("a\n"+strings.Repeat("1\n\n", 25)), table.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"line 41 is empty and was skipped", "5 more empty lines were skipped"}, got.Notes[19:])
+}
+
+func TestNoHeader(t *testing.T) {
+	const pets = `1=[1.5 2.5 3.5] 2=[10 20 30] 3=["cat" "dog" "cat"]`
+	for text, want := range map[string]string{
+		"1.5,10,cat\n2.5,20,dog\n3.5,30,cat\n":                pets,
+		"1,5;10;cat;\r\n2,5;20;dog;\r\n3,5;30;cat;":           pets,
+		"Pets\n\n# all\n1.5,10,cat\n2.5,20,dog\n3.5,30,cat\n": pets,
+		"1,2\n1,2\n":      "1=[1 1] 2=[2 2]",
+		"7\n":             "1=[7]",
+		"a,b\nc,d\n":      `1=["a" "c"] 2=["b" "d"]`,
+		"-,-\n1,2\n3,4\n": "1=[NaN 1 3] 2=[NaN 2 4]",
+		"0,,5\n1,,6\n":    "1=[0 1] 2=[NaN NaN] 3=[5 6]",
+		"1,2\n3,\n":       "1=[1 3] 2=[2 NaN]",
+	} {
+		got, err := table.Parse([]byte(text), table.Options{NoHeader: true})
+		if assert.NoError(t, err, text) {
+			assert.Equal(t, want, show(got), text)
+		}
+	}
+	for text, want := range map[string]string{
+		"x,y\n1,2\n3,4\n5,6\n": `line 1, column "1": "x" is not a number`,
+		"1\n2,3\n4,5\n":        "line 1 has 1 cells, but a usual row has 2",
+	} {
+		_, err := table.Parse([]byte(text), table.Options{NoHeader: true})
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := table.Parse([]byte(clean), table.Options{NoHeader: true, HeaderLine: 1})
+	assert.ErrorContains(t, err, "contradict")
+}
+
 func TestFind(t *testing.T) {
 	columns := []table.Column{{Name: "Body Mass"}, {Name: "t"}, {Name: "T"}, {Name: "ab"}, {Name: "AB"}}
 	for name, want := range map[string]int{"body_mass": 0, " BODY-MASS ": 0, "t": 1, "T": 2} {
@@ -208,7 +251,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := table.Parse(data, table.Options{})
+		got, err := table.Parse(data, table.Options{NoHeader: len(data)%2 == 0})
 		if err != nil {
 			return
 		}

@@ -3,115 +3,59 @@ package table
 import (
 	"bytes"
 	"errors"
-	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	utf16 "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 )
 
-var otherFormats = []struct{ magic, name string }{
-	{"PK\x03\x04", "a workbook or a zip archive"},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook"},
-	{"\x1f\x8b", "gzipped"},
-	{"PAR1\x15", "a Parquet file"},
-	{"%PDF-", "a PDF document"},
-	{"<!DOCTYPE", "a web page"},
-	{"<!doctype", "a web page"},
-	{"<html", "a web page"},
-	{"<?xml", "an XML document"},
-}
+var (
+	documentStart = regexp.MustCompile(`^(PK\x03\x04|%PDF-|<(?i:!doctype|html|\?xml))`)
+	controlByte   = regexp.MustCompile(`[\x00-\x08\x0e-\x1f]`)
+)
 
 // decode returns the text in UTF-8, with every line ended by "\n".
 func (t *Table) decode(data []byte) (string, error) {
-	for _, format := range otherFormats {
-		if bytes.HasPrefix(data, []byte(format.magic)) {
-			return "", fmt.Errorf("the file is %s, not a table in plain text: save the table as CSV", format.name)
-		}
+	decoder := utf16.BOMOverride(transform.Nop)
+	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
+		decoder = utf32.UTF32(utf32.BigEndian, utf32.UseBOM).NewDecoder()
 	}
-	if wide := wideEncoding(data); wide != nil {
-		if len(data)%2 != 0 {
-			return "", errors.New("truncated: the file ends within a character")
-		}
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return "", err
-		}
+	decoded, _, err := transform.Bytes(decoder, data)
+	if err != nil {
+		return "", err
 	}
-	if isBinary(data) {
-		return "", errors.New("the file is binary, not a table in plain text")
+	if bytes.HasSuffix(decoded, []byte("\ufffd")) && !bytes.HasSuffix(data, []byte("\ufffd")) { // The decoder put it there.
+		return "", errors.New("truncated: the file ends within a character")
 	}
-	text := strings.TrimRight(string(data), "\x1a") // DOS ended files with Ctrl-Z.
-	text = strings.ReplaceAll(text, "\ufeff", "")
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	start := decoded[:min(len(decoded), 4096)]
+	if documentStart.Match(start) || len(controlByte.FindAll(start, -1)) > 4+len(start)/20 {
+		return "", errors.New("the file is binary or a document, such as a workbook, an archive, a web page, " +
+			"or UTF-16 without a byte-order mark: save the table as CSV in UTF-8")
+	}
+	text := strings.TrimRight(string(decoded), "\x1a") // DOS ended files with Ctrl-Z.
+	text = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
 	if utf8.ValidString(text) {
 		return text, nil
 	}
 
 	// Line by line, because a file that was edited on two systems has both encodings.
 	t.note("text that is not UTF-8 was read as Windows-1252")
-	var decoded strings.Builder
+	var mended strings.Builder
 	for line := range strings.Lines(text) {
-		if utf8.ValidString(line) {
-			decoded.WriteString(line)
-			continue
+		if !utf8.ValidString(line) {
+			line, _ = charmap.Windows1252.NewDecoder().String(line) // Every byte has a meaning.
 		}
-		for _, b := range []byte(line) {
-			decoded.WriteRune(charmap.Windows1252.DecodeByte(b))
-		}
+		mended.WriteString(line)
 	}
-	return decoded.String(), nil
-}
-
-// wideEncoding recognises UTF-16 and UTF-32 by a byte-order mark, and UTF-16 also by the zero
-// halves of its digits and separators.
-func wideEncoding(data []byte) encoding.Encoding {
-	start := data[:min(len(data), 4096)]
-	var zeros [2]int
-	for i, b := range start {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	has := func(mark string) bool { return bytes.HasPrefix(start, []byte(mark)) }
-	mostly := func(half int) bool { return zeros[half] > len(start)/4 && zeros[1-half] < zeros[half]/8 }
-	switch {
-	case has("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case has("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case has("\xff\xfe"), mostly(1):
-		return utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM)
-	case has("\xfe\xff"), mostly(0):
-		return utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM)
-	}
-	return nil
-}
-
-func isBinary(data []byte) bool {
-	start, controls := data[:min(len(data), 4096)], 0
-	for _, b := range start {
-		if b < ' ' && !unicode.IsSpace(rune(b)) {
-			controls++
-		}
-	}
-	return controls > 4+len(start)/20
-}
-
-func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
+	return mended.String(), nil
 }
 
 func isPadding(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\u200b' }
@@ -119,7 +63,7 @@ func isPadding(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\u200
 // tidy removes the differences that nobody sees or means: padding, kinds of space, full-width
 // forms and separately stored accents.
 func tidy(cell string) string {
-	if !isASCII(cell) {
+	if utf8.RuneCountInString(cell) < len(cell) {
 		cell = strings.Map(func(r rune) rune {
 			if unicode.Is(unicode.Zs, r) {
 				return ' '
