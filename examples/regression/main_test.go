@@ -76,6 +76,13 @@ func TestLinearModelRecoversCoefficients(t *testing.T) {
 	assert.Equal(t, out, output(t, c))
 }
 
+func TestAMissingOrRareLabelLeavesTheCoefficientsAlone(t *testing.T) {
+	out := output(t, config{csv: writeTable(t, plane()+"1,2,,,7\n2,4,rare,rare,9\n"), target: "y", model: "linear", seed: 1})
+	assert.NotContains(t, out, "kind=plain")
+	assert.InDelta(t, 3, figures(t, out, "kind==odd")[0], 0.02)
+	assert.Less(t, figures(t, out, "intercept")[1], 0.01)
+}
+
 func TestBuiltInProblem(t *testing.T) {
 	if testing.Short() {
 		t.Skip("trains networks")

@@ -64,7 +64,8 @@ func Exclude(names ...string) EncoderOption {
 
 // FullRank leaves out each feature that, on the training rows, is a linear combination of a
 // constant and the features before it, so that a linear model has one solution. Of a text column's
-// labels that is the commonest, which becomes the baseline.
+// labels that is the commonest, which becomes the baseline. Missing and rare labels count as that
+// one, unless they are a tenth of the rows and at least five: then they are the baseline.
 func FullRank() EncoderOption { return func(o *encoderOptions) { o.fullRank = true } }
 
 // NewEncoder learns the means, scales and labels of the training rows.
@@ -88,7 +89,7 @@ func NewEncoder(train *Table, opts ...EncoderOption) (*Encoder, error) {
 	e := &Encoder{}
 	for _, c := range columns {
 		if c.Numbers == nil {
-			e.addLabels(c)
+			e.addLabels(c, o.fullRank)
 		} else if err := e.addNumbers(c); err != nil {
 			return nil, err
 		}
@@ -128,7 +129,7 @@ func (e *Encoder) addNumbers(c table.Column) error {
 	return nil
 }
 
-func (e *Encoder) addLabels(c table.Column) {
+func (e *Encoder) addLabels(c table.Column, fullRank bool) {
 	spellings := map[string]int{}
 	for _, cell := range c.Text {
 		spellings[cell]++
@@ -163,9 +164,19 @@ func (e *Encoder) addLabels(c table.Column) {
 	if merged != nil {
 		e.note("column %q: %d other spellings were merged, such as %q with %q", c.Name, len(merged), merged[0], labels[table.LabelKey(merged[0])])
 	}
-	// The commonest goes last, where FullRank finds it dependent.
+	uncoded := len(c.Text)
+	for _, key := range kept {
+		uncoded -= counts[key]
+	}
+	// The commonest goes last, where FullRank finds it dependent if every row has a label.
 	slices.Sort(kept[1:])
-	for _, key := range append(kept[1:], kept[0]) {
+	coded := append(kept[1:], kept[0])
+	// Otherwise a few rows without one would be the baseline, and their noise would enter every coefficient.
+	if fullRank && len(kept) > 1 && uncoded > 0 && uncoded < max(5, len(c.Text)/10) {
+		e.note("column %q: its baseline is %q, and %d missing or rare labels count as that", c.Name, labels[kept[0]], uncoded)
+		coded = kept[1:]
+	}
+	for _, key := range coded {
 		e.features = append(e.features, Feature{Column: c.Name, Label: labels[key], Scale: 1})
 	}
 }

@@ -123,3 +123,17 @@ func TestFullRank(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "[celsius kind=a kind=b noise]", fmt.Sprint(e.Features()))
 }
+
+func TestFullRankNeverRestsItsBaselineOnAFewRows(t *testing.T) {
+	common := strings.Repeat("a\nb\nc\nc\n", 10)
+	for rows, want := range map[string]string{
+		common + "NA\n":                      "[kind=a kind=b]",
+		common + "rare\nNA\n":                "[kind=a kind=b]",
+		common + strings.Repeat("NA\n", 10):  "[kind=a kind=b kind=c]",
+		strings.Repeat("yes\n", 20) + "NA\n": "[kind=yes]",
+	} {
+		e, err := data.NewEncoder(parse(t, "kind\n"+rows), data.FullRank())
+		require.NoError(t, err)
+		assert.Equal(t, want, fmt.Sprint(e.Features()))
+	}
+}

@@ -15,11 +15,11 @@ func (t *Table) cutHeader(p profile, records []record, o Options) (header record
 		for c := range slices.Max(p.used) + 1 {
 			header.cells[c] = strconv.Itoa(c + 1)
 		}
-		for len(records[0].cells) == 1 && p.width > 1 && IsWord(records[0].cells[0]) {
-			t.note("line %d is a title and was skipped", records[0].line)
-			records = records[1:]
+		titles := p.countTitles(records)
+		if titles > 0 {
+			t.note("the table begins on line %d; the lines above it were skipped", records[titles].line)
 		}
-		return header, records, nil
+		return header, records[titles:], nil
 	}
 	at := slices.IndexFunc(records, func(r record) bool { return r.line == o.HeaderLine })
 	if o.HeaderLine == 0 {
@@ -81,6 +81,20 @@ func (t *Table) arrange(records []record, empty []int, o Options) error {
 		return fmt.Errorf("line %d: two columns are named %.60q", header.line, name)
 	}
 	return nil
+}
+
+// countTitles counts the lone words above a table without a header. One that is padded to the table's
+// width could be a row of data, so an empty row must set it apart.
+func (p profile) countTitles(records []record) (n int) {
+	for i, r := range records[:len(records)-1] {
+		if len(p.used) < 2 || filled(r.cells) != 1 || !IsWord(r.cells[0]) {
+			break
+		}
+		if len(r.cells) < p.width || records[i+1].gap {
+			n = i + 1
+		}
+	}
+	return n
 }
 
 func (t *Table) noteEmpty(lines []int) {
