@@ -48,10 +48,13 @@ func loadData(ctx context.Context, folder string) (training, test digits, err er
 func downloadMNIST(ctx context.Context) (folder string, err error) {
 	command := exec.CommandContext(ctx, "go", "mod", "download", "-json", dataModule)
 	command.Dir = os.TempDir() // outside any module, so that no go.sum changes
+	var complaints strings.Builder
+	command.Stderr = &complaints
 	output, err := command.Output()
 	var module struct{ Dir, Error string }
 	if json.Unmarshal(output, &module) != nil || err != nil {
-		return "", fmt.Errorf("downloading MNIST with the go command: %s; -data names a folder that has it", cmp.Or(module.Error, fmt.Sprint(err)))
+		cause := cmp.Or(strings.TrimSpace(complaints.String()+module.Error), fmt.Sprint(cmp.Or(err, errors.New("it printed no JSON"))))
+		return "", fmt.Errorf("downloading MNIST with the go command: %s; -data names a folder that has it", cause)
 	}
 	folder = filepath.Join(module.Dir, "data")
 	for name, want := range checksums {

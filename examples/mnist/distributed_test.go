@@ -17,7 +17,14 @@ import (
 // rankFolder, when set, makes the test binary a rank that trains on the data there.
 const rankFolder = "ADJOINT_TEST_DIR"
 
+// playMain, when set, makes the test binary the example itself.
+const playMain = "ADJOINT_TEST_MAIN"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(playMain) != "" {
+		main()
+		return
+	}
 	folder := os.Getenv(rankFolder)
 	if folder == "" {
 		os.Exit(m.Run())

@@ -16,7 +16,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/adjoint-go/adjoint/optim/distributed"
 )
@@ -37,13 +36,13 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the initial weights, the shuffling and dropout")
 	flag.StringVar(&o.data, "data", "", "`folder` of another set of four IDX files, gzipped or not")
 	flag.StringVar(&o.out, "out", "", "`folder` to draw the loss curve and the worst mistakes in")
-	flag.StringVar(&o.save, "save", "", "checkpoint `file` to write after each epoch, and on Ctrl-C")
+	flag.StringVar(&o.save, "save", "", "checkpoint `file` to write after each epoch, and on Ctrl-C, SIGTERM, SIGHUP or SIGUSR1")
 	flag.StringVar(&o.resume, "resume", "", "checkpoint `file` to go on from, with its model, batch and epochs")
-	flag.StringVar(&o.predict, "predict", "", "PNG `file` to classify: with -resume at once, and otherwise after training")
+	flag.StringVar(&o.predict, "predict", "", "PNG, JPEG or GIF `file` to classify: with -resume at once, and otherwise after training")
 	flag.BoolVar(&o.distributed, "distributed", false, "share each batch among the ranks that mpirun or srun started")
 	flag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	err := checkFlags()
 	if err == nil {
 		err = run(ctx, o, os.Stdout)

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	_ "github.com/adjoint-go/adjoint/internal/check/testenv"
+	"github.com/adjoint-go/adjoint/internal/check/testenv"
 )
 
 func idx(shape []uint32, content []byte) []byte {
@@ -106,4 +106,11 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		require.ErrorContains(t, err, name)
 		require.ErrorContains(t, err, cause)
 	}
+}
+
+func TestAFailedDownloadSaysWhy(t *testing.T) {
+	t.Setenv("GOFLAGS", "-no-such-flag")
+	testenv.Program(t, "go")
+	_, err := downloadMNIST(t.Context())
+	assert.ErrorContains(t, err, "no-such-flag")
 }

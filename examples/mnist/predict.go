@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"image"
-	"image/color"
-	"image/png"
 	"io"
 	"math"
-	"os"
 
 	"golang.org/x/image/draw"
 
@@ -16,13 +12,8 @@ import (
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
-const mostPixels = 1 << 26
-
 func predict(w io.Writer, model nn.Module, p *plan, picture *image.Gray) error {
-	if picture.Rect.Size() != image.Pt(p.width, p.height) {
-		picture = framed(picture, p.width, p.height)
-	}
-	scores, err := score(model, tensor.FromSlice(picture.Pix, 1, p.height, p.width))
+	scores, err := score(model, prepared(picture, p.width, p.height).Unsqueeze(0))
 	if err != nil {
 		return err
 	}
@@ -30,55 +21,46 @@ func predict(w io.Writer, model nn.Module, p *plan, picture *image.Gray) error {
 	return err
 }
 
-// readPicture returns a PNG file as light ink on black, like the training images. No path gives nil.
-func readPicture(path string) (*image.Gray, error) {
-	if path == "" {
-		return nil, nil
+// prepared makes a picture look like the training images: light ink on black, in their size.
+func prepared(picture *image.Gray, width, height int) *tensor.Tensor {
+	pixels := pixelsOf(picture)
+	if picture.Rect.Size() == image.Pt(width, height) && hasBlackMargin(pixels) {
+		return brightened(pixels)
 	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if size, err := png.DecodeConfig(bytes.NewReader(content)); err == nil && int64(size.Width)*int64(size.Height) > mostPixels {
-		return nil, fmt.Errorf("%s has more than %d pixels", path, mostPixels)
-	}
-	source, err := png.Decode(bytes.NewReader(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	// Whatever is transparent is paper: white, unless that hides the ink.
-	for _, paper := range []color.Color{color.White, color.Black} {
-		picture := image.NewGray(source.Bounds())
-		draw.Draw(picture, picture.Rect, image.NewUniform(paper), image.Point{}, draw.Src)
-		draw.Draw(picture, picture.Rect, source, image.Point{}, draw.Over)
-		pixels := tensor.FromSlice(picture.Pix, picture.Rect.Dy(), picture.Rect.Dx()).Cast(tensor.Float32)
-		border := tensor.Concat(0, pixels.Select(0, 0), pixels.Select(0, -1), pixels.Select(1, 0), pixels.Select(1, -1))
-		sorted, _ := border.Sort(0)
-		ink := pixels.Sub(sorted.Select(0, sorted.Dim(0)/2)).Abs()
-		if strongest := ink.Max().Item(); strongest > 0 {
-			picture.Pix = tensor.Values[uint8](ink.MulScalar(255 / strongest).Round())
-			return picture, nil
-		}
-	}
-	return nil, fmt.Errorf("%s is blank", path)
+	return framed(digitIn(inkOf(pixels)), width, height)
 }
 
-// framed prepares a picture as MNIST's were: the ink fills 20/28 of the frame, with its centre of mass in the middle.
-func framed(picture *image.Gray, width, height int) *image.Gray {
+// hasBlackMargin reports whether two thirds of the outer two rows and columns are black.
+func hasBlackMargin(pixels *tensor.Tensor) bool {
+	var margin []*tensor.Tensor
+	for dim := range 2 {
+		depth := min(2, pixels.Dim(dim))
+		margin = append(margin, pixels.Narrow(dim, 0, depth).Reshape(-1), pixels.Narrow(dim, pixels.Dim(dim)-depth, depth).Reshape(-1))
+	}
+	return tensor.Concat(0, margin...).LtScalar(8).Mean().Item() > 2.0/3
+}
+
+// framed prepares ink as MNIST's was: it fills 20/28 of the frame, with its centre of mass in the middle.
+func framed(ink *tensor.Tensor, width, height int) *tensor.Tensor {
+	picture := pictureOf(ink)
 	var box image.Rectangle
 	var mass, sumX, sumY float64
 	for i, v := range picture.Pix {
-		if x, y := i%picture.Stride, i/picture.Stride; v > 96 {
+		if x, y := i%picture.Stride, i/picture.Stride; v > faintestInk {
 			box = box.Union(image.Rect(x, y, x+1, y+1))
 			mass, sumX, sumY = mass+1, sumX+float64(x)+0.5, sumY+float64(y)+0.5
 		}
+	}
+	frame := image.NewGray(image.Rect(0, 0, width, height))
+	if box.Empty() {
+		return pixelsOf(frame)
 	}
 	scale := 20.0 / 28 * min(float64(width)/float64(box.Dx()), float64(height)/float64(box.Dy()))
 	place := func(p image.Point) image.Point {
 		return image.Pt(int(math.Round((float64(p.X)-sumX/mass)*scale))+width/2, int(math.Round((float64(p.Y)-sumY/mass)*scale))+height/2)
 	}
-	target, frame := image.Rectangle{Min: place(box.Min), Max: place(box.Max)}, image.NewGray(image.Rect(0, 0, width, height))
+	target := image.Rectangle{Min: place(box.Min), Max: place(box.Max)}
 	target.Max = image.Pt(max(target.Max.X, target.Min.X+1), max(target.Max.Y, target.Min.Y+1)) // a thin stroke still shows
 	draw.CatmullRom.Scale(frame, target, picture, box, draw.Src, nil)
-	return frame
+	return brightened(pixelsOf(frame))
 }
