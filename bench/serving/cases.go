@@ -25,7 +25,7 @@ const (
 )
 
 var cases = map[string]func(setup) figures{
-	"fixed": trainSequences, "ragged": trainSequences, "idle": idle, "predict": predict,
+	"fixed": trainSequences, "ragged": trainSequences, "idle": idle, "predict": predict, "race": race,
 	"save": saveOrLoad, "load": saveOrLoad, "requests": requests,
 }
 
@@ -119,24 +119,35 @@ func newModel(name string, depth int) nn.Module {
 	return stock
 }
 
-// predict reports the median time of a round in which each client makes one request.
 func predict(s setup) figures {
 	model, x := newModel(s.Model, s.Depth), tensor.Randn(s.Rows, width)
-	times := make([]float64, s.Steps)
-	for i := range times {
-		start := time.Now()
-		var clients sync.WaitGroup
-		for range s.Clients {
-			clients.Go(func() {
+	var clients sync.WaitGroup
+	for range s.Clients {
+		clients.Go(func() {
+			for range s.Steps {
 				_, err := nn.Predict(model, x)
 				check(err)
-			})
-		}
-		clients.Wait()
-		times[i] = time.Since(start).Seconds() * 1000
+			}
+		})
 	}
-	slices.Sort(times)
-	return figures{Peak: peak(), Time: times[len(times)/2]}
+	clients.Wait()
+	return figures{Peak: peak()}
+}
+
+// race gives a struct and a Sequential turns, and returns their median times.
+func race(s setup) figures {
+	models, x := [2]nn.Module{newModel(s.Model+" struct", s.Depth), newModel(s.Model+" Sequential", s.Depth)}, tensor.Randn(s.Rows, width)
+	var times [2][]float64
+	for range s.Steps {
+		for i, model := range models {
+			start := time.Now()
+			_, err := nn.Predict(model, x)
+			check(err)
+			times[i] = append(times[i], time.Since(start).Seconds()*1000)
+		}
+	}
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	return figures{Time: median(times[0]), OtherTime: median(times[1])}
 }
 
 func saveOrLoad(s setup) (f figures) {

@@ -30,7 +30,7 @@ type setup struct {
 }
 
 // figures are what a process reports, in MiB and milliseconds.
-type figures struct{ Before, Halfway, Peak, After, Time float64 }
+type figures struct{ Before, Halfway, Peak, After, Time, OtherTime float64 }
 
 func main() {
 	log.SetFlags(0)
@@ -99,15 +99,15 @@ func reportIdle() {
 
 func reportDepth() {
 	for _, model := range []string{"plain", "residual"} {
-		predict := func(form string, depth int) figures {
-			return setup{Kind: "predict", Model: model + " " + form, Depth: depth, Rows: 4096, Clients: 1, Steps: 9}.run()
+		peakOf := func(form string, depth int) float64 {
+			return setup{Kind: "predict", Model: model + " " + form, Depth: depth, Rows: 4096, Clients: 1, Steps: 5}.run().Peak
 		}
-		shallow, deep := predict("struct", 8), predict("struct", 64)
-		line("Peak of Predict through a "+model+" struct, at depth 64 and 8", "MiB", deep.Peak, shallow.Peak)
+		peaks := map[int]float64{8: peakOf("struct", 8), 64: peakOf("struct", 64)}
+		line("Peak of Predict through a "+model+" struct, at depth 64 and 8", "MiB", peaks[64], peaks[8])
 		for _, depth := range []int{8, 64} {
-			own, stock := predict("struct", depth), predict("Sequential", depth)
-			line(fmt.Sprintf("Its peak at depth %d, and a Sequential's", depth), "MiB", own.Peak, stock.Peak)
-			line(fmt.Sprintf("Its time at depth %d, and a Sequential's", depth), "ms", own.Time, stock.Time)
+			line(fmt.Sprintf("Its peak at depth %d, and a Sequential's", depth), "MiB", peaks[depth], peakOf("Sequential", depth))
+			f := setup{Kind: "race", Model: model, Depth: depth, Rows: 4096, Steps: 400 / depth}.run()
+			line(fmt.Sprintf("Its time at depth %d, and a Sequential's", depth), "ms", f.Time, f.OtherTime)
 		}
 	}
 }

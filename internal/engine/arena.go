@@ -15,8 +15,9 @@ type Arena struct {
 	closed atomic.Bool
 	pinned atomic.Bool // an older tape has saved values from here, so nothing may be recycled
 
-	bounded bool
-	spare   atomic.Int64 // if bounded, how many more bytes the arena may hold
+	limit    *Limit       // nil if there is none
+	ofEach   atomic.Int64 // the bytes counted against its Each
+	ofShared int64        // and, under mu, against its Shared
 
 	mu     sync.Mutex
 	owner  uint64         // stamped on new storage: age, then another during the backward pass
@@ -31,13 +32,20 @@ func NewArena() *Arena {
 	return a
 }
 
-// NewBoundedArena opens an arena that holds limit bytes at most. An arena cannot tell which of its
-// values are dead, so the rest go to the collector, which can, and a deep model does not pile them up.
-func NewBoundedArena(limit int) *Arena {
+// NewBoundedArena opens an arena that holds only as much as a limit allows. An arena cannot tell which
+// of its values are dead, so the rest go to the collector, which can, and a deep model does not pile them up.
+func NewBoundedArena(limit *Limit) *Arena {
 	a := NewArena()
-	a.bounded = true
-	a.spare.Store(int64(limit))
+	a.limit = limit
 	return a
+}
+
+// Limit bounds the bytes that some arenas hold.
+type Limit struct {
+	Each   int64 // what any one may hold
+	Shared int64 // what all together may hold beyond that
+
+	taken atomic.Int64 // of Shared
 }
 
 // Bind returns v as a member of the arena, unless that is closed or v is in a younger one already.
@@ -85,15 +93,22 @@ func (a *Arena) lifetimeFor(t *raw.Tensor) raw.Lifetime {
 
 // claim counts a tensor's bytes against the limit, and reports whether they fit.
 func (a *Arena) claim(bytes int) bool {
-	if !a.bounded {
+	if a.limit == nil {
 		return true
 	}
 	const header = 512 // roughly what a value costs besides its elements
 	size := int64(bytes) + header
-	if a.spare.Load() < size {
+	if a.ofEach.Load()+size <= a.limit.Each {
+		a.ofEach.Add(size)
+		return true
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.closed.Load() || a.limit.taken.Load()+size > a.limit.Shared {
 		return false
 	}
-	a.spare.Add(-size)
+	a.limit.taken.Add(size)
+	a.ofShared += size
 	return true
 }
 
@@ -153,6 +168,10 @@ func (a *Arena) takeAll() []*raw.Storage {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closed.Store(true)
+	if a.ofShared > 0 {
+		a.limit.taken.Add(-a.ofShared)
+		a.ofShared = 0
+	}
 	stored := a.stored
 	a.stored = nil
 	return stored

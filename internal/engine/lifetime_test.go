@@ -142,7 +142,7 @@ func TestRecomputeRefusesAnotherResult(t *testing.T) {
 }
 
 func TestBoundedArenaLeavesTheRestToTheCollector(t *testing.T) {
-	arena := engine.NewBoundedArena(100_000)
+	arena := engine.NewBoundedArena(&engine.Limit{Each: 50_000, Shared: 50_000})
 	values := []tensorPtr{tensorPtr(arena.Bind((*engine.Value)(tensor.Zeros(10_000))))}
 	for i := range 4 {
 		values = append(values, values[i].AddScalar(1))

@@ -11,7 +11,7 @@ import (
 // use returns, unless it keeps them. What the pass staged is committed if use returns nil.
 func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Value, use func(*Grads) error) (value *engine.Value, err error) {
 	defer fault.Recover(&err)
-	p := begin(true, len(variables))
+	p := begin(engine.NewArena(), true, len(variables))
 	defer p.end()
 	tape := p.arena.NewTape()
 	defer tape.Close()

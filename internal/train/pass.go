@@ -34,22 +34,13 @@ type loan struct {
 	leaf    *engine.Value
 }
 
-// A pass without a tape holds its first tensors for recycling, and leaves the rest to the collector.
-// Passes that run at once share the bytes that may be held.
-const (
-	sharedEvaluationBytes = 16 << 20
-	leastEvaluationBytes  = 1 << 20
-)
+// evaluationLimit bounds what passes without a tape hold for recycling. The rest is left to the collector.
+var evaluationLimit = engine.Limit{Each: 1 << 20, Shared: 32 << 20}
 
-func begin(training bool, variables int) *Pass {
-	p := &Pass{training: training, loans: make([]loan, 0, variables)}
+func begin(arena *engine.Arena, training bool, variables int) *Pass {
+	p := &Pass{arena: arena, training: training, loans: make([]loan, 0, variables)}
 	p.used.variables = make([]*Variable, 0, variables)
-	passes := p.enter()
-	if training {
-		p.arena = engine.NewArena()
-	} else {
-		p.arena = engine.NewBoundedArena(max(sharedEvaluationBytes/passes, leastEvaluationBytes))
-	}
+	p.enter()
 	return p
 }
 
@@ -86,7 +77,7 @@ func (p *Pass) returnLoans(survivors []*engine.Value) {
 // Evaluate runs f in evaluation mode, without a tape, and keeps its result.
 func Evaluate(op string, f func(*Pass) *engine.Value) (result *engine.Value, err error) {
 	defer fault.Recover(&err)
-	p := begin(false, 8)
+	p := begin(engine.NewBoundedArena(&evaluationLimit), false, 8)
 	defer p.end()
 	return f(p).Keep(op), nil
 }

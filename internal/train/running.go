@@ -14,13 +14,11 @@ var running struct {
 	passes []*Pass
 }
 
-// enter lists the pass, and returns how many are running.
-func (p *Pass) enter() int {
+func (p *Pass) enter() {
 	running.Lock()
 	defer running.Unlock()
 	p.position = len(running.passes)
 	running.passes = append(running.passes, p)
-	return len(running.passes)
 }
 
 func (p *Pass) leave() {

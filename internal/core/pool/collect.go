@@ -87,7 +87,7 @@ func readHeap() heapFigures {
 // worthCollecting reports whether to collect before an allocation of a size.
 func (h heapFigures) worthCollecting(size int) bool {
 	tolerated := max(toleratedGarbage, toleratedResults*uint64(size), garbagePerScanned*h.scannable)
-	return !h.off && h.objects >= h.live+tolerated
+	return !h.off && h.objects+uint64(size) > h.live+tolerated
 }
 
 // nearGoLimit reports whether size more bytes would bring the program's objects within a tenth of GOMEMLIMIT.
