@@ -40,7 +40,7 @@ func (b *backward) canAddInPlace(op Op, slot int32, g *Value) bool {
 	if sum == nil {
 		return false
 	}
-	_, partial := op.(PartialOp)
+	_, partial := any(op).(PartialOp)
 	return partial && Plain(g, sum)
 }
 

@@ -19,18 +19,23 @@ func ApplyConstants(room []*Value, op Primitive, in ...*Value) []*Value {
 // ApplyForeign applies an operation that runs a user's code.
 func ApplyForeign(op ForeignOp, in ...*Value) []*Value { return applyAll(nil, op, in) }
 
-func applyOne(op Operation, in []*Value) *Value {
-	c := newCall(op, in)
+// On the path of every operation, this package asserts types from any. Go caches those assertions,
+// while it may search a table each time for one from another interface.
+
+func applyOne(op any, in []*Value) *Value {
+	c := newCall(op.(Operation), in)
 	c.PassOn()
 	result := c.Out[0]
 	c.end()
 	return result
 }
 
-func applyAll(room []*Value, op Operation, in []*Value) []*Value {
-	c := newCall(op, in)
+func applyAll(room []*Value, op any, in []*Value) []*Value {
+	c := newCall(op.(Operation), in)
 	c.PassOn()
-	room = append(room, c.Out...)
+	for _, y := range c.Out { //nolint:staticcheck // one append of them all calls the runtime
+		room = append(room, y)
+	}
 	c.end()
 	return room
 }
@@ -86,9 +91,8 @@ func (c *Call) end() {
 
 // emptied returns a list with no length and its old capacity, which keeps nothing alive.
 func emptied[E any](list []*E) []*E {
-	for len(list) > 0 { // faster than clear for so few
-		list[len(list)-1] = nil
-		list = list[:len(list)-1]
+	for i := 0; i < len(list); i++ { // in this form the loop does not become a call of the runtime
+		list[i] = nil
 	}
-	return list
+	return list[:0]
 }

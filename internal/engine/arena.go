@@ -20,15 +20,16 @@ type Arena struct {
 	ofShared int64        // and, under mu, against its Shared
 
 	mu     sync.Mutex
-	owner  uint64         // stamped on new storage: age, then another during the backward pass
-	stored []*raw.Storage // in order of allocation
-	inline [48]*raw.Storage
+	owner  uint64          // stamped on new storage: age, then another during the backward pass
+	stored []*raw.Storage  // in order of allocation
+	list   *[]*raw.Storage // lent stored its memory
 }
 
 // NewArena opens an arena.
 func NewArena() *Arena {
 	a := &Arena{age: clock.Add(1)}
-	a.owner, a.stored = a.age, a.inline[:0]
+	a.list = spareStorageLists.Get().(*[]*raw.Storage)
+	a.owner, a.stored = a.age, *a.list
 	return a
 }
 
@@ -112,11 +113,13 @@ func (a *Arena) claim(bytes int) bool {
 	return true
 }
 
-// own takes charge of new tensors' storage.
+// own takes charge of new tensors' storage. Nil ones are skipped.
 func (a *Arena) own(tensors ...*raw.Tensor) {
 	a.mu.Lock()
 	for _, t := range tensors {
-		a.store(t.Storage())
+		if t != nil {
+			a.store(t.Storage())
+		}
 	}
 	a.mu.Unlock()
 }
@@ -152,42 +155,47 @@ func (a *Arena) Leave(v *Value, to *Arena) *Value {
 	if a.pinned.Load() {
 		to.pinned.Store(true)
 	}
-	for _, s := range a.takeAll() {
+	a.close(func(s *raw.Storage) {
 		if !to.claim(s.Size()) {
 			s.Keep()
 		}
 		to.mu.Lock()
 		to.store(s)
 		to.mu.Unlock()
-	}
+	})
 	return to.Bind(v)
-}
-
-// takeAll closes the arena and returns its storage.
-func (a *Arena) takeAll() []*raw.Storage {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.closed.Store(true)
-	if a.ofShared > 0 {
-		a.limit.taken.Add(-a.ofShared)
-		a.ofShared = 0
-	}
-	stored := a.stored
-	a.stored = nil
-	return stored
 }
 
 // Close recycles all storage that was not kept. After Leave it does nothing.
 func (a *Arena) Close() {
-	for _, s := range a.takeAll() {
-		if a.pinned.Load() {
-			s.Keep()
-		} else {
-			s.Release()
-		}
+	if a.pinned.Load() {
+		a.close(func(s *raw.Storage) { s.Keep() })
+	} else {
+		a.close((*raw.Storage).Release)
 	}
-	clear(a.inline[:])
 }
+
+// close hands each storage to dispose, unless the arena is closed already.
+func (a *Arena) close(dispose func(*raw.Storage)) {
+	a.mu.Lock()
+	a.closed.Store(true)
+	stored, list, ofShared := a.stored, a.list, a.ofShared
+	a.stored, a.list, a.ofShared = nil, nil, 0
+	a.mu.Unlock()
+	if list == nil {
+		return
+	}
+	for _, s := range stored {
+		dispose(s)
+	}
+	if ofShared > 0 {
+		a.limit.taken.Add(-ofShared)
+	}
+	*list = emptied(stored)
+	spareStorageLists.Put(list)
+}
+
+var spareStorageLists = sync.Pool{New: func() any { return new([]*raw.Storage) }}
 
 // keepFor sees to it that values outlive their passes, if a tape that is older than those needs them.
 // A value may have come from a pass between the two in age, so its own storage is kept as well.
@@ -229,12 +237,20 @@ type Loan struct {
 	watched  Value
 }
 
-// Lend returns t, on loan, as a member of an arena and as an input of a tape, if that is not nil.
-func (l *Loan) Lend(t *raw.Tensor, arena *Arena, tape *Tape) *Value {
+// Lend returns t, on loan, as a member of an arena.
+func (l *Loan) Lend(t *raw.Tensor, arena *Arena) *Value {
 	v := &l.constant
 	v.raw, v.arena = v.header.Borrow(t), arena
-	if tape == nil {
-		return &v.Value
+	return &v.Value
+}
+
+// WatchLoans returns what was lent as inputs of the tape.
+func (t *Tape) WatchLoans(loans []Loan) []*Value {
+	first, leaves := t.takeSlots(len(loans)), make([]*Value, len(loans))
+	for i := range loans {
+		l := &loans[i]
+		leaves[i] = &l.watched
+		t.wrapIn(&l.watched, &l.constant.Value).slot = first + int32(i)
 	}
-	return tape.watchIn(&l.watched, &v.Value)
+	return leaves
 }

@@ -83,10 +83,10 @@ func (b *backward) visit(r *record) {
 	if r.site != nil {
 		defer r.blameBackward()
 	}
-	if op, ok := r.op.(Op); ok {
+	if op, ok := any(r.op).(Op); ok {
 		b.pullBackEach(op, r, results[0].cotangent)
 	} else {
-		b.pullBackJointly(r.op.(JointRules), r, results)
+		b.pullBackJointly(any(r.op).(JointRules), r, results)
 	}
 	for i := range results {
 		if !results[i].wanted {
@@ -108,7 +108,7 @@ func (b *backward) pullBackEach(op Op, r *record, g *Value) {
 }
 
 func (b *backward) pullBackJointly(op JointRules, r *record, results []slotState) {
-	b.cotangents, b.needed = emptied(b.cotangents), b.needed[:0]
+	b.cotangents, b.needed = slices.Grow(b.cotangents[:0], len(r.In)), b.needed[:0]
 	for _, result := range results {
 		b.cotangents = append(b.cotangents, result.cotangent)
 	}

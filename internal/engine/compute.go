@@ -15,8 +15,8 @@ func (c *Call) compute() {
 	for _, v := range c.In {
 		r.arena, r.checked = younger(r.arena, v.arena), r.checked || v.checked
 	}
-	if op, ok := c.Op.(Primitive); ok {
-		r.Place = sharedPlace(op, c.In)
+	if op, ok := any(c.Op).(Primitive); ok {
+		r.Place = sharedPlace(c.Op, c.In)
 		op.Shape(r, c.In)
 		c.run(op)
 	} else {
@@ -29,14 +29,14 @@ func (c *Call) compute() {
 		reportAnomalies(c.Op, c.In, r.values)
 	}
 	c.Out, r.values = r.values, emptied(c.Out)
-	r.op, r.arena, r.checked = nil, nil, false
+	r.op, r.arena, r.checked, r.views = nil, nil, false, false
 }
 
 // run allocates the new results and computes them. Meanwhile no other goroutine can recycle an
 // input, and the results join their arena only afterwards, for the same reason.
 func (c *Call) run(op Primitive) {
 	r := &c.results
-	if len(r.fresh) == 0 && len(r.values) > 0 { // only views
+	if r.views {
 		return
 	}
 	defer r.endRun()
@@ -46,29 +46,26 @@ func (c *Call) run(op Primitive) {
 		}
 		r.in = append(r.in, v.raw)
 	}
-	for _, t := range r.fresh {
+	for _, t := range r.out {
+		if t == nil {
+			continue
+		}
 		if err := t.Allocate(r.arena.lifetimeFor(t)); err != nil {
 			panic(fault.With(fault.New(op.Name(), "%w", err), t.Shape()))
 		}
-	}
-	for _, v := range r.values {
-		var t *raw.Tensor
-		if v != nil {
-			t = v.raw
-		}
-		r.out = append(r.out, t)
 	}
 	op.Run(r.out, r.in)
 }
 
 func (r *Results) endRun() {
-	for _, t := range r.in {
+	for i, t := range r.in {
 		t.Storage().EndRead()
+		r.in[i] = nil
 	}
 	if r.arena != nil {
-		r.arena.own(r.fresh...)
+		r.arena.own(r.out...)
 	}
-	r.in, r.out, r.fresh = emptied(r.in), emptied(r.out), emptied(r.fresh)
+	r.in, r.out = r.in[:0], emptied(r.out)
 }
 
 // Results collects what a shape rule declares, in order.
@@ -81,7 +78,7 @@ type Results struct {
 	checked bool
 
 	values  []*Value
-	fresh   []*raw.Tensor // the results that need memory
+	views   bool
 	in, out []*raw.Tensor // for Run
 }
 
@@ -122,7 +119,7 @@ func (r *Results) NewStrided(dtype raw.DType, shape, strides []int) {
 		panic(fault.With(fault.New(r.op.Name(), "%w", err), shape))
 	}
 	v.raw, v.arena, v.checked = t, r.arena, r.checked
-	r.values, r.fresh = append(r.values, &v.Value), append(r.fresh, t)
+	r.values, r.out = append(r.values, &v.Value), append(r.out, t)
 }
 
 // valueWithHeader makes one allocation of two.
@@ -146,8 +143,9 @@ func (r *Results) NewLike(dtype raw.DType, shape []int, models ...*Value) {
 	r.NewStrided(dtype, shape, strides)
 }
 
-// View declares a result that shares an input's storage.
+// View declares a result that shares an input's storage. If one result is a view, all are.
 func (r *Results) View(t *raw.Tensor) {
+	r.views = true
 	r.values = append(r.values, &Value{raw: t, arena: r.arena, checked: r.checked})
 }
 
@@ -156,7 +154,7 @@ func (r *Results) NewIf(wanted bool, dtype raw.DType, shape ...int) {
 	if wanted {
 		r.New(dtype, shape...)
 	} else {
-		r.values = append(r.values, nil)
+		r.values, r.out = append(r.values, nil), append(r.out, nil)
 	}
 }
 

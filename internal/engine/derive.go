@@ -21,7 +21,7 @@ func Transpose(op JointRules, n *Node, tangents []*Value) []*Value {
 		needed[i] = t != nil
 	}
 	var ys, seeds []*Value
-	for i, g := range op.VJP(n, cotangents, needed) {
+	for i, g := range op.VJP(n, slices.Clone(cotangents), needed) {
 		if g != nil && needed[i] {
 			ys, seeds = append(ys, g), append(seeds, tangents[i])
 		}

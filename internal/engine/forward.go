@@ -25,7 +25,7 @@ func (t *ForwardTape) withTangent(v, tangent *Value) *Value {
 	}
 	layer := t.wrap(v)
 	layer.tangent = tangent
-	return &layer
+	return layer
 }
 
 // Tangent returns v's tangent, or nil if that is zero.
@@ -59,7 +59,7 @@ func (t *ForwardTape) Apply(c *Call) {
 
 // pushForward returns the tangents of a node's results.
 func pushForward(n *Node, tangents []*Value) []*Value {
-	op, ok := n.op.(Op)
+	op, ok := any(n.op).(Op)
 	if !ok {
 		return n.op.(JointRules).JVP(n, tangents)
 	}

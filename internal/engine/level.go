@@ -27,8 +27,12 @@ func (t *Tag) Open(level Level) { t.level, t.age = level, clock.Add(1) }
 func (t *Tag) Close() { t.closed.Store(true) }
 
 // wrap returns v inside a new layer of the level.
-func (t *Tag) wrap(v *Value) Value {
-	return Value{raw: v.raw, arena: v.arena, tag: t, inner: v, checked: v.checked}
+func (t *Tag) wrap(v *Value) *Value { return t.wrapIn(new(Value), v) }
+
+// wrapIn is wrap in memory that the caller provides.
+func (t *Tag) wrapIn(layer, v *Value) *Value {
+	layer.raw, layer.arena, layer.tag, layer.inner, layer.checked = v.raw, v.arena, t, v, v.checked
+	return layer
 }
 
 // find returns the level's layer of v, or nil if it has none.

@@ -10,7 +10,7 @@ type Primitive interface {
 	Operation
 	// Shape declares the dtype, shape and layout of each result, or refuses the inputs. It reads no elements.
 	Shape(out *Results, in []*Value)
-	// Run computes the results. It is not called if they are all views.
+	// Run computes the results. It is not called if they are views.
 	Run(out, in []*raw.Tensor)
 }
 
@@ -26,7 +26,8 @@ type Op interface {
 // JointRules are derivative rules for all inputs and results at once. In their slices, nil stands for zero.
 type JointRules interface {
 	Operation
-	// VJP returns the cotangents of the inputs, or at least of those that are needed.
+	// VJP returns the cotangents of the inputs, or at least of those that are needed. The list g is
+	// the rule's to overwrite, so the result may be made of it with Reuse.
 	VJP(n *Node, g []*Value, needed []bool) []*Value
 	// JVP returns the tangents of the results. Transpose derives them from VJP.
 	JVP(n *Node, t []*Value) []*Value
@@ -51,4 +52,13 @@ type Node struct {
 	// In and Out are the operands and results without the layer of the tape that calls the rule.
 	In, Out []*Value
 	op      Operation
+}
+
+// Reuse returns n nil values in the memory of a list that is no longer needed.
+func Reuse(list []*Value, n int) []*Value {
+	list = emptied(list)
+	for range n {
+		list = append(list, nil)
+	}
+	return list
 }

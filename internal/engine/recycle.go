@@ -20,8 +20,9 @@ func (a *Arena) mark() int32 {
 		return 0
 	}
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	return int32(len(a.stored))
+	count := len(a.stored)
+	a.mu.Unlock()
+	return int32(count)
 }
 
 // recycler frees a pass's storage during its backward pass. Once a node has been visited, no earlier
@@ -143,6 +144,6 @@ func beginBackward(slots int, arena *Arena) *backward {
 
 func (b *backward) end() {
 	clear(b.slots)
-	b.recycler, b.cotangents = recycler{}, emptied(b.cotangents)
+	b.recycler, b.cotangents = recycler{}, emptied(b.cotangents[:cap(b.cotangents)])
 	spareBackwards.Put(b)
 }

@@ -55,16 +55,17 @@ func (t *Tape) Watch(op string, x *Value) *Value {
 	if x.tag == &t.Tag {
 		return x
 	}
-	return t.watchIn(new(Value), x)
+	layer := t.wrap(x)
+	layer.slot = t.takeSlots(1)
+	return layer
 }
 
-func (t *Tape) watchIn(layer, x *Value) *Value {
-	*layer = t.wrap(x)
+// takeSlots returns the first of n new slots.
+func (t *Tape) takeSlots(n int) int32 {
 	t.mu.Lock()
-	layer.slot = t.slots
-	t.slots++
-	t.mu.Unlock()
-	return layer
+	defer t.mu.Unlock()
+	t.slots += int32(n)
+	return t.slots - int32(n)
 }
 
 // Apply implements Level.
@@ -85,11 +86,11 @@ func (t *Tape) Apply(c *Call) {
 	}
 	keepFor(&t.Tag, in)
 	first := t.record(op, in, slots, c.Out)
+	layers := make([]Value, len(c.Out))
 	for i, y := range c.Out {
 		if isFloat(y) {
-			layer := t.wrap(y)
-			layer.slot = first + int32(i)
-			c.Out[i] = &layer
+			c.Out[i] = t.wrapIn(&layers[i], y)
+			layers[i].slot = first + int32(i)
 		}
 	}
 }
@@ -97,7 +98,7 @@ func (t *Tape) Apply(c *Call) {
 func isFloat(v *Value) bool { return v != nil && v.raw.DType().IsFloat() }
 
 func hasDerivative(op Operation, out []*Value) bool {
-	switch op.(type) {
+	switch any(op).(type) {
 	case Op, JointRules:
 		return slices.ContainsFunc(out, isFloat)
 	}
@@ -111,10 +112,10 @@ func (t *Tape) record(op Operation, in []*Value, slots []int32, out []*Value) (f
 	first = t.slots
 	t.slots += int32(len(out))
 	if l := t.lists; l != nil { // another goroutine may have closed the tape
-		l.records = append(l.records, record{
-			Node:   Node{In: stored(&l.values, in), Out: stored(&l.values, out), op: op},
-			inputs: stored(&l.slots, slots), first: first, mark: t.arena.mark(), site: site,
-		})
+		l.records = append(l.records, record{})
+		r := &l.records[len(l.records)-1]
+		r.op, r.In, r.Out = op, stored(&l.values, in), stored(&l.values, out)
+		r.inputs, r.first, r.mark, r.site = stored(&l.slots, slots), first, t.arena.mark(), site
 	}
 	t.mu.Unlock()
 	return first

@@ -25,8 +25,7 @@ func LinearMap(f *scalar.Function, x, weight, bias value) value {
 	return unfoldRows(dense{f}.compose(in)[0], x)
 }
 
-// suitsDense reports whether the kernel takes operands of one dtype. It only saves calls, so a
-// backend that lacks it counts no fallback.
+// suitsDense reports whether the kernel takes operands of one dtype.
 func suitsDense(in []value) bool {
 	for _, v := range in {
 		if !v.Raw().Contiguous() {
@@ -34,7 +33,7 @@ func suitsDense(in []value) bool {
 		}
 	}
 	x := in[0].Raw()
-	return x.DType() == ComputeType(x.DType()) && kernel.Of(x.Place()).Offers(kernel.Dense{}.Name())
+	return x.DType() == ComputeType(x.DType())
 }
 
 var linearOp = productOp{transposeB: true}
@@ -66,11 +65,15 @@ func (op dense) Shape(out results, in []value) {
 func (op dense) Run(out, in tensors) { kernel.Call(kernel.Dense{Func: op.f}, out, in) }
 
 func (op dense) gradients(n node, cotangents []value, needed []bool) []value {
-	g, argument, gradients := cotangents[0], n.Out[len(n.Out)-1], make([]value, len(n.In))
+	g, argument := cotangents[0], n.Out[len(n.Out)-1]
+	gradients := engine.Reuse(cotangents, len(n.In))
 	if needed[1] && g.Raw().Contiguous() {
 		grad := denseGradOp{f: op.f, ofRows: needed[0], ofBias: len(needed) == 3 && needed[2]}
 		found := engine.ApplyConstants(make([]value, 0, 3), grad, g, n.In[0], n.In[1], argument)
-		copy(gradients, []value{found[2], found[0], found[1]})
+		gradients[0], gradients[1] = found[2], found[0]
+		if grad.ofBias {
+			gradients[2] = found[1]
+		}
 		return gradients
 	}
 	if op.f != nil {

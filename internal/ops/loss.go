@@ -24,11 +24,12 @@ func (squaredError) Shape(out results, in []value) { out.New(in[0].DType()) }
 
 func (squaredError) Run(out, in tensors) { kernel.Call(kernel.MeanSquaredError{}, out, in) }
 
-func (squaredError) gradients(n node, g []value, needed []bool) []value {
-	gradients := make([]value, 2)
+func (squaredError) gradients(n node, cotangents []value, needed []bool) []value {
+	g := cotangents[0]
+	gradients := engine.Reuse(cotangents, 2)
 	for i := range gradients {
 		if needed[i] {
-			gradients[i] = engine.ApplyConstant(squaredErrorGradOp{}, n.In[i], n.In[1-i], g[0])
+			gradients[i] = engine.ApplyConstant(squaredErrorGradOp{}, n.In[i], n.In[1-i], g)
 		}
 	}
 	return gradients

@@ -5,6 +5,8 @@
 // Narrower types round the float64 result once.
 package scalar
 
+import "sync/atomic"
+
 // MaxArity is the most arguments that a function takes.
 const MaxArity = 3
 
@@ -39,4 +41,7 @@ type Function struct {
 	// Selects marks a function that picks between branches, such as ReLU. Its zero slope is exact,
 	// so it also stops an infinite or NaN cotangent.
 	Selects bool
+
+	// Tuned is for the cpu backend to note what it found under Name.
+	Tuned atomic.Value
 }

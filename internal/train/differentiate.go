@@ -2,6 +2,7 @@ package train
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
@@ -45,13 +46,17 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 func (p *Pass) watch(variables []*Variable, tape *engine.Tape) (watched []*Variable, leaves []*engine.Value) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	leaves, room := make([]*engine.Value, 0, len(variables)), make([]engine.Loan, len(variables))
-	for i, v := range variables {
+	room := make([]engine.Loan, len(variables))
+	for _, v := range variables {
 		if _, repeated := p.used.find(v); !repeated && !v.Frozen() {
-			leaves = append(leaves, p.borrow(v, &room[i], tape))
+			p.borrow(v, &room[len(p.loans)])
 		}
 	}
-	return p.used.variables[:len(leaves):len(leaves)], leaves
+	leaves = tape.WatchLoans(room[:len(p.loans)])
+	for i, leaf := range leaves {
+		p.loans[i].leaf = leaf
+	}
+	return slices.Clip(p.used.variables), leaves
 }
 
 // errDiscard ends a pass successfully, but without committing what it staged.

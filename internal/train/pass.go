@@ -1,6 +1,7 @@
 package train
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
@@ -26,6 +27,10 @@ type Pass struct {
 	key      random.Key
 	draws    uint64
 	ended    bool
+
+	// Memory for the lists of a small model.
+	fewVariables [8]*Variable
+	fewLoans     [8]loan
 }
 
 // loan is a pass's hold on one version of a variable.
@@ -38,8 +43,8 @@ type loan struct {
 var evaluationLimit = engine.Limit{Each: 1 << 20, Shared: 32 << 20}
 
 func begin(arena *engine.Arena, training bool, variables int) *Pass {
-	p := &Pass{arena: arena, training: training, loans: make([]loan, 0, variables)}
-	p.used.variables = make([]*Variable, 0, variables)
+	p := &Pass{arena: arena, training: training}
+	p.used.variables, p.loans = slices.Grow(p.fewVariables[:0], variables), slices.Grow(p.fewLoans[:0], variables)
 	p.enter()
 	return p
 }
@@ -71,6 +76,7 @@ func (p *Pass) returnLoans(survivors []*engine.Value) {
 			l.version.readers.Add(-1)
 		}
 	}
+	clear(p.loans)
 	p.loans, p.ended = nil, true
 }
 
@@ -108,8 +114,8 @@ func (p *Pass) Arena() *engine.Arena { return p.valid().arena }
 func (p *Pass) Use(v *Variable) *engine.Value {
 	p.lock()
 	defer p.mu.Unlock()
-	if staged := p.staged[v]; staged != nil {
-		return staged
+	if len(p.staged) > 0 && p.staged[v] != nil {
+		return p.staged[v]
 	}
 	if p.replay != nil {
 		return p.replay.use(v, p.standIns)
@@ -117,12 +123,12 @@ func (p *Pass) Use(v *Variable) *engine.Value {
 	if i, ok := p.used.find(v); ok {
 		return p.loans[i].leaf
 	}
-	return p.borrow(v, new(engine.Loan), nil)
+	return p.borrow(v, new(engine.Loan))
 }
 
-func (p *Pass) borrow(v *Variable, room *engine.Loan, tape *engine.Tape) *engine.Value {
+func (p *Pass) borrow(v *Variable, room *engine.Loan) *engine.Value {
 	held := v.acquire()
-	leaf := room.Lend(held.tensor, p.arena, tape)
+	leaf := room.Lend(held.tensor, p.arena)
 	p.used.add(v)
 	p.loans = append(p.loans, loan{held, leaf})
 	return leaf

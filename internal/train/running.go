@@ -55,7 +55,7 @@ func (p *Pass) holdAllIfAny(values map[*Variable]*raw.Tensor) {
 	}
 	for v := range values {
 		if _, held := p.used.find(v); !held {
-			p.borrow(v, new(engine.Loan), nil)
+			p.borrow(v, new(engine.Loan))
 		}
 	}
 }

@@ -21,7 +21,7 @@ type Variable fields
 // fields has a name so that the constraint of Variables can refer to it.
 type fields = struct {
 	mu      sync.Mutex
-	current *version
+	current atomic.Pointer[version] // changes under mu
 	name    string
 	frozen  atomic.Bool
 }
@@ -49,32 +49,34 @@ func Copy(op string, value *engine.Value, dtype raw.DType, place *raw.Place) (ou
 
 // lock takes the mutex of a variable that has a value.
 func (v *Variable) lock() {
+	v.version()
+	v.mu.Lock()
+}
+
+func (v *Variable) version() *version {
 	if v == nil {
 		panic(fault.New("Parameter", "the parameter is nil"))
 	}
-	v.mu.Lock()
-	if v.current == nil {
-		v.mu.Unlock()
+	current := v.current.Load()
+	if current == nil {
 		panic(fault.New("Parameter", "the parameter has no value; make it with a constructor"))
 	}
+	return current
 }
 
 func (v *Variable) acquire() *version {
 	v.lock()
-	defer v.mu.Unlock()
-	v.current.readers.Add(1)
-	return v.current
+	current := v.current.Load()
+	current.readers.Add(1)
+	v.mu.Unlock()
+	return current
 }
 
 // Snapshot returns the present value, which no later update changes.
 func (v *Variable) Snapshot() *engine.Value { return engine.Wrap(v.acquire().tensor) }
 
 // Layout returns the present value for its shape, dtype and place. Its elements must not be read.
-func (v *Variable) Layout() *raw.Tensor {
-	v.lock()
-	defer v.mu.Unlock()
-	return v.current.tensor
-}
+func (v *Variable) Layout() *raw.Tensor { return v.version().tensor }
 
 // Replace makes t, a result of Copy, the value.
 func (v *Variable) Replace(t *raw.Tensor) { v.replace(t, false) }
@@ -86,19 +88,22 @@ func (v *Variable) replace(t *raw.Tensor, shared bool) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.current = next
+	v.current.Store(next)
 }
 
 // Update has step write the next value from the present one. The two may be the same tensor.
 func (v *Variable) Update(step func(next, present *raw.Tensor)) {
 	v.lock()
 	defer v.mu.Unlock()
-	next := v.current
-	if t := next.tensor; next.readers.Load() > 0 {
-		next = &version{tensor: engine.Allocate("Step", t.Place(), t.DType(), t.Shape()...)}
+	current := v.current.Load()
+	t := current.tensor
+	if current.readers.Load() == 0 {
+		step(t, t)
+		return
 	}
-	step(next.tensor, v.current.tensor)
-	v.current = next
+	next := &version{tensor: engine.Allocate("Step", t.Place(), t.DType(), t.Shape()...)}
+	step(next.tensor, t)
+	v.current.Store(next)
 }
 
 func (v *Variable) assign(t *raw.Tensor) {

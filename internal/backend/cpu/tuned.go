@@ -31,7 +31,12 @@ var byFirst, bySecond = scalar.Order{1}, scalar.Order{0, 1}
 func tune(name string, t tuned) { tunings[name] = append(tunings[name], &t) }
 
 func findTuned(f *scalar.Function, order scalar.Order, chained bool, dtype raw.DType) *tuned {
-	for _, t := range tunings[f.Name] {
+	forms, found := f.Tuned.Load().(*[]*tuned)
+	if !found { // a map takes as long as a small kernel
+		forms = new(tunings[f.Name])
+		f.Tuned.Store(forms)
+	}
+	for _, t := range *forms {
 		if t.chained == chained && t.order == order && (t.when == nil || t.when(f.Params)) &&
 			(dtype == raw.Float32 && t.single != nil || dtype == raw.Float64 && t.double != nil) {
 			return t

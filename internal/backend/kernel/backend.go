@@ -51,16 +51,16 @@ func (b *Backend) Place(device raw.Device) (*raw.Place, error) {
 // Host returns the CPU of a backend that computes in Go's memory.
 func (b *Backend) Host() *raw.Place { return b.places[0] }
 
-// Offers reports whether the backend has a kernel of its own for a spec.
-func (b *Backend) Offers(name string) bool { return b.kernels.find(name) != nil }
-
-// Has is Offers for a fused operation, which otherwise runs its decomposition: a no counts as a fallback.
+// Has reports whether the backend has the kernel of a fused operation, which otherwise runs its
+// composition. A no counts as a fallback, except for Dense, whose composition is nearly as good.
 func (b *Backend) Has(name string) bool {
-	if !b.Offers(name) {
-		b.countFallback(name)
-		return false
+	if b.kernels.find(name) != nil {
+		return true
 	}
-	return true
+	if name != (Dense{}).Name() {
+		b.countFallback(name)
+	}
+	return false
 }
 
 // Fallbacks returns how often each kernel had to be done some other way.

@@ -54,17 +54,19 @@ func (k typedKernel[S]) run(spec Spec, args Args) bool { return k(spec.(S), args
 
 // Run computes spec on the backend of the first output. Where that backend has no kernel for these
 // operands, half floats are tried as float32, and then the host does the work.
-func Run[S Spec](spec S, args Args) {
+func Run[S Spec](spec S, args Args) { run(spec, &args) }
+
+func run[S Spec](spec S, args *Args) {
 	if args.Out[0].Size() == 0 {
 		return
 	}
 	b := Of(args.Out[0].Place())
 	for _, e := range *b.kernels.bucket(spec.Name()) {
-		if k, ok := e.kernel.(typedKernel[S]); ok && k(spec, args) { // a type compares faster than a name
+		if k, ok := e.kernel.(typedKernel[S]); ok && k(spec, *args) { // a type compares faster than a name
 			return
 		}
 	}
-	b.fallBack(spec, args)
+	b.fallBack(spec, *args)
 }
 
 // Call is Run for operands in slices.
@@ -76,7 +78,7 @@ func Call[S Spec](spec S, out, in []*raw.Tensor) {
 	for i, t := range out { //nolint:staticcheck // likewise
 		args.Out[i] = t
 	}
-	Run(spec, args)
+	run(spec, &args)
 }
 
 // Compute is Run for a kernel with one output, which it returns.

@@ -17,8 +17,12 @@ func Data[E pool.Plain](t *Tensor) []E {
 	if width != t.dtype.Size() {
 		panic("raw: the element type does not match " + t.dtype.String())
 	}
-	bytes := t.Bytes()
-	return unsafe.Slice((*E)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/width)
+	span := t.size
+	if !t.contiguous {
+		span = t.Span()
+	}
+	bytes := t.storage.Host[t.offset*width:][:span*width]
+	return unsafe.Slice((*E)(unsafe.Pointer(unsafe.SliceData(bytes))), span)
 }
 
 // Bytes returns t's storage from its first element to its last, in the machine's byte order.

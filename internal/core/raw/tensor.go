@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 // MaxRank is the most axes that a tensor has.
@@ -15,21 +16,24 @@ const MaxRank = 64
 // negative; a broadcast axis has stride 0, and the stride of a size-1 axis means nothing.
 type Tensor struct {
 	storage    *Storage
-	dims       []int // the shape, then the strides
+	dims       *int // the shape, then the strides; a slice would make every header larger
 	offset     int
 	size       int
+	rank       uint8
 	dtype      DType
 	contiguous bool
 }
 
 // Shape returns the sizes of the axes. The caller must not change it.
-func (t *Tensor) Shape() []int { return t.dims[:t.Rank():t.Rank()] }
+func (t *Tensor) Shape() []int { return t.layout()[:t.rank:t.rank] }
 
 // Strides returns the step along each axis. The caller must not change it.
-func (t *Tensor) Strides() []int { return t.dims[t.Rank():] }
+func (t *Tensor) Strides() []int { return t.layout()[t.rank:] }
+
+func (t *Tensor) layout() []int { return unsafe.Slice(t.dims, 2*int(t.rank)) }
 
 // Rank returns the number of axes.
-func (t *Tensor) Rank() int { return len(t.dims) >> 1 }
+func (t *Tensor) Rank() int { return int(t.rank) }
 
 // Size returns the number of elements.
 func (t *Tensor) Size() int { return t.size }
@@ -75,7 +79,7 @@ func (t *Tensor) Span() int {
 	}
 	span := 1
 	for axis, stride := range t.Strides() {
-		span += (t.dims[axis] - 1) * stride
+		span += (t.Shape()[axis] - 1) * stride
 	}
 	return span
 }
@@ -115,11 +119,31 @@ func (h *Header) Describe(place *Place, dtype DType, shape, strides []int) (*Ten
 	if dtype.Size() == 0 {
 		return nil, fmt.Errorf("%s is not a dtype", dtype)
 	}
+	h.own.place = place
+	if strides == nil && isSmallMatrix(shape) {
+		return h.describeMatrix(dtype, shape), nil
+	}
 	if _, err := Count(shape); err != nil {
 		return nil, err
 	}
-	h.own.place = place
 	return h.describe(dtype, shape, strides), nil
+}
+
+// isSmallMatrix reports whether a shape has one or two axes, and so few elements that they need no counting.
+func isSmallMatrix(shape []int) bool {
+	return len(shape) >= 1 && len(shape) <= 2 && uint(shape[0]|shape[len(shape)-1]) < 1<<13
+}
+
+// describeMatrix is describe for a row-major vector or matrix: nearly every tensor of a small model.
+func (h *Header) describeMatrix(dtype DType, shape []int) *Tensor {
+	t := &h.tensor
+	t.storage, t.dims, t.rank, t.dtype, t.contiguous = &h.own, &h.inline[0], uint8(len(shape)), dtype, true
+	if len(shape) == 1 {
+		h.inline[0], h.inline[1], t.size = shape[0], 1, shape[0]
+	} else {
+		h.inline, t.size = [4]int{shape[0], shape[1], shape[1], 1}, shape[0]*shape[1]
+	}
+	return t
 }
 
 // New describes a tensor and allocates it.
@@ -149,6 +173,9 @@ func (h *Header) describe(dtype DType, shape, strides []int) *Tensor {
 func (h *Header) Borrow(t *Tensor) *Tensor {
 	h.own.Buffer, h.own.place, h.own.state = t.storage.Buffer, t.storage.place, borrowed
 	h.tensor.offset = t.offset
+	if t.contiguous && isSmallMatrix(t.Shape()) {
+		return h.describeMatrix(t.dtype, t.Shape())
+	}
 	return h.describe(t.dtype, t.Shape(), t.Strides())
 }
 
@@ -163,7 +190,8 @@ func (t *Tensor) setLayout(room, shape, strides []int) {
 	if 2*rank > cap(room) {
 		room = make([]int, 2*rank)
 	}
-	t.dims = room[:2*rank]
+	dims := room[:2*rank]
+	t.dims, t.rank = unsafe.SliceData(dims), uint8(rank)
 	size, contiguous := 1, true
 	for axis := rank - 1; axis >= 0; axis-- {
 		stride := size
@@ -171,7 +199,7 @@ func (t *Tensor) setLayout(room, shape, strides []int) {
 			stride = strides[axis]
 		}
 		contiguous = contiguous && (stride == size || shape[axis] == 1)
-		t.dims[axis], t.dims[rank+axis] = shape[axis], stride
+		dims[axis], dims[rank+axis] = shape[axis], stride
 		size *= shape[axis]
 	}
 	t.size, t.contiguous = size, contiguous || size == 0

@@ -11,7 +11,7 @@ func (t *Tensor) Expand(shape []int) *Tensor {
 	}
 	strides := make([]int, len(shape)-t.Rank(), max(len(shape), 8))
 	for axis, stride := range t.Strides() {
-		if t.dims[axis] == 1 {
+		if t.Shape()[axis] == 1 {
 			stride = 0
 		}
 		strides = append(strides, stride)
@@ -23,7 +23,7 @@ func (t *Tensor) Expand(shape []int) *Tensor {
 func (t *Tensor) Permute(order ...int) *Tensor {
 	shape, strides := make([]int, 0, 8), make([]int, 0, 8)
 	for _, axis := range order {
-		shape, strides = append(shape, t.dims[axis]), append(strides, t.Strides()[axis])
+		shape, strides = append(shape, t.Shape()[axis]), append(strides, t.Strides()[axis])
 	}
 	return t.View(shape, strides, 0)
 }
@@ -33,7 +33,7 @@ func (t *Tensor) Transpose(a, b int) *Tensor { return new(ViewHeader).Transpose(
 
 // Slice keeps count positions of an axis, step apart, from start on.
 func (t *Tensor) Slice(axis, start, count, step int) *Tensor {
-	dims := append(make([]int, 0, 8), t.dims...)
+	dims := append(make([]int, 0, 8), t.layout()...)
 	shape, strides := dims[:t.Rank()], dims[t.Rank():]
 	offset := start * strides[axis]
 	shape[axis] = count

@@ -31,7 +31,7 @@ func (h *ViewHeader) View(t *Tensor, shape, strides []int, offset int) *Tensor {
 
 // Transpose is Tensor.Transpose, in h.
 func (h *ViewHeader) Transpose(t *Tensor, a, b int) *Tensor {
-	dims := append(make([]int, 0, 8), t.dims...)
+	dims := append(make([]int, 0, 8), t.layout()...)
 	shape, strides := dims[:t.Rank()], dims[t.Rank():]
 	shape[a], shape[b], strides[a], strides[b] = shape[b], shape[a], strides[b], strides[a]
 	return h.View(t, shape, strides, 0)
