@@ -88,12 +88,14 @@ func (b *block[T]) multiplyInStrips(width int) {
 	}
 }
 
-// blockOfB returns how many of B's elements to take at a time: fewer where strips will not cut them up.
+// blockOfB returns how many of B's elements to take at a time: fewer where strips will not cut
+// them up, but enough to repay copying A's rows.
 func (p *plan[T]) blockOfB() int {
+	shape := shapeFor[T]()
 	if p.rowsCollide() {
-		return shapeFor[T]().block / 2
+		return max(shape.block/2, copyPanels*shape.panel*maxDepth)
 	}
-	return shapeFor[T]().block
+	return shape.block
 }
 
 // copyPanels is the least width of a block that repays copying rows that collide.
