@@ -13,7 +13,8 @@ import (
 )
 
 // Mask says which keys each query attends to. Its parts combine, and the zero Mask hides nothing.
-// A query that sees no key at all gets zeros, and passes no gradient on.
+// A query that sees no key at all gets zeros, and passes no gradient on. What is hidden counts for
+// nothing, even if it is NaN or infinite.
 type Mask struct {
 	// Causal hides key j from query i where j > i.
 	Causal bool

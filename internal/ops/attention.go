@@ -67,15 +67,27 @@ func withDenseRows(mask value, n int) value {
 // AttentionWeights returns the weights [..., l, s] by which Attention averages the values.
 func AttentionWeights(q, k, mask value, spec kernel.Attention) value {
 	scores := Scale(MatMul(q, Transpose(k, -1, -2)), spec.Scale)
+	var hidden value
+	minusInf := engine.Filled(scores, math.Inf(-1))
 	if mask != nil {
-		scores = Add(scores, Cast(mask, scores.DType()))
+		mask = Cast(mask, scores.DType())
+		scores, hidden = Add(scores, mask), Compare("Attention", kernel.Equal, mask, minusInf)
 	}
 	if spec.Causal {
 		size := lastTwo(scores)
-		seen := Compare("Attention", kernel.LessOrEqual, Count("Attention", scores, size[1]), Unsqueeze(Count("Attention", scores, size[0]), 1))
-		scores = Where(seen, scores, engine.Filled(scores, math.Inf(-1)))
+		later := Compare("Attention", kernel.Less, Unsqueeze(Count("Attention", scores, size[0]), 1), Count("Attention", scores, size[1]))
+		if hidden == nil {
+			hidden = later
+		} else {
+			hidden = Where(later, later, hidden)
+		}
 	}
-	weights := Softmax(scores, -1, false)
+	var weights value
+	if hidden == nil {
+		weights = Softmax(scores, -1, false)
+	} else { // the inner Where keeps a hidden key out of the softmax, and the outer its value out of the gradient
+		weights = Where(hidden, engine.Filled(scores, 0), Softmax(Where(hidden, minusInf, scores), -1, false))
+	}
 	if spec.Rate > 0 {
 		return Dropout(weights, spec.Rate, spec.Key)
 	}
@@ -91,7 +103,9 @@ type attention struct {
 func (op attention) Name() string { return op.name }
 
 func (op attention) compose(in []value) []value {
-	return []value{MatMul(AttentionWeights(in[0], in[1], optional(in, 3), op.spec), in[2])}
+	mask := optional(in, 3)
+	average := productOp{masks: kernel.Masks{mask != nil || op.spec.Causal}}
+	return []value{engine.Apply(average, AttentionWeights(in[0], in[1], mask, op.spec), in[2])}
 }
 
 func (attention) Shape(out results, in []value) { declareHeads(out, in[0], lastTwo(in[2])[1]) }

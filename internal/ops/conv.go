@@ -60,7 +60,7 @@ func planConv(op string, x, weight, bias value, g kernel.Geometry) convOp {
 		}
 		shape[2+axis] = room/g.Stride[axis] + 1
 	}
-	return convOp{g, convOutput, shape}
+	return convOp{Geometry: g, role: convOutput, shape: shape}
 }
 
 // ConvTranspose is the transpose of Conv, with weights [in, out/groups, height, width]. The extra
@@ -84,7 +84,7 @@ func ConvTranspose(op string, x, weight, bias value, g kernel.Geometry, extra [2
 			in[0] = Embed(in[0], Range{2 + axis, 0, size, 1}, size+more)
 		}
 	}
-	y := engine.Apply(convOp{g, convInput, shape}, in[:2]...)
+	y := engine.Apply(convOp{Geometry: g, role: convInput, shape: shape}, in[:2]...)
 	if bias == nil {
 		return y
 	}
@@ -112,6 +112,7 @@ type convOp struct {
 	kernel.Geometry
 	role  convRole
 	shape [4]int
+	masks kernel.Masks // as in productOp
 }
 
 func (convOp) Name() string { return "Conv" }
@@ -131,11 +132,11 @@ func (op convOp) Run(out, in tensors) {
 	case empty:
 		kernel.Compute(kernel.Fill{}, out[0])
 	case op.role == convOutput:
-		kernel.Call(kernel.Conv{Geometry: op.Geometry}, out, in)
+		kernel.Call(kernel.Conv{Geometry: op.Geometry, Masks: op.masks}, out, in)
 	case op.role == convInput:
-		kernel.Call(kernel.ConvInputGrad{Geometry: op.Geometry}, out, in)
+		kernel.Call(kernel.ConvInputGrad{Geometry: op.Geometry, Masks: op.masks}, out, in)
 	default:
-		kernel.Call(kernel.ConvWeightGrad{Geometry: op.Geometry}, out, in)
+		kernel.Call(kernel.ConvWeightGrad{Geometry: op.Geometry, Masks: op.masks}, out, in)
 	}
 }
 
@@ -146,14 +147,17 @@ func (op convOp) VJP(n node, i int, g value) value {
 	var members [3]value
 	roles := convOperands[op.role]
 	members[op.role], members[roles[0]], members[roles[1]] = g, n.In[0], n.In[1]
-	others := convOperands[roles[i]]
-	return engine.Apply(convOp{op.Geometry, roles[i], [4]int(n.In[i].Shape())}, members[others[0]], members[others[1]])
+	var masks [3]bool
+	masks[op.role], masks[roles[0]], masks[roles[1]] = true, op.masks[0], op.masks[1]
+	a, b := convOperands[roles[i]][0], convOperands[roles[i]][1]
+	return engine.Apply(convOp{op.Geometry, roles[i], [4]int(n.In[i].Shape()), kernel.Masks{masks[a], masks[b]}}, members[a], members[b])
 }
 
 func (op convOp) JVP(n node, i int, t value) value {
 	if i == 2 {
 		return Expand(Reshape(t, op.shape[1], 1, 1), op.shape[:]...)
 	}
+	op.masks[i] = true
 	return bilinear(op, n, i, t)
 }
 

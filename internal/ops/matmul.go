@@ -24,7 +24,7 @@ func MatMul(a, b value) value {
 	case b.Rank() == 1:
 		return Squeeze(MatMul(a, Unsqueeze(b, 1)), a.Rank()-1)
 	case b.Rank() == 2:
-		return unfoldRows(product(foldRows(a), b, false, false), a)
+		return unfoldRows(engine.Apply(productOp{}, foldRows(a), b), a)
 	case a.Rank() == 1:
 		return Squeeze(MatMul(Unsqueeze(a, 0), b), b.Rank()-2)
 	}
@@ -33,7 +33,7 @@ func MatMul(a, b value) value {
 		panic(engine.Refuse("MatMul", []value{a, b}, "the leading dims do not broadcast"))
 	}
 	stacked := func(x value) value { return Expand(x, slices.Concat(batch, x.Shape()[x.Rank()-2:])...) }
-	return product(stacked(a), stacked(b), false, false)
+	return engine.Apply(productOp{}, stacked(a), stacked(b))
 }
 
 // foldRows makes a matrix of x, so that one large product serves a whole batch.
@@ -53,13 +53,13 @@ func unfoldRows(y, x value) value {
 	return Reshape(y, WithSize(x.Shape(), x.Rank()-1, y.Shape()[1])...)
 }
 
-func product(a, b value, transposeA, transposeB bool) value {
-	return engine.Apply(productOp{transposeA, transposeB}, a, b)
-}
-
 // productOp multiplies stacks of matrices with equal leading axes, and adds an optional third input
 // to every row. Transposing here saves recording views.
-type productOp struct{ transposeA, transposeB bool }
+type productOp struct {
+	transposeA, transposeB bool
+	// A factor that is a derivative masks the other, so that a row of NaN that nothing uses spoils no gradient.
+	masks kernel.Masks
+}
 
 func (productOp) Name() string { return "MatMul" }
 
@@ -87,7 +87,7 @@ func (op productOp) Run(out, in tensors) {
 		defer header.Return()
 		b = header.Transpose(b, last-1, last)
 	}
-	kernel.Compute(kernel.MatMul{}, out[0], a, b, optional(in, 2))
+	kernel.Compute(kernel.MatMul{Masks: op.masks}, out[0], a, b, optional(in, 2))
 }
 
 func (op productOp) VJP(n node, i int, g value) value {
@@ -96,19 +96,20 @@ func (op productOp) VJP(n node, i int, g value) value {
 	case i == 2:
 		return SumTo(g, n.In[2].Shape())
 	case i == 0 && op.transposeA:
-		return product(b, g, op.transposeB, true)
+		return engine.Apply(productOp{op.transposeB, true, kernel.Masks{op.masks[1], true}}, b, g)
 	case i == 0:
-		return product(g, b, false, !op.transposeB)
+		return engine.Apply(productOp{false, !op.transposeB, kernel.Masks{true, op.masks[1]}}, g, b)
 	case op.transposeB:
-		return product(g, a, true, op.transposeA)
+		return engine.Apply(productOp{true, op.transposeA, kernel.Masks{true, op.masks[0]}}, g, a)
 	}
-	return product(a, g, !op.transposeA, false)
+	return engine.Apply(productOp{!op.transposeA, false, kernel.Masks{op.masks[0], true}}, a, g)
 }
 
 func (op productOp) JVP(n node, i int, t value) value {
 	if i == 2 {
 		return Expand(t, n.Out[0].Shape()...)
 	}
+	op.masks[i] = true
 	return bilinear(op, n, i, t)
 }
 

@@ -115,7 +115,7 @@ func (op recurrence) gradients(n node, g []value, needed []bool) []value {
 		}
 	}
 	if needed[1] {
-		gradients[1] = product(foldRows(ofProjectedStates), foldRows(op.previous(first, states)), true, false)
+		gradients[1] = engine.Apply(productOp{transposeA: true}, foldRows(ofProjectedStates), foldRows(op.previous(first, states)))
 	}
 	return gradients[:len(n.In)]
 }

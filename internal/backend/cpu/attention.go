@@ -16,8 +16,8 @@ import (
 // computes them again, so the forward pass saves nothing.
 
 func init() {
-	registerFloatKernel(attentionForward[float32], attentionForward[float64])
-	registerFloatKernel(attentionGrad[float32], attentionGrad[float64])
+	registerFloatKernel(maskedAttention[float32], maskedAttention[float64])
+	registerFloatKernel(maskedAttentionGrad[float32], maskedAttentionGrad[float64])
 }
 
 const (

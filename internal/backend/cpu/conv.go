@@ -9,9 +9,36 @@ import (
 )
 
 func init() {
-	registerImageKernel(convForward[float32], convForward[float64])
-	registerImageKernel(convInputGrad[float32], convInputGrad[float64])
-	registerImageKernel(convWeightGrad[float32], convWeightGrad[float64])
+	registerConv(func(k kernel.Conv) kernel.Masks { return k.Masks }, convForward[float32], convForward[float64])
+	registerConv(func(k kernel.ConvInputGrad) kernel.Masks { return k.Masks }, convInputGrad[float32], convInputGrad[float64])
+	registerConv(func(k kernel.ConvWeightGrad) kernel.Masks { return k.Masks }, convWeightGrad[float32], convWeightGrad[float64])
+}
+
+func registerConv[S kernel.Spec](masksOf func(S) kernel.Masks, single, double func(S, kernel.Args) bool) {
+	registerImageKernel(withMasks[float32](masksOf, single), withMasks[float64](masksOf, double))
+}
+
+func withMasks[T gemm.Float, S kernel.Spec](masksOf func(S) kernel.Masks, plain func(S, kernel.Args) bool) func(S, kernel.Args) bool {
+	return func(k S, a kernel.Args) bool {
+		if !plain(k, a) {
+			return false
+		}
+		masks, out := masksOf(k), a.Out[0]
+		if masks[0] && bothNonFinite(a.In[1], out) || masks[1] && bothNonFinite(a.In[0], out) {
+			applyMasks[T](masks, out, a.In[0], a.In[1], func(out, x, y *raw.Tensor) {
+				plain(k, kernel.Args{In: kernel.In{x, y}, Out: kernel.Out{out}})
+			})
+		}
+		return true
+	}
+}
+
+// bothNonFinite looks at the smaller tensor first, which nearly always settles it.
+func bothNonFinite(a, b *raw.Tensor) bool {
+	if a.Size() > b.Size() {
+		a, b = b, a
+	}
+	return holdsNonFinite(a) && holdsNonFinite(b)
 }
 
 func convForward[T gemm.Float](k kernel.Conv, a kernel.Args) bool {

@@ -43,17 +43,29 @@ func denseGrad[F float32 | float64](spec kernel.DenseGrad, a kernel.Args) {
 	if inX := a.Out[2]; inX != nil {
 		p.M, p.K, p.A.RowStride, p.A.ColStride, p.B.Data, p.C = m, n, n, 1, raw.Data[F](a.In[2]), raw.Data[F](inX)
 		p.Run()
+		if spoils(&p, cotangentMasks) {
+			maskedMatMul[F](kernel.MatMul{Masks: cotangentMasks}, kernel.Args{In: kernel.In{inPlaceOf(a.In[0], g), a.In[2]}, Out: kernel.Out{inX}})
+		}
 	}
 	p.M, p.K, p.A.RowStride, p.A.ColStride, p.B.Data, p.C = n, m, 1, n, raw.Data[F](a.In[1]), raw.Data[F](a.Out[0])
 	p.Run()
+	if spoils(&p, cotangentMasks) {
+		maskedMatMul[F](kernel.MatMul{Masks: cotangentMasks}, kernel.Args{In: kernel.In{inPlaceOf(a.In[0], g).Transpose(0, 1), a.In[1]}, Out: kernel.Out{a.Out[0]}})
+	}
 	switch inBias := a.Out[1]; {
 	case inBias == nil:
 	case m <= rowPiece && n <= narrowRow:
 		sumFewRows(raw.Data[F](inBias), g)
 	default:
-		rows := raw.Wrap(inBias.Place(), raw.Buffer{Host: bytesOf(g)}, inBias.DType(), a.In[0].Shape(), nil)
-		reduce(kernel.Reduce{Fold: kernel.Sum}, kernel.Args{In: kernel.In{rows}, Out: kernel.Out{inBias.Reshape(1, n)}})
+		reduce(kernel.Reduce{Fold: kernel.Sum}, kernel.Args{In: kernel.In{inPlaceOf(a.In[0], g)}, Out: kernel.Out{inBias.Reshape(1, n)}})
 	}
+}
+
+var cotangentMasks = kernel.Masks{true}
+
+// inPlaceOf views elements as a row-major tensor like t.
+func inPlaceOf[F float32 | float64](t *raw.Tensor, elements []F) *raw.Tensor {
+	return raw.Wrap(t.Place(), raw.Buffer{Host: bytesOf(elements)}, t.DType(), t.Shape(), nil)
 }
 
 // sumFewRows adds up one piece of narrow rows, which takes less than planning a reduction would.

@@ -1,24 +1,35 @@
 package cpu
 
 import (
+	"sync/atomic"
+
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/gemm"
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
-func init() {
-	kernel.Register(Backend, func(k kernel.MatMul, a kernel.Args) bool {
-		switch a.Out[0].DType() {
-		case raw.Float32:
-			matMul[float32](k, a.Out[0], a.In[0], a.In[1], a.In[2])
-		case raw.Float64:
-			matMul[float64](k, a.Out[0], a.In[0], a.In[1], a.In[2])
-		default:
-			return false
-		}
+func init() { registerFloatKernel(maskedMatMul[float32], maskedMatMul[float64]) }
+
+func maskedMatMul[T gemm.Float](k kernel.MatMul, a kernel.Args) {
+	spoiled := matMul[T](k, a.Out[0], a.In[0], a.In[1], a.In[2])
+	if spoiled {
+		applyMasks[T](k.Masks, a.Out[0], a.In[0], a.In[1], func(out, x, y *raw.Tensor) { matMul[T](kernel.MatMul{}, out, x, y, nil) })
+	}
+}
+
+// spoils reports whether a finished product has met a number that a mask might hide. One in B reaches
+// every row of the result and one in A every column, so a single row or column tells.
+func spoils[T gemm.Float](p *gemm.Product[T], masks kernel.Masks) bool {
+	if masks[0] && vec.AnyNonFinite(p.C[:p.N]) {
 		return true
-	})
+	}
+	var zero T
+	for i := 0; masks[1] && i < p.M; i++ {
+		zero += p.C[i*p.CStride] * 0
+	}
+	return zero != 0
 }
 
 // matMulGrain is the number of multiply-adds in a task of small products.
@@ -32,7 +43,8 @@ func matrixOf[T gemm.Float](t *raw.Tensor) gemm.Matrix[T] {
 	return gemm.Matrix[T]{Data: raw.Data[T](t), RowStride: strides[0], ColStride: strides[1]}
 }
 
-func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) {
+// matMul computes the plain product, and reports whether its masks are still to be applied.
+func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) (spoiled bool) {
 	var copies layoutCopies
 	defer copies.finish()
 	lead := out.Rank() - 2
@@ -40,8 +52,8 @@ func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) {
 	p.M, p.N, p.K, p.ReLU = out.Shape()[lead], out.Shape()[lead+1], x.Shape()[lead+1], k.ReLU
 	if strides := out.Strides()[lead:]; p.N > 1 && strides[1] != 1 {
 		if strides[0] == 1 && bias == nil {
-			matMul[T](k, out.Transpose(lead, lead+1), y.Transpose(lead, lead+1), x.Transpose(lead, lead+1), nil)
-			return
+			k.Masks[0], k.Masks[1] = k.Masks[1], k.Masks[0]
+			return matMul[T](k, out.Transpose(lead, lead+1), y.Transpose(lead, lead+1), x.Transpose(lead, lead+1), nil)
 		}
 		out = copies.output(out, nil)
 	}
@@ -65,12 +77,18 @@ func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) {
 	}
 	if lead == 0 {
 		p.Run()
-		return
+		return spoils(&p, k.Masks)
 	}
-	matMulBatch(p, out.Shape()[:lead], out.Strides(), x.Strides(), y.Strides())
+	return matMulBatch(p, k.Masks, out.Shape()[:lead], out.Strides(), x.Strides(), y.Strides())
 }
 
-func matMulBatch[T gemm.Float](first gemm.Product[T], shape, outStrides, xStrides, yStrides []int) {
+func matMulBatch[T gemm.Float](first gemm.Product[T], masks kernel.Masks, shape, outStrides, xStrides, yStrides []int) bool {
+	var spoiled atomic.Bool
+	inspect := func(p *gemm.Product[T]) {
+		if spoils(p, masks) {
+			spoiled.Store(true)
+		}
+	}
 	count := 1
 	for _, n := range shape {
 		count *= n
@@ -92,13 +110,16 @@ func matMulBatch[T gemm.Float](first gemm.Product[T], shape, outStrides, xStride
 		for i := range count {
 			p := product(i)
 			p.Run()
+			inspect(&p)
 		}
-		return
+		return spoiled.Load()
 	}
 	parallel.For(count, grain, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			p := product(i)
 			p.RunSerial()
+			inspect(&p)
 		}
 	})
+	return spoiled.Load()
 }

@@ -57,6 +57,10 @@ func rowNormGrad[T vec.Float](k kernel.RowNormGrad, a kernel.Args) {
 		clear(ofWeight[lo*n : hi*n])
 		clear(ofBias[lo*n : hi*n])
 		for i := lo * rowNormGroup; i < min(hi*rowNormGroup, rows); i++ {
+			if !(statistics[2*i+1] > 0) && allZero(grad[i*n:][:n]) { // an unused row that is not finite
+				clear(ofX[i*n:][:n])
+				continue
+			}
 			mean, rest := inTwoParts[T](statistics[2*i])
 			scale, partial := statistics[2*i+1], i/rowNormGroup*n
 			sum, dot := vec.RowNormSums(ofWeight[partial:][:n], ofBias[partial:], x[i*n:], grad[i*n:], weight, mean, rest, scale)

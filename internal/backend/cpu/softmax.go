@@ -83,12 +83,31 @@ func softmaxGradLane[F vec.Float](out, cotangent, output []byte) {
 	grad, y := view[F](cotangent), view[F](output)
 	dot := sumByHalves(0, len(y), func(lo, hi int) float64 { return vec.Dot(grad[lo:hi], y[lo:]) })
 	vec.SoftmaxSlope(view[F](out), grad, y, dot)
+	clearUnused(view[F](out), grad, 1)
 }
 
 func logSoftmaxGradLane[F vec.Float](out, cotangent, output []byte) {
 	grad := view[F](cotangent)
 	sum := sumByHalves(0, len(grad), func(lo, hi int) float64 { return vec.Sum(grad[lo:hi]) })
 	vec.LogSoftmaxSlope(view[F](out), grad, view[F](output), sum)
+	clearUnused(view[F](out), grad, 1)
+}
+
+// clearUnused zeroes the gradient of each lane of NaN whose cotangent is zero. The count lanes are
+// interleaved, and a softmax is NaN throughout or nowhere.
+func clearUnused[F vec.Float](dst, grad []F, count int) {
+	if !vec.AnyNonFinite(dst[:count]) {
+		return
+	}
+	for lane := range count {
+		used := false
+		for at := lane; at < len(grad) && !used; at += count {
+			used = grad[at] != 0
+		}
+		for at := lane; at < len(dst) && !used; at += count {
+			dst[at] = 0
+		}
+	}
 }
 
 // peaksAcross sets each of peaks to the greatest element of its lane.
@@ -136,6 +155,7 @@ func softmaxGradAcross[F vec.Float](out, cotangent, output []byte, count int) {
 	for at := 0; at < len(y); at += count {
 		vec.SoftmaxSlopeEach(dst[at:at+count], grad[at:], y[at:], dots[:])
 	}
+	clearUnused(dst, grad, count)
 }
 
 func logSoftmaxGradAcross[F vec.Float](out, cotangent, output []byte, count int) {
@@ -145,4 +165,5 @@ func logSoftmaxGradAcross[F vec.Float](out, cotangent, output []byte, count int)
 	for at := 0; at < len(y); at += count {
 		vec.LogSoftmaxSlopeEach(dst[at:at+count], grad[at:], y[at:], sums[:])
 	}
+	clearUnused(dst, grad, count)
 }

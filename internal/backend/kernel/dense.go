@@ -11,7 +11,7 @@ type Dense struct{ Func *scalar.Function }
 
 // DenseGrad gives Dense's gradients for the cotangent In[0], with x = In[1], w = In[2] and Func's
 // argument In[3]: that in w as Out[0], and optionally that in the bias as Out[1] and that in x as Out[2].
-// Chain's rules about zero apply to Func's slope.
+// Chain's rules about zero apply to Func's slope, and the cotangent masks x and w.
 type DenseGrad Dense
 
 // Name implements Spec.

@@ -1,9 +1,17 @@
 package kernel
 
+// Masks says, for each of the two factors of a product, whether its zeros hide an infinity or a NaN in
+// the other, as in Chain. A result that such a number still reaches is not finite, and may be NaN.
+// A product with masks has no bias and no ReLU.
+type Masks [2]bool
+
 // MatMul sets Out[0] [..., m, n] to In[0] [..., m, k] times In[1] [..., k, n], plus the optional
 // bias In[2] [n], then optionally applies ReLU. The leading axes are equal in all three, often
 // through stride 0, and k may be 0.
-type MatMul struct{ ReLU bool }
+type MatMul struct {
+	ReLU  bool
+	Masks Masks
+}
 
 // Geometry says how a convolution's kernel moves over height and width. Padding is with zeros, on
 // both sides.
@@ -20,16 +28,23 @@ type Geometry struct {
 // optional bias In[2], then optionally applies ReLU.
 type Conv struct {
 	Geometry
-	ReLU bool
+	ReLU  bool
+	Masks Masks
 }
 
 // ConvInputGrad sets the image Out[0] to Conv's gradient in its input, for the cotangent In[0] and
 // the weights In[1]. It is also the transposed convolution.
-type ConvInputGrad struct{ Geometry }
+type ConvInputGrad struct {
+	Geometry
+	Masks Masks
+}
 
 // ConvWeightGrad sets Out[0] to Conv's gradient in its weights, for the image In[0] and the
 // cotangent In[1].
-type ConvWeightGrad struct{ Geometry }
+type ConvWeightGrad struct {
+	Geometry
+	Masks Masks
+}
 
 // Window says how a pooling window moves. The last one may overhang the padded image, as in
 // PyTorch's ceil mode: the output's shape tells.

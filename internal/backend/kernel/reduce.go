@@ -39,7 +39,8 @@ type Softmax struct {
 }
 
 // SoftmaxGrad sets Out[0] to the gradient of Softmax for the cotangent g = In[0] and the output
-// y = In[1]: y·(g - Σ g·y), or with Log, g - exp(y)·Σ g.
+// y = In[1]: y·(g - Σ g·y), or with Log, g - exp(y)·Σ g. A lane in which g is zero throughout
+// gives zeros, even if y is NaN.
 type SoftmaxGrad Softmax
 
 // Finite sets the Bool Out[0], of rank 0, to false if any input holds a NaN or an infinity, and

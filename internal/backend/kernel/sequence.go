@@ -15,11 +15,13 @@ type RowNorm struct {
 
 // RowNormGrad sets Out[0], Out[1] and Out[2] to RowNorm's gradients in its three inputs, for the
 // cotangent In[0], the rows In[1], the scale In[2] and the statistics In[3]. All are row-major.
+// A row whose cotangent is zero throughout adds nothing, even if it is not finite.
 type RowNormGrad RowNorm
 
 // Attention sets Out[0] [..., l, e] to softmax(Scale·q·kᵀ + mask)·v, for the queries In[0] [..., l, d],
 // the keys In[1] [..., s, d], the values In[2] [..., s, e] and the optional mask In[3] [..., l, s].
-// A row of scores that is -Inf throughout gives zeros. The leading axes are equal in all operands,
+// A row of scores that is -Inf throughout gives zeros. A key that Causal or a -Inf in the mask hides
+// counts for nothing, even if it or its value is not finite. The leading axes are equal in all operands,
 // often through stride 0, and the last axis of the mask and of each output is contiguous.
 type Attention struct {
 	Scale  float64
@@ -31,7 +33,8 @@ type Attention struct {
 }
 
 // AttentionGrad sets Out[0], Out[1] and Out[2] to Attention's gradients in the queries, keys and
-// values. It takes Attention's inputs, and the cotangent as In[4].
+// values. It takes Attention's inputs, and the cotangent as In[4]. A query whose cotangent is zero
+// throughout adds nothing, even if it is not finite or sees a key that is not.
 type AttentionGrad Attention
 
 // Cell is the rule by which a recurrent layer takes one step.

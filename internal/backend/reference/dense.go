@@ -34,11 +34,12 @@ func denseGrad(k kernel.DenseGrad, a kernel.Args) {
 		defer g.Storage().Release()
 		compute(kernel.Chain{Func: k.Func, Order: scalar.Order{1}}, g, a.In[0], a.In[3])
 	}
-	compute(kernel.MatMul{}, a.Out[0], g.Transpose(0, 1), x)
+	masked := kernel.MatMul{Masks: kernel.Masks{true}}
+	compute(masked, a.Out[0], g.Transpose(0, 1), x)
 	if inBias := a.Out[1]; inBias != nil {
 		compute(kernel.Reduce{Fold: kernel.Sum}, inBias.Reshape(1, inBias.Size()), g)
 	}
 	if inX := a.Out[2]; inX != nil {
-		compute(kernel.MatMul{}, inX, g, w)
+		compute(masked, inX, g, w)
 	}
 }

@@ -12,6 +12,13 @@ func init() {
 	register(convWeightGrad)
 }
 
+func times[N number](masks kernel.Masks, a, b N) N {
+	if masks[0] && a == 0 || masks[1] && b == 0 {
+		return 0
+	}
+	return a * b
+}
+
 func matMul[N number](k kernel.MatMul, a kernel.Args) {
 	out := a.Out[0]
 	last := out.Rank() - 1
@@ -22,7 +29,7 @@ func matMul[N number](k kernel.MatMul, a kernel.Args) {
 		row, column := rows.at(i/n), columns.at(i/(m*n)*n+i%n)
 		sum := total[N]{sum: bias[i]}
 		for p := range row {
-			sum.add(row[p] * column[p])
+			sum.add(times(k.Masks, row[p], column[p]))
 		}
 		if k.ReLU {
 			return max(sum.value(), 0)
@@ -58,7 +65,7 @@ func conv(k kernel.Conv, a kernel.Args) {
 	if bias := a.In[2]; bias != nil {
 		y = broadcast[float64](bias.Reshape(bias.Size(), 1, 1), a.Out[0])
 	}
-	eachTerm(k.Geometry, a.In[0], a.In[1], a.Out[0], func(xi, wi, yi int) { y[yi] += x[xi] * w[wi] })
+	eachTerm(k.Geometry, a.In[0], a.In[1], a.Out[0], func(xi, wi, yi int) { y[yi] += times(k.Masks, x[xi], w[wi]) })
 	generate(a.Out[0], func(i int) float64 {
 		if k.ReLU {
 			return max(y[i], 0)
@@ -69,12 +76,12 @@ func conv(k kernel.Conv, a kernel.Args) {
 
 func convInputGrad(k kernel.ConvInputGrad, a kernel.Args) {
 	dy, w, dx := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), make([]float64, a.Out[0].Size())
-	eachTerm(k.Geometry, a.Out[0], a.In[1], a.In[0], func(xi, wi, yi int) { dx[xi] += dy[yi] * w[wi] })
+	eachTerm(k.Geometry, a.Out[0], a.In[1], a.In[0], func(xi, wi, yi int) { dx[xi] += times(k.Masks, dy[yi], w[wi]) })
 	raw.Write(a.Out[0], dx)
 }
 
 func convWeightGrad(k kernel.ConvWeightGrad, a kernel.Args) {
 	x, dy, dw := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), make([]float64, a.Out[0].Size())
-	eachTerm(k.Geometry, a.In[0], a.Out[0], a.In[1], func(xi, wi, yi int) { dw[wi] += x[xi] * dy[yi] })
+	eachTerm(k.Geometry, a.In[0], a.Out[0], a.In[1], func(xi, wi, yi int) { dw[wi] += times(k.Masks, x[xi], dy[yi]) })
 	raw.Write(a.Out[0], dw)
 }

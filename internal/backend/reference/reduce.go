@@ -128,6 +128,10 @@ func softmaxGrad(k kernel.SoftmaxGrad, a kernel.Args) {
 	cotangents, outputs := readLanes[float64](a.In[0], k.Dim), readLanes[float64](a.In[1], k.Dim)
 	out := readLanes[float64](a.Out[0], k.Dim)
 	for i, g := range cotangents.all() {
+		if !slices.ContainsFunc(g, func(v float64) bool { return v != 0 }) {
+			clear(out.at(i))
+			continue
+		}
 		y := outputs.at(i)
 		var sum total[float64]
 		for j := range g {
