@@ -50,7 +50,7 @@ func FuzzTorchSave(f *testing.F)   { fuzzFiles(f, "*.pt*") }
 func FuzzPickle(f *testing.F) {
 	f.Add(view("0", 4, 1, 2, 2) + ".")
 	f.Add("}(U\x01a" + view("0", 4, 0, 4, 1) + "q\x00K\x01]h\x00au.")
-	for _, name := range []string{"checkpoint.pt", "protocol5.pth"} {
+	for _, name := range []string{"checkpoint.pt", "protocol5.pth", "containers.pt", "containers5.pt"} {
 		data := fixture(f, name)
 		archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 		require.NoError(f, err)

@@ -1,0 +1,159 @@
+package manual
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/internal/check/testenv"
+	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/nn/data"
+	"github.com/adjoint-go/adjoint/optim"
+	"github.com/adjoint-go/adjoint/optim/distributed"
+	"github.com/adjoint-go/adjoint/tensor"
+	"github.com/adjoint-go/adjoint/tensor/tensorio"
+)
+
+func must[V any](value V, err error) V {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func Example_tensors() {
+	x := tensor.Spec{DType: tensor.Float64}.Randn(2, 3)
+	fmt.Println(x.DType(), x.Shape(), x.KeepDims((*tensor.Tensor).Std, 1).Shape())
+	// Output: float64 [2 3] [2 1]
+}
+
+func Example_derivatives() {
+	f := func(x *tensor.Tensor) *tensor.Tensor { return x.PowScalar(3) }
+	tape, x := autodiff.NewTape(), tensor.Scalar(5.0)
+	x = tape.Watch(x)
+	y := f(x)
+	fmt.Println(tape.Gradient(y, x)[0], autodiff.Grad(autodiff.Grad(f))(x.Detach()))
+
+	round := autodiff.Custom{
+		Forward:  func(xs ...*tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{xs[0].Round()} },
+		Backward: func(_, _, grads []*tensor.Tensor) []*tensor.Tensor { return grads },
+	}
+	fmt.Println(autodiff.Grad(func(x *tensor.Tensor) *tensor.Tensor { return round.Apply(x)[0] })(tensor.Scalar(0.3)))
+
+	x = tensor.Scalar(-1.0)
+	fmt.Println(tensor.Try(func() { autodiff.CheckFinite(x).Log() }) != nil)
+	// Output:
+	// 75 30
+	// 1
+	// true
+}
+
+// Scale multiplies by a weight, and counts its calls in training.
+type Scale struct {
+	Weight *nn.Parameter
+	Calls  *nn.Buffer
+}
+
+func (m Scale) Forward(p *nn.Pass, x *tensor.Tensor) *tensor.Tensor {
+	if p.Training() {
+		next := p.Read(m.Calls).AddScalar(1)
+		p.Stage(m.Calls, next)
+	}
+	return x.Mul(p.Use(m.Weight))
+}
+
+func Example_training() {
+	weight, calls := nn.NewParameter(tensor.Ones()), nn.NewBuffer(tensor.Scalar(0))
+	model, x := nn.Recompute{Module: Scale{weight, calls}}, tensor.Full(3)
+	loss := func(p *nn.Pass) *tensor.Tensor { return model.Forward(p, x) }
+
+	_, grads, err := nn.Gradients(nn.Parameters(model), loss)
+	fmt.Println(grads.Of(weight), err)
+
+	opt := optim.NewSGD(nn.Parameters(model), 0.5, optim.ClipNorm(1))
+	must(opt.Step(loss))
+	world := distributed.Alone()
+	must(must(world.Wrap(model, opt)).Step(loss))
+	fmt.Printf("%.3f after %v calls\n", weight.Value().Item(), calls.Value())
+
+	weight.Set(tensor.Full(2))
+	fmt.Println(must(nn.Predict(model, x)), must(nn.Evaluate(loss)))
+
+	other := nn.NewParameter(tensor.Ones())
+	nn.Freeze(weight)
+	_, grads, err = nn.Gradients([]*nn.Parameter{weight, other}, func(p *nn.Pass) *tensor.Tensor { return loss(p).Mul(p.Use(other)) })
+	fmt.Println(grads.Of(weight) == nil, grads.Of(other), err)
+	// Output:
+	// 3 <nil>
+	// 0.000 after 3 calls
+	// 6 6
+	// true 6 <nil>
+}
+
+func Example_sequences() {
+	lstm, x := nn.NewLSTM(3, 5), tensor.Ones(2, 4, 3)
+	must(nn.Evaluate(func(p *nn.Pass) *tensor.Tensor {
+		var out, h, c *tensor.Tensor
+		out, h, c = lstm.Run(p, x, h, c)
+		fmt.Println(out.Shape(), h.Shape(), c.Shape())
+		return out
+	}))
+
+	// With equal scores, each query takes the mean of the values that it sees.
+	same, values := tensor.Zeros(1, 1, 3, 1), tensor.FromSlice([]float32{1, 2, 5}, 1, 1, 3, 1)
+	padding, bias := tensor.FromSlice([]bool{false, true, false}), tensor.Zeros(3, 3)
+	fmt.Println(nn.ScaledDotProductAttention(same, same, values, nn.Mask{Causal: true, Padding: padding, Bias: bias}).Reshape(-1))
+	// Output:
+	// [2 4 5] [1 2 5] [1 2 5]
+	// [1 1 3]
+}
+
+func Example_loader() {
+	loader := must(data.NewLoader(must(data.FromTensors(tensor.FromSlice([]int{1, 2, 3}))), 2))
+	for batch, err := range loader.Batches(context.Background()) {
+		fmt.Println(batch.Tensors[0], err)
+	}
+	// Output:
+	// [1 2] <nil>
+	// [3] <nil>
+}
+
+type Net struct {
+	Conv1 *nn.Conv2D    // conv1.weight, conv1.bias
+	BN1   *nn.BatchNorm // bn1.running_mean, ...
+	Head  nn.Sequential `nn:"classify"` // classify.0.weight, ...
+}
+
+func TestWeightsComeFromPyTorchAndGoBack(t *testing.T) {
+	const torchModel = `
+import safetensors.torch, torch
+from torch import nn
+torch.manual_seed(0)
+model = nn.ModuleDict({"conv1": nn.Conv2d(1, 2, 3), "bn1": nn.BatchNorm2d(2), "classify": nn.Sequential(nn.Linear(2, 3))})
+`
+	python := testenv.Python(t, "torch", "safetensors")
+	run := func(script string) {
+		out, err := exec.Command(python, "-c", torchModel+script).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+	}
+	t.Chdir(t.TempDir())
+	run(`torch.save(model.state_dict(), "weights.pt")`)
+
+	model := Net{nn.NewConv2D(1, 2, 3), nn.NewBatchNorm(2), nn.Sequential{nn.NewLinear(2, 3)}}
+	state, err := tensorio.Read("weights.pt")
+	if err == nil {
+		err = nn.LoadState(model, state) // lists the names that do not fit
+	}
+	require.NoError(t, err)
+	assert.Equal(t, slices.Sorted(maps.Keys(state)), slices.Sorted(maps.Keys(nn.State(model))))
+
+	require.NoError(t, tensorio.Write("weights.safetensors", nn.State(model)))
+	run(`torch.testing.assert_close(safetensors.torch.load_file("weights.safetensors"), dict(model.state_dict()), rtol=0, atol=0)`)
+}
