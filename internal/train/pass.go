@@ -40,7 +40,7 @@ type loan struct {
 }
 
 // evaluationLimit bounds what passes without a tape hold for recycling. The rest is left to the collector.
-var evaluationLimit = engine.Limit{Each: 1 << 20, Shared: 32 << 20}
+var evaluationLimit = engine.Limit{Each: 1 << 20, Shared: 24 << 20}
 
 func begin(arena *engine.Arena, training bool, variables int) *Pass {
 	p := &Pass{arena: arena, training: training}

@@ -16,12 +16,12 @@ import (
 
 const (
 	// toleratedGarbage is never worth a collection, and neither are toleratedResults of any size.
-	toleratedGarbage = 24 << 20
+	toleratedGarbage = 36 << 20
 	toleratedResults = 3
 	// garbagePerScanned is how many bytes a collection must stand to free for each that it scans.
 	garbagePerScanned = 16
 	// restPerCollection bounds the share of time spent in these collections to one part in so many.
-	restPerCollection = 10
+	restPerCollection = 5
 	// bytesPerLook spaces the looks at the runtime's figures, which take microseconds.
 	bytesPerLook = 2 << 20
 	// recycledPerGarbage makes work on recycled memory look now and then too: its headers are garbage.

@@ -124,9 +124,9 @@ func TestRandomSizesShareMemoryAndNeverOverlap(t *testing.T) {
 }
 
 func TestACollectionMustBeCheapForWhatItFrees(t *testing.T) {
-	weights := heapFigures{live: 1 << 30, objects: 1<<30 + 32<<20, scannable: 1 << 20}
+	weights := heapFigures{live: 1 << 30, objects: 1<<30 + 40<<20, scannable: 1 << 20}
 	assert.True(t, weights.worthCollecting(1<<20))
-	assert.False(t, weights.worthCollecting(16<<20), "two results are too few")
+	assert.False(t, weights.worthCollecting(20<<20), "two results are too few")
 	host, off := weights, weights
 	host.scannable, off.off = 100<<20, true
 	assert.False(t, host.worthCollecting(1<<20))
