@@ -77,7 +77,9 @@ func (t *Tensor) Spec() Spec {
 }
 
 // Raw returns the tensor's storage and layout, kept as by Detach.
-func (t *Tensor) Raw() backends.RawTensor { return backends.RawTensor(t.value().Detach().Raw().Ref()) }
+func (t *Tensor) Raw() backends.RawTensor {
+	return backends.RawTensor(t.value().Detach().Live("Raw").Ref())
+}
 
 // FromRaw returns a tensor that shares r's storage.
 func FromRaw(r backends.RawTensor) *Tensor {

@@ -13,6 +13,9 @@ func NewForwardTape() *ForwardTape {
 // Differentiates implements Level.
 func (*ForwardTape) Differentiates() bool { return true }
 
+// Hides implements Level.
+func (*ForwardTape) Hides() *Hidden { return nil }
+
 // Seed returns x as an input of the tape.
 func (t *ForwardTape) Seed(op string, x, tangent *Value) *Value {
 	return t.withTangent(t.admit(op, x), tangent)

@@ -8,6 +8,33 @@ type Level interface {
 	Apply(c *Call)
 	// Differentiates reports whether the level carries derivatives.
 	Differentiates() bool
+	// Hides returns why Go code may not read the elements of the level's values, or nil if it may.
+	Hides() *Hidden
+}
+
+// Hidden is the cause of the error when Go code reads a value that a level hides. Its text names the remedy.
+type Hidden struct{ Reason string }
+
+func (h *Hidden) Error() string { return h.Reason }
+
+// hidden returns why v's elements may not be read, or nil.
+func (v *Value) hidden() *Hidden {
+	for ; v.tag != nil; v = v.inner {
+		if why := v.tag.level.Hides(); why != nil && !v.tag.closed.Load() {
+			return why
+		}
+	}
+	return nil
+}
+
+// Readable reports whether Go code may read the elements of all the values. Nil values are skipped.
+func Readable(values ...*Value) bool {
+	for _, v := range values {
+		if v != nil && v.hidden() != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // clock orders levels and arenas by age.

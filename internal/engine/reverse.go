@@ -49,6 +49,9 @@ func (t *Tape) Close() {
 // Differentiates implements Level.
 func (*Tape) Differentiates() bool { return true }
 
+// Hides implements Level.
+func (*Tape) Hides() *Hidden { return nil }
+
 // Watch returns x as an input of the tape. A value that the tape tracks already stays as it is.
 func (t *Tape) Watch(op string, x *Value) *Value {
 	x = t.admit(op, x)

@@ -88,6 +88,9 @@ func (v *Value) Live(op string) *raw.Tensor {
 	if v.Raw().Storage().Released() {
 		panic(v.recycled(op))
 	}
+	if why := v.hidden(); why != nil {
+		panic(Refuse(op, []*Value{v}, "%w", why))
+	}
 	return v.raw
 }
 
@@ -96,7 +99,9 @@ func (v *Value) recycled(op string) *fault.Error {
 }
 
 // Detach returns a constant that keeps its storage for good.
-func (v *Value) Detach() *Value { return Wrap(v.Keep("Detach").raw) }
+func (v *Value) Detach() *Value {
+	return v.Keep("Detach").Constant().rebuilt(func(layer *Value) { layer.arena, layer.checked = nil, false })
+}
 
 // Keep makes v's storage permanent, and leaves it tracked.
 func (v *Value) Keep(op string) *Value {
