@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -84,8 +85,9 @@ func (s *lossSettings) ofLabels(scores, labels *tensor.Tensor, axis int, normali
 	labels, ignored := s.checkLabels(scores, labels, axis)
 	scores = s.widen(scores, scores.DType())
 	withoutIgnored := func(t *tensor.Tensor) *tensor.Tensor { return t }
-	if ignored > 0 {
-		counts := labels.NeScalar(float64(s.ignoreIndex))
+	var counts *tensor.Tensor
+	if ignored != 0 {
+		counts = labels.NeScalar(float64(s.ignoreIndex))
 		withoutIgnored = func(t *tensor.Tensor) *tensor.Tensor {
 			return tensor.Where(counts, t, wrap(engine.Filled(unwrap(t), 0)))
 		}
@@ -102,17 +104,24 @@ func (s *lossSettings) ofLabels(scores, labels *tensor.Tensor, axis int, normali
 		terms = maskedMul(wrap(engine.Filled(unwrap(terms), 1-s.smoothing)), terms).Add(scores.Mean(axis).MulScalar(s.smoothing))
 	}
 	terms = withoutIgnored(terms.Neg())
-	switch counted := labels.NumElements() - ignored; {
-	case s.reduction != reduceMean || counted == 0 || ignored == 0 && s.classWeights == nil:
+	var total *tensor.Tensor
+	switch all := labels.NumElements(); {
+	case s.reduction != reduceMean || all == 0 || ignored == all || ignored == 0 && s.classWeights == nil:
 		return s.reduce(terms)
-	case s.classWeights == nil:
-		return terms.Sum().DivScalar(float64(counted)).Cast(s.dtype)
+	case s.classWeights != nil:
+		total = withoutIgnored(pick(s.weights(scores, axis))).Sum()
+	case ignored == unknownCount:
+		total = counts.Sum().Cast(terms.DType())
+	default:
+		return terms.Sum().DivScalar(float64(all - ignored)).Cast(s.dtype)
 	}
-	total := withoutIgnored(pick(s.weights(scores, axis))).Sum()
 	return terms.Sum().Div(tensor.Where(total.EqScalar(0), total.AddScalar(1), total)).Cast(s.dtype)
 }
 
-// checkLabels returns the labels as Int64, and how many of them are ignored.
+// unknownCount stands for the number of ignored labels where Vmap or Compile hides them.
+const unknownCount = -1
+
+// checkLabels returns the labels as Int64, and how many of them are ignored, or unknownCount.
 func (s *lossSettings) checkLabels(scores, labels *tensor.Tensor, axis int) (checked *tensor.Tensor, ignored int) {
 	operands := []*tensor.Tensor{scores, labels}
 	if want := slices.Delete(scores.Shape(), axis, axis+1); !slices.Equal(unwrap(labels).Shape(), want) {
@@ -123,12 +132,24 @@ func (s *lossSettings) checkLabels(scores, labels *tensor.Tensor, axis int) (che
 	}
 	classes := int64(scores.Dim(axis))
 	checked = beside(scores, labels).Cast(tensor.Int64)
-	ops.CheckEach(s.op, unwrap(checked), func(position int, label int64) {
-		if label == s.ignoreIndex {
+	if engine.Readable(unwrap(checked)) {
+		unwrap(checked).Read(s.op, func(host *raw.Tensor) { ignored = s.countIgnored(host, classes, scores, labels) })
+		return checked, ignored
+	}
+	settings := *s // a compiled program keeps the check
+	ops.Check(s.op, unwrap(checked), func(host *raw.Tensor) { settings.countIgnored(host, classes, scores, labels) })
+	return checked, unknownCount
+}
+
+// countIgnored also refuses a label that is neither ignored nor a class. The operands are for its message.
+func (s *lossSettings) countIgnored(labels *raw.Tensor, classes int64, operands ...*tensor.Tensor) (ignored int) {
+	data := raw.Data[int64](labels)
+	for i, position := range labels.Positions() {
+		if label := data[position]; label == s.ignoreIndex {
 			ignored++
 		} else if label < 0 || label >= classes {
-			panic(refuse(s.op, operands, "label %d, at position %d, is out of range [0, %d)", label, position, classes))
+			panic(refuse(s.op, operands, "label %d, at position %d, is out of range [0, %d)", label, i, classes))
 		}
-	})
-	return checked, ignored
+	}
+	return ignored
 }

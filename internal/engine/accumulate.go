@@ -35,13 +35,13 @@ type PartialOp interface {
 }
 
 // canAddInPlace is false if a level or a check must see the sum.
-func (b *backward) canAddInPlace(op Op, slot int32, g *Value) bool {
+func (b *backward) canAddInPlace(r *record, slot int32, g *Value) bool {
 	sum := b.slots[slot].cotangent
 	if sum == nil {
 		return false
 	}
-	_, partial := any(op).(PartialOp)
-	return partial && Plain(g, sum)
+	_, partial := any(r.op).(PartialOp)
+	return partial && Plain(g, sum) && Readable(r.In[1:]...)
 }
 
 func (b *backward) addInPlace(r *record, slot int32, g *Value) {

@@ -99,7 +99,7 @@ func (b *backward) pullBackEach(op Op, r *record, g *Value) {
 	for i, slot := range r.inputs {
 		switch {
 		case !b.needs(slot):
-		case b.canAddInPlace(op, slot, g):
+		case b.canAddInPlace(r, slot, g):
 			b.addInPlace(r, slot, g)
 		default:
 			b.add(slot, op.VJP(&r.Node, i, g))

@@ -11,6 +11,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -135,10 +136,13 @@ func refuseMatrix(op string, a *tensor.Tensor, position int, cause error) *fault
 
 // refuseWhere blames the first matrix of a that a mask marks. The mask's leading dims are the batch's.
 func refuseWhere(op string, a, mask *tensor.Tensor, cause error) {
-	if first := slices.Index(tensor.Values[bool](mask), true); first >= 0 {
-		count, _ := raw.Count(batchOf(a))
-		panic(refuseMatrix(op, a, first/(mask.NumElements()/count), cause))
-	}
+	ops.Check(op, (*engine.Value)(mask), func(host *raw.Tensor) {
+		first := slices.Index(raw.Read[int64](host), 1)
+		if first >= 0 {
+			count, _ := raw.Count(batchOf(a))
+			panic(refuseMatrix(op, a, first/(host.Size()/count), cause))
+		}
+	})
 }
 
 // reached narrows a mask to the elements that a cotangent gives weight. One that is itself being
