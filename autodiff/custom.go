@@ -15,6 +15,9 @@ import (
 // Forward may compute in any way, plain Go included, but everything to be differentiated must reach
 // it as an input, not through its closure. A Backward that is written with tensor operations also
 // gives forward mode and all higher orders.
+//
+// Under Vmap, Forward runs once for each sample. A rule runs once for all of them, or, if it turns out
+// to read elements, again for each.
 type Custom struct {
 	// Name stands in error messages.
 	Name string
@@ -73,6 +76,9 @@ func closedOver(op string, y *engine.Value) *engine.Value {
 	if engine.Tracked(y) {
 		panic(engine.Refuse(op, []*engine.Value{y}, "the function used a tensor from its closure that is being differentiated; pass it as an input, or Detach it"))
 	}
+	if y.Batched() {
+		panic(engine.Refuse(op, []*engine.Value{y}, "the function used a sample of Vmap from its closure; pass it as an input"))
+	}
 	return y.Constant()
 }
 
@@ -80,6 +86,10 @@ func (op customOp) VJP(n *engine.Node, g []*engine.Value, _ []bool) []*engine.Va
 	if op.rules.Backward == nil {
 		panic(engine.Refuse(op.Name(), n.In, "the operation has no Backward rule"))
 	}
+	return applyUsersRule(op.Name(), n, g, op.backward, func(n *engine.Node) []*engine.Value { return n.In })
+}
+
+func (op customOp) backward(n *engine.Node, g []*engine.Value) []*engine.Value {
 	operands := slices.DeleteFunc(slices.Concat(n.In, g), func(v *engine.Value) bool { return v == nil })
 	if !engine.Tracked(operands...) {
 		return op.run(op.rules.Backward, "gradient", n, g, n.Out, n.In)
@@ -114,6 +124,8 @@ func (op deadEnd) Name() string                               { return string(op
 func (deadEnd) Shape(out *engine.Results, in []*engine.Value) { out.View(in[0].Raw()) }
 func (deadEnd) Run(_, _ []*raw.Tensor)                        {}
 
+func (op deadEnd) Batch(s *engine.Samples) []*engine.Value { return s.ApplyToWhole(op) }
+
 func (op deadEnd) VJP(n *engine.Node, _ []*engine.Value, _ []bool) []*engine.Value {
 	return op.JVP(n, nil)
 }
@@ -126,6 +138,10 @@ func (op customOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
 	if op.rules.Tangent == nil {
 		return engine.Transpose(op, n, t)
 	}
+	return applyUsersRule(op.Name(), n, t, op.tangent, func(n *engine.Node) []*engine.Value { return n.Out })
+}
+
+func (op customOp) tangent(n *engine.Node, t []*engine.Value) []*engine.Value {
 	return op.run(op.rules.Tangent, "tangent", n, t, n.In, n.Out)
 }
 

@@ -28,19 +28,31 @@ func (op recomputeOp) run(in []*engine.Value) *engine.Value {
 // rerun is run for a derivative, which would be wrong if f took another course than at first.
 func (op recomputeOp) rerun(n *engine.Node, in []*engine.Value) *engine.Value {
 	y := op.run(in)
-	if sameResult(n.Out[0], y) {
-		return y
+	operands := slices.Concat([]*engine.Value{n.Out[0], y}, in)
+	for i, v := range operands {
+		operands[i] = v.Constant()
 	}
-	// Kernels may round differently when a derivative is wanted, so a run like the first decides.
-	constants := make([]*engine.Value, len(in))
-	for i, v := range in {
-		constants[i] = v.Constant()
-	}
-	if !sameResult(n.Out[0], op.run(constants)) {
-		panic(engine.Refuse(op.Name(), []*engine.Value{n.Out[0], y},
-			"the function gave another result when it ran again; draw random numbers outside it, and change nothing that it reads"))
+	if engine.Readable(operands...) {
+		op.verify(operands)
+	} else {
+		engine.ApplyForeign(opaque{op.Name(), op.verify}, operands...)
 	}
 	return y
+}
+
+// verify takes the first result, the second, and the inputs. It has no results.
+func (op recomputeOp) verify(operands []*engine.Value) []*engine.Value {
+	first, again, in := operands[0], operands[1], operands[2:]
+	if sameResult(first, again) {
+		return nil
+	}
+	// Kernels may round differently when a derivative is wanted, so a run like the first decides.
+	third := op.run(in)
+	if !sameResult(first, third) {
+		panic(engine.Refuse(op.Name(), []*engine.Value{first, again},
+			"the function gave another result when it ran again; draw random numbers outside it, and change nothing that it reads"))
+	}
+	return nil
 }
 
 // sameResult reports whether two results share the leading third of their digits.
@@ -67,4 +79,16 @@ func (op recomputeOp) VJP(n *engine.Node, g []*engine.Value, needed []bool) []*e
 
 func (op recomputeOp) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
 	return engine.RerunJVP(n, t, func(in []*engine.Value) []*engine.Value { return []*engine.Value{op.rerun(n, in)} })
+}
+
+// Batch recomputes the whole batch at once, so that every run draws the same dropout masks.
+func (op recomputeOp) Batch(s *engine.Samples) []*engine.Value {
+	dims := make([]int, len(s.In))
+	for i, batched := range s.Batched {
+		if !batched {
+			dims[i] = Shared
+		}
+	}
+	mapped := VmapAlong(func(xs ...*tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{op(xs...)} }, dims, nil)
+	return engine.ApplyForeign(recomputeOp(func(xs ...*tensor.Tensor) *tensor.Tensor { return mapped(xs...)[0] }), s.In...)
 }

@@ -64,9 +64,17 @@ func (t *Tensor) MaskedFill(mask *Tensor, v float64) *Tensor {
 	return Where(mask.Expand(t.Shape()...), t.filler("MaskedFill", v), t)
 }
 
+// requireKnownCount refuses to count the nonzero elements of a tensor that Vmap or Compile hides.
+func (t *Tensor) requireKnownCount(op string) {
+	if why := t.value().WhyHidden(); why != nil {
+		panic(t.refuse(op, "the shape of the result depends on the data: %w", why))
+	}
+}
+
 // MaskedSelect returns the vector of the elements where the Bool mask is true. The two broadcast.
 func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
 	t.requireMask("MaskedSelect", mask)
+	mask.requireKnownCount("MaskedSelect")
 	shape := ops.BroadcastShape("MaskedSelect", nil, t.value(), mask.value())
 	flat := t.Expand(shape...).Reshape(-1)
 	return flat.IndexSelect(0, mask.Expand(shape...).Reshape(-1).Nonzero().Squeeze(1))
@@ -74,6 +82,7 @@ func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
 
 // Nonzero returns the Int64 indices of the nonzero elements, one row for each, in row-major order.
 func (t *Tensor) Nonzero() *Tensor {
+	t.requireKnownCount("Nonzero")
 	var indices []int
 	count, shape := 0, t.Shape()
 	for position, set := range Values[bool](t) {

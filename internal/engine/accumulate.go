@@ -26,6 +26,8 @@ func (accumulate) JVP(_ *Node, _ int, t *Value) *Value { return t }
 func (accumulate) Shape(out *Results, in []*Value) { out.NewLike(in[0].DType(), in[0].Shape(), in...) }
 func (accumulate) Run(out, in []*raw.Tensor)       { kernel.Call(kernel.Map{Func: scalar.Add}, out, in) }
 
+func (op accumulate) Batch(s *Samples) []*Value { return s.ApplyToWhole(op) }
+
 // PartialOp is an Op that picks elements of its first input. A loop over the parts of a tensor
 // would cost quadratic time if each made a cotangent of the whole.
 type PartialOp interface {

@@ -27,6 +27,12 @@ func (v *Value) hidden() *Hidden {
 	return nil
 }
 
+// WhyHidden returns why v's elements may not be read, or nil.
+func (v *Value) WhyHidden() *Hidden {
+	v.Raw()
+	return v.hidden()
+}
+
 // Readable reports whether Go code may read the elements of all the values. Nil values are skipped.
 func Readable(values ...*Value) bool {
 	for _, v := range values {
@@ -69,6 +75,7 @@ func (t *Tag) find(v *Value) *Value {
 		if v.tag == t {
 			return v
 		}
+		t.mustNotSkipBatch(v)
 	}
 	return nil
 }
@@ -80,6 +87,7 @@ func (t *Tag) Tracks(v *Value) bool { return t.find(v) != nil }
 func (t *Tag) Unwrap(v *Value) *Value {
 	v.Raw()
 	for v.tag != nil && v.tag.age >= t.age {
+		t.mustNotSkipBatch(v)
 		v = v.inner
 	}
 	return v
@@ -92,6 +100,7 @@ func (t *Tag) admit(op string, x *Value) *Value {
 	}
 	x = x.current()
 	if x.tag != nil && x.tag.age > t.age {
+		t.mustNotSkipBatch(x)
 		panic(Refuse(op, []*Value{x}, "a younger tape tracks the tensor; create the outer tape first, or Detach"))
 	}
 	return x

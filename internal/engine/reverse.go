@@ -133,3 +133,22 @@ func (t *Tape) RecordedForeign() bool {
 		return foreign
 	})
 }
+
+// Widest returns the most elements that the operands and results of one recorded operation have together.
+func (t *Tape) Widest() (widest int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, r := range t.lists.records {
+		widest = max(widest, elementsOf(r.In)+elementsOf(r.Out))
+	}
+	return widest
+}
+
+func elementsOf(values []*Value) (count int) {
+	for _, v := range values {
+		if v != nil {
+			count += v.Size()
+		}
+	}
+	return count
+}

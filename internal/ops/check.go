@@ -20,3 +20,14 @@ type checkOp struct {
 func (op *checkOp) Name() string        { return op.name }
 func (*checkOp) Shape(results, []value) {}
 func (op *checkOp) Run(_, in tensors)   { op.inspect(kernel.OnHost(in[0])) }
+
+// Batch shows inspect each sample in turn, within one check.
+func (op *checkOp) Batch(s samples) []value {
+	Check(op.name, s.In[0], func(host *raw.Tensor) {
+		shape, strides := host.Shape(), host.Strides()
+		for i := range shape[0] {
+			op.inspect(host.View(shape[1:], strides[1:], i*strides[0]))
+		}
+	})
+	return nil
+}

@@ -26,6 +26,8 @@ func (op compareOp) Shape(out results, in []value) {
 	out.NewLike(raw.Bool, BroadcastShape(op.Name(), make([]int, 0, 8), in...), in...)
 }
 
+func (op compareOp) Batch(s samples) []value { return batchBroadcast(op, s) }
+
 func (op compareOp) Run(out, in tensors) { kernel.Call(kernel.Compare{Relation: op.relation}, out, in) }
 
 // Comparand returns a Go number as a tensor to compare with x. It adopts a float dtype, and is exact
@@ -56,6 +58,8 @@ func (whereOp) Name() string { return "Where" }
 func (op whereOp) Shape(out results, in []value) {
 	out.NewLike(in[1].DType(), BroadcastShape(op.Name(), make([]int, 0, 8), in...), in...)
 }
+
+func (op whereOp) Batch(s samples) []value { return batchBroadcast(op, s) }
 
 func (whereOp) Run(out, in tensors) { kernel.Call(kernel.Where{}, out, in) }
 

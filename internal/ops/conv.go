@@ -108,6 +108,14 @@ var convOperands = [...][2]convRole{
 	convWeight: {convInput, convOutput},
 }
 
+// groupedAxis returns the axis that the groups divide.
+func (r convRole) groupedAxis() int {
+	if r == convWeight {
+		return 0
+	}
+	return 1
+}
+
 type convOp struct {
 	kernel.Geometry
 	role  convRole
@@ -159,6 +167,25 @@ func (op convOp) JVP(n node, i int, t value) value {
 	}
 	op.masks[i] = true
 	return bilinear(op, n, i, t)
+}
+
+func (op convOp) Batch(s samples) []value {
+	if op.role != convWeight && !slices.Contains(s.Batched[1:], true) {
+		op.shape = timesSamples(s, op.shape, 0)
+		return unmerged(s, engine.ApplyConstants(nil, op, append([]value{mergeAxes(s.In[0], 0)}, s.In[1:]...)...))
+	}
+	// Each sample has weights of its own, as a group of channels does.
+	in := make([]value, len(s.In))
+	for i := range in {
+		axis := 0 // of a bias
+		if i < 2 {
+			axis = convOperands[op.role][i].groupedAxis()
+		}
+		in[i] = foldInto(s.Whole(i), axis)
+	}
+	axis := op.role.groupedAxis()
+	op.Groups, op.shape = op.Groups*s.Size, timesSamples(s, op.shape, axis)
+	return unfoldFrom(s, engine.Apply(op, in...), axis)
 }
 
 // declareImage declares an NCHW result with its channels last in memory.

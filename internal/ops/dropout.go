@@ -28,3 +28,8 @@ func (dropoutMaskOp) Shape(out results, in []value) {
 func (op dropoutMaskOp) Run(out, _ tensors) {
 	kernel.Call(kernel.Random{Distribution: kernel.Dropout, Key: op.key, Rate: op.rate}, out, nil)
 }
+
+// Batch draws one mask for the whole batch, so that each sample has its own part.
+func (op dropoutMaskOp) Batch(s samples) []value {
+	return engine.ApplyConstants(nil, op, append([]value{s.Whole(0)}, s.In[1:]...)...)
+}

@@ -79,6 +79,8 @@ func (op mapOp) Shape(out results, in []value) {
 	out.NewLike(in[0].DType(), BroadcastShape(op.Name(), make([]int, 0, 8), in...), in...)
 }
 
+func (op mapOp) Batch(s samples) []value { return batchBroadcast(op, s) }
+
 func (op mapOp) Run(out, in tensors) { kernel.Call(kernel.Map{Func: op.f}, out, in) }
 
 func (op mapOp) VJP(n node, i int, g value) value { return SumTo(op.JVP(n, i, g), n.In[i].Shape()) }
@@ -110,6 +112,8 @@ func (op *chainOp) Name() string { return op.Func.Name }
 func (op *chainOp) Shape(out results, in []value) {
 	out.NewLike(in[0].DType(), BroadcastShape(op.Name(), make([]int, 0, 8), in...), in[1:]...)
 }
+
+func (op *chainOp) Batch(s samples) []value { return batchBroadcast(op, s) }
 
 func (op *chainOp) Run(out, in tensors) { kernel.Call(op.Chain, out, in) }
 

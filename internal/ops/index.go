@@ -58,6 +58,15 @@ func (gatherOp) Shape(out results, in []value) { out.New(in[0].DType(), in[1].Sh
 
 func (op gatherOp) Run(out, in tensors) { kernel.Call(kernel.Gather{Dim: int(op)}, out, in) }
 
+func (op gatherOp) Batch(s samples) []value {
+	if s.Batched[0] {
+		return s.ApplyToWhole(op + 1)
+	}
+	// Repeating a shared table would make its gradient as many times larger.
+	axis := int(op)
+	return unfoldFrom(s, Gather(s.In[0], axis, foldInto(s.In[1], axis)), axis)
+}
+
 func (op gatherOp) VJP(n node, _ int, g value) value {
 	return ScatterAdd(engine.OrZeros(nil, n.In[0]), int(op), n.In[1], g)
 }
@@ -77,6 +86,8 @@ type scatterAddOp int
 func (scatterAddOp) Name() string { return "ScatterAdd" }
 
 func (scatterAddOp) Shape(out results, in []value) { out.New(in[0].DType(), in[0].Shape()...) }
+
+func (op scatterAddOp) Batch(s samples) []value { return s.ApplyToWhole(op + 1) }
 
 func (op scatterAddOp) Run(out, in tensors) {
 	kernel.Compute(kernel.Copy{}, out[0], in[0])

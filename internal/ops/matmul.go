@@ -113,6 +113,32 @@ func (op productOp) JVP(n node, i int, t value) value {
 	return bilinear(op, n, i, t)
 }
 
+// Batch makes one large product where the samples share a matrix, and a stack of products otherwise.
+func (op productOp) Batch(s samples) []value {
+	a, b, bias, shape := s.In[0], s.In[1], optional(s.In, 2), s.Out[0].Shape()
+	var y value
+	switch matrices := len(shape) == 2; {
+	case bias != nil && s.Batched[2]:
+		y = Add(engine.Apply(op, s.Whole(0), s.Whole(1)), padSamples(bias, len(shape)))
+	case matrices && !s.Batched[1]:
+		y = op.timesShared(a, s.In[1:]...)
+	case matrices && !s.Batched[0] && bias == nil && shape[1] < shape[0]: // a·b is the transpose of bᵀ·aᵀ
+		swapped := productOp{!op.transposeB, !op.transposeA, kernel.Masks{op.masks[1], op.masks[0]}}
+		y = Transpose(swapped.timesShared(b, a), 1, 2)
+	default:
+		y = engine.Apply(op, append([]value{s.Whole(0), s.Whole(1)}, s.In[2:]...)...)
+	}
+	return []value{y}
+}
+
+// timesShared applies the product to a batch of first factors, and to other operands that they share.
+func (op productOp) timesShared(batch value, shared ...value) value {
+	if op.transposeA {
+		batch, op.transposeA = Transpose(batch, 1, 2), false
+	}
+	return unfoldRows(engine.Apply(op, append([]value{foldRows(batch)}, shared...)...), batch)
+}
+
 // bilinear is the JVP of an operation that is linear in each of its first two inputs.
 func bilinear(op engine.Op, n node, i int, t value) value {
 	in := []value{n.In[0], n.In[1]}

@@ -70,6 +70,11 @@ func (op maxPoolOp) Shape(out results, in []value) {
 	}
 }
 
+func (op maxPoolOp) Batch(s samples) []value {
+	op.shape = timesSamples(s, op.shape, 0)
+	return batchMerged(op, s)
+}
+
 func (op maxPoolOp) Run(out, in tensors) { kernel.Call(kernel.MaxPool{Window: op.window}, out, in) }
 
 func (op maxPoolOp) VJP(n node, g []value, _ []bool) []value {
@@ -99,6 +104,11 @@ func (op unpoolOp) JVP(n node, _ int, t value) value { return engine.Apply(op, t
 
 func (op unpoolOp) Shape(out results, in []value) { declareImage(out, in[0].DType(), op.shape) }
 
+func (op unpoolOp) Batch(s samples) []value {
+	op.shape = timesSamples(s, op.shape, 0)
+	return batchMerged(op, s)
+}
+
 func (op unpoolOp) Run(out, in tensors) { kernel.Call(kernel.MaxPoolGrad{Window: op.window}, out, in) }
 
 // AvgPool returns the mean of each window.
@@ -116,6 +126,11 @@ func (avgPoolOp) Name() string                        { return "AvgPool" }
 func (op avgPoolOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
 
 func (op avgPoolOp) Shape(out results, in []value) { declareImage(out, in[0].DType(), op.shape) }
+
+func (op avgPoolOp) Batch(s samples) []value {
+	op.shape = timesSamples(s, op.shape, 0)
+	return batchMerged(op, s)
+}
 
 func (op avgPoolOp) Run(out, in tensors) {
 	if op.transposed {

@@ -48,6 +48,11 @@ func (op argSortOp) Name() string { return op.name }
 
 func (argSortOp) Shape(out results, in []value) { out.New(raw.Int64, in[0].Shape()...) }
 
+func (op argSortOp) Batch(s samples) []value {
+	op.spec.Dim++
+	return s.ApplyToWhole(op)
+}
+
 func (op argSortOp) Run(out, in tensors) { kernel.Call(op.spec, out, in) }
 
 // Scatter returns base with source written at the indices, which have source's shape and are no
@@ -72,6 +77,8 @@ type winnersOp int
 func (winnersOp) Name() string { return "Scatter" }
 
 func (winnersOp) Shape(out results, in []value) { out.New(raw.Int64, in[0].Shape()...) }
+
+func (op winnersOp) Batch(s samples) []value { return s.ApplyToWhole(op + 1) }
 
 func (op winnersOp) Run(out, in tensors) {
 	axis, winners := int(op), kernel.Compute(kernel.Fill{Value: -1}, out[0])

@@ -89,6 +89,8 @@ func (op castOp) JVP(_ node, _ int, t value) value { return Cast(t, raw.DType(op
 
 func (op castOp) Shape(out results, in []value) { out.NewLike(raw.DType(op), in[0].Shape(), in...) }
 
+func (op castOp) Batch(s samples) []value { return s.ApplyToWhole(op) }
+
 func (castOp) Run(out, in tensors) { kernel.Call(kernel.Copy{}, out, in) }
 
 // Move copies x to another backend or device.
@@ -109,5 +111,7 @@ func (op moveOp) Shape(out results, in []value) {
 	out.Place = op.place
 	out.New(in[0].DType(), in[0].Shape()...)
 }
+
+func (op moveOp) Batch(s samples) []value { return s.ApplyToWhole(op) }
 
 func (moveOp) Run(out, in tensors) { kernel.Transfer(out[0], in[0]) }

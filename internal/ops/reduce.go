@@ -104,6 +104,11 @@ func (op sumOp) Name() string {
 
 func (op sumOp) Shape(out results, in []value) { op.declare(out, in[0]) }
 
+func (op sumOp) Batch(s samples) []value {
+	op.Axes <<= 1
+	return s.ApplyToWhole(op)
+}
+
 func (op sumOp) Run(out, in tensors)              { op.run(op.fold, out[0], in[0]) }
 func (op sumOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t) }
 
@@ -137,6 +142,11 @@ func (op extremeOp) Name() string {
 }
 
 func (op extremeOp) Shape(out results, in []value) { op.declare(out, in[0]) }
+
+func (op extremeOp) Batch(s samples) []value {
+	op.Axes <<= 1
+	return s.ApplyToWhole(op)
+}
 
 func (op extremeOp) Run(out, in tensors) { op.run(op.fold, out[0], in[0]) }
 
@@ -178,6 +188,11 @@ func (op argExtremeOp) Name() string { return op.name }
 
 func (op argExtremeOp) Shape(out results, in []value) {
 	out.New(raw.Int64, WithSize(in[0].Shape(), op.spec.Dim, 1)...)
+}
+
+func (op argExtremeOp) Batch(s samples) []value {
+	op.spec.Dim++
+	return s.ApplyToWhole(op)
 }
 
 func (op argExtremeOp) Run(out, in tensors) { kernel.Call(op.spec, out, in) }

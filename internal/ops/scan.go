@@ -28,6 +28,11 @@ func (op scanOp) Name() string {
 
 func (scanOp) Shape(out results, in []value) { out.New(in[0].DType(), in[0].Shape()...) }
 
+func (op scanOp) Batch(s samples) []value {
+	op.Dim++
+	return s.ApplyToWhole(op)
+}
+
 func (op scanOp) Run(out, in tensors) { kernel.Call(kernel.Scan(op), out, in) }
 
 // The rules for products never divide, so they are exact at zeros, in every order.

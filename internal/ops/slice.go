@@ -33,6 +33,11 @@ func (op sliceOp) Shape(out results, in []value) {
 	out.View(in[0].Raw().Slice(op.Axis, op.Start, op.Count, op.Step))
 }
 
+func (op sliceOp) Batch(s samples) []value {
+	op.Axis++
+	return s.ApplyToWhole(op)
+}
+
 func (op sliceOp) VJP(n node, _ int, g value) value {
 	return Embed(g, Range(op), n.In[0].Shape()[op.Axis])
 }
@@ -56,6 +61,11 @@ func (op embedOp) JVP(_ node, _ int, t value) value { return engine.Apply(op, t)
 
 func (op embedOp) Shape(out results, in []value) {
 	out.New(in[0].DType(), WithSize(in[0].Shape(), op.Axis, op.size)...)
+}
+
+func (op embedOp) Batch(s samples) []value {
+	op.Axis++
+	return s.ApplyToWhole(op)
 }
 
 func (op embedOp) Run(out, in tensors) {
@@ -93,6 +103,8 @@ func (op concatOp) Shape(out results, in []value) {
 	}
 	out.New(in[0].DType(), WithSize(in[0].Shape(), int(op), total)...)
 }
+
+func (op concatOp) Batch(s samples) []value { return s.ApplyToWhole(op + 1) }
 
 func (op concatOp) Run(out, in tensors) {
 	axis, start := int(op), 0
@@ -134,6 +146,11 @@ func (op splitOp) Shape(out results, in []value) {
 		out.View(in[0].Raw().Slice(op.axis, start, size, 1))
 		start += size
 	}
+}
+
+func (op splitOp) Batch(s samples) []value {
+	op.axis++
+	return s.ApplyToWhole(op)
 }
 
 func (op splitOp) VJP(n node, g []value, _ []bool) []value {

@@ -26,6 +26,11 @@ func (op softmaxOp) Name() string {
 
 func (softmaxOp) Shape(out results, in []value) { out.NewLike(in[0].DType(), in[0].Shape(), in...) }
 
+func (op softmaxOp) Batch(s samples) []value {
+	op.Dim++
+	return s.ApplyToWhole(op)
+}
+
 func (op softmaxOp) Run(out, in tensors) { kernel.Call(kernel.Softmax(op), out, in) }
 
 func (op softmaxOp) VJP(n node, _ int, g value) value {

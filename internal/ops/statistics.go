@@ -38,6 +38,8 @@ func (prodOp) Name() string { return "Prod" }
 
 func (prodOp) Shape(out results, in []value) { Along(1).declare(out, in[0]) }
 
+func (op prodOp) Batch(s samples) []value { return batchMerged(op, s) }
+
 func (prodOp) Run(out, in tensors) { Along(1).run(kernel.Prod, out[0], in[0]) }
 
 // VJP multiplies what stands before each element by what stands after it.
@@ -70,6 +72,8 @@ type logSumExpOp struct{}
 func (logSumExpOp) Name() string { return "LogSumExp" }
 
 func (logSumExpOp) Shape(out results, in []value) { Along(1).declare(out, in[0]) }
+
+func (op logSumExpOp) Batch(s samples) []value { return batchMerged(op, s) }
 
 // Run takes the peak's log-softmax from the peak, which keeps the digits of a result near it.
 func (logSumExpOp) Run(out, in tensors) {
@@ -112,6 +116,11 @@ func (op normOp) scaled(x value) (scaled, scale, squares value) {
 }
 
 func (op normOp) Shape(out results, in []value) { Reduction(op).declare(out, in[0]) }
+
+func (op normOp) Batch(s samples) []value {
+	op.Axes <<= 1
+	return s.ApplyToWhole(op)
+}
 
 func (op normOp) Run(out, in tensors) {
 	engine.RunComposed(out[0], in[0], func(x value) value {

@@ -52,6 +52,10 @@ func (op reshapeOp) Shape(out results, in []value) {
 	}
 }
 
+func (op reshapeOp) Batch(s samples) []value {
+	return []value{Reshape(s.In[0], withBatch(s.Size, op)...)}
+}
+
 func (reshapeOp) Run(out, in tensors) {
 	kernel.Compute(kernel.Copy{}, out[0].Reshape(in[0].Shape()...), in[0])
 }
@@ -85,6 +89,8 @@ func (cloneOp) JVP(_ node, _ int, t value) value { return t }
 
 func (cloneOp) Shape(out results, in []value) { out.New(in[0].DType(), in[0].Shape()...) }
 
+func (op cloneOp) Batch(s samples) []value { return s.ApplyToWhole(op) }
+
 func (cloneOp) Run(out, in tensors) { kernel.Call(kernel.Copy{}, out, in) }
 
 // Expand broadcasts x to a shape, in which -1 keeps a size.
@@ -115,6 +121,10 @@ func (op expandOp) Shape(out results, in []value)    { out.View(in[0].Raw().Expa
 func (expandOp) Run(_, _ tensors)                    {}
 func (expandOp) VJP(n node, _ int, g value) value    { return SumTo(g, n.In[0].Shape()) }
 func (op expandOp) JVP(_ node, _ int, t value) value { return Expand(t, op...) }
+
+func (op expandOp) Batch(s samples) []value {
+	return []value{Expand(padSamples(s.In[0], len(op)), withBatch(s.Size, op)...)}
+}
 
 // Permute reorders the axes: axis i of the result is axis dims[i] of x.
 func Permute(x value, dims ...int) value {
@@ -158,4 +168,12 @@ func (op permuteOp) VJP(_ node, _ int, g value) value {
 		inverse[axis] = i
 	}
 	return engine.Apply(inverse, g)
+}
+
+func (op permuteOp) Batch(s samples) []value {
+	order := make(permuteOp, 1+len(op))
+	for i, axis := range op {
+		order[1+i] = 1 + axis
+	}
+	return s.ApplyToWhole(order)
 }

@@ -37,7 +37,7 @@ func (r *Replay) Run(values []*engine.Value, f func(*Pass) *engine.Value) *engin
 	y := f(p)
 	if r.parent != nil && !r.ran {
 		for v, value := range p.staged {
-			r.parent.Stage(v, ops.Clone(r.parent.arena.Wrap(value.Raw()))) // the run's storage may be about to go
+			r.parent.Stage(v, ops.Clone(r.parent.arena.Wrap(value.Live("Stage")))) // the run's storage may be about to go
 		}
 	}
 	r.ran = true

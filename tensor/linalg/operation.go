@@ -61,6 +61,8 @@ func (op *operation) Shape(out *engine.Results, in []*engine.Value) {
 	}
 }
 
+func (op *operation) Batch(s *engine.Samples) []*engine.Value { return s.ApplyToWhole(op) }
+
 func (op *operation) Run(out, in []*raw.Tensor) {
 	operands, results := make([][]float64, len(in)), make([][]float64, len(out))
 	for i, t := range in {
