@@ -174,6 +174,13 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 		}
 		t.ADDQ(number(word*n), cols)
 	}
+	summed := t.newLabel("summed")
+	if t.vectors <= t.tileVectors {
+		t.unlessZero("padded", t.field("unpadded"), func() {
+			t.sumUnpadded(rows, b, cols, stride, left)
+			t.JMP(summed)
+		})
+	}
 	if t.rows >= unrolledRows {
 		rest := t.newLabel("rest")
 		unrolled := func(adjacent, packed bool) {
@@ -200,12 +207,36 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 		}
 		t.place(rest)
 	}
-	t.unlessZero("summed", left, func() { t.repeat("step", left, func() { steps(1, false, false) }) })
+	t.unlessZero("stepped", left, func() { t.repeat("step", left, func() { steps(1, false, false) }) })
+	t.place(summed)
+}
+
+// sumUnpadded reads no further than the edge of B.
+func (t tile) sumUnpadded(rows []reg.Register, b, cols, stride, left reg.Register) {
+	fromB, last := make([]operand.Op, t.vectors), t.vectors-1
+	if t.instructionSet == avx512 {
+		t.setMask()
+	}
+	t.repeat("masked", left, func() {
+		if t.instructionSet != avx512 {
+			t.setMask() // a full tile needs its register for B
+		}
+		for v := range fromB {
+			if fromB[v] = t.spare(2 + v); v == last {
+				t.maskedLoad(at(b, v*t.bytes), t.spare(2+v))
+			} else {
+				t.VMOVUPS(at(b, v*t.bytes), fromB[v])
+			}
+		}
+		t.addProducts(rows, t.copyOf(at(cols, 0)), 0, fromB)
+		t.ADDQ(stride, b)
+		t.ADDQ(number(word), cols)
+	})
 }
 
 // step adds the outer product of a column of A, which lies beyond the given one, and a row of B.
 func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b operand.Mem, stride reg.Register) {
-	if t.vectors*t.bytes > cacheLine && t.rows > 1 { // more than the hardware fetches ahead unasked
+	if t.vectors*t.bytes > 2*cacheLine && t.rows > 1 { // more than the hardware fetches ahead unasked
 		for line := 0; line < t.vectors*t.bytes; line += cacheLine {
 			t.PREFETCHT0(b.Idx(stride, 8).Offset(line))
 		}
@@ -218,6 +249,10 @@ func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b opera
 			fromB[v] = t.spare(2 + v)
 		}
 	}
+	t.addProducts(rows, column, beyond, fromB)
+}
+
+func (t tile) addProducts(rows []reg.Register, column reg.Register, beyond int, fromB []operand.Op) {
 	for i, row := range rows {
 		fromA := t.spare(i % 2)
 		t.broadcast(indexed(row, column, t.size).Offset(beyond*t.size), fromA)

@@ -8,7 +8,7 @@ import "unsafe"
 // and a flag is 0 or not. A mask points to a vector whose leading lanes have every bit set.
 // Kernels without masks stop at the last whole vector, and packRows at the last whole panel.
 
-// tilesArgs describes down×across equal tiles of C.
+// tilesArgs describes down×across equal tiles of C. The kernel changes only down, aRows and c.
 type tilesArgs struct {
 	rows, vectors int // a tile's shape
 	down, across  int
@@ -19,6 +19,7 @@ type tilesArgs struct {
 	adjacent     int            // aCols comes in runs of four consecutive offsets
 	aCopy        unsafe.Pointer // if not nil, room to which the kernel may copy a tile's rows: whole lines, with aCols[k] = k
 	b            unsafe.Pointer // whole vectors are read, even at a partial edge
+	unpadded     int            // unless this is set, which needs masks
 	bStride      int            // from one k to the next
 	bStep        int            // from one tile to the next
 	c            unsafe.Pointer

@@ -15,6 +15,9 @@ const wideVectors = 8
 
 func vectorised() bool { return isa.Active != isa.Portable }
 
+// masksEdges reports whether the kernel can read a B whose rows end within a vector.
+func masksEdges() bool { return hasMasks && vectorised() }
+
 // multiply computes the block as up to three bands of equal tiles down, and as many across.
 func (b *block[T]) multiply() {
 	if !vectorised() {
@@ -56,6 +59,38 @@ func (b *block[T]) multiply() {
 			tilesAssembly(size, &args)
 		}
 		i += rows * down
+	}
+}
+
+// multiplySmall is multiplyAsBlock without the block, where the columns make one band of tiles.
+// Product.check has vouched for A, C and the bias. B may be unpadded only if it is one panel and masksEdges.
+func (p *Product[T]) multiplySmall(b *panels[T], unpadded bool) {
+	size, shape := sizeOf[T](), shapeFor[T]()
+	width, across := min(p.N, shape.panel), shape.panelsFor(p.N)
+	partial, vectors := width&(shape.lanes-1), shape.vectorsFor(width)
+	oneBand := across == 1 || across*width == p.N && p.M > 1 // a single row has wider tiles
+	if !oneBand || !vectorised() || partial != 0 && !hasMasks {
+		p.multiplyAsBlock(b)
+		return
+	}
+	read := vectors * shape.lanes
+	if unpadded {
+		read = width
+	}
+	_ = b.data[(p.K-1)*b.stride+(across-1)*b.step+read-1]
+	var args tilesArgs
+	args.vectors, args.across, args.depth, args.unpadded = vectors, across, p.K, flag(unpadded)
+	args.a, args.aCols, args.adjacent = unsafe.Pointer(&p.A.Data[0]), &multiplesOf(p.A.ColStride)[0], flag(p.A.ColStride == 1)
+	args.b, args.bStride, args.bStep = unsafe.Pointer(&b.data[0]), b.stride*size, b.step*size
+	args.cStride, args.bias = p.CStride*size, unsafe.Pointer(unsafe.SliceData(p.Bias))
+	args.accumulate, args.relu = flag(p.Accumulate), flag(p.ReLU)
+	args.partial, args.mask = partial, maskOf[T](width-(vectors-1)*shape.lanes)
+	offsets := multiplesOf(p.A.RowStride)
+	for i := 0; i < p.M; {
+		args.rows, args.down = nextRows(p.M - i)
+		args.aRows, args.c = &offsets[i], unsafe.Pointer(&p.C[i*p.CStride])
+		i += args.rows * args.down
+		tilesAssembly(size, &args)
 	}
 }
 
@@ -154,12 +189,13 @@ func packRows[T Float](dst panels[T], src []T, stride, k, n int) {
 	}
 	size, shape := sizeOf[T](), shapeFor[T]()
 	_ = src[(k-1)*stride+n-1]
-	_ = dst.data[(n-1)/shape.panel*dst.step+k*shape.panel-1]
-	whole, rest := n/shape.panel, n%shape.panel
+	_ = dst.data[(shape.panelsFor(n)-1)*dst.step+k*shape.panel-1]
+	whole, rest := shape.panelsFor(n+1)-1, n&(shape.panel-1)
+	partial := rest & (shape.lanes - 1)
 	packRowsAssembly(size, &packRowsArgs{
 		dst: unsafe.Pointer(&dst.data[0]), src: unsafe.Pointer(&src[0]),
 		srcStride: stride * size, panelStep: dst.step * size, rows: k,
-		panels: whole, vectors: rest / shape.lanes, partial: rest % shape.lanes, mask: maskOf[T](rest % shape.lanes),
+		panels: whole, vectors: shape.vectorsFor(rest - partial), partial: partial, mask: maskOf[T](partial),
 	})
 	if !hasMasks && rest > 0 {
 		dst.data = dst.data[whole*dst.step:]

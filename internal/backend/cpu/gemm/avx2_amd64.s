@@ -95,15 +95,49 @@ across2:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest3
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered4
-	CMPQ       R11, $0x00000040
-	JNE        strided5
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded4
 
-steps6:
+masked5:
+	MOVQ         tilesArgs_mask+0(AX), R13
+	VMOVUPS      (R13), Y15
+	VMOVUPS      (DX), Y14
+	VMASKMOVPS   32(DX), Y15, Y15
+	MOVQ         (R10), R13
+	VBROADCASTSS (BX)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y15, Y12, Y1
+	VBROADCASTSS (SI)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y2
+	VFMADD231PS  Y15, Y13, Y3
+	VBROADCASTSS (DI)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y15, Y12, Y5
+	VBROADCASTSS (R8)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS (R9)(R13*4), Y12
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y15, Y12, Y9
+	VBROADCASTSS (CX)(R13*4), Y13
+	VFMADD231PS  Y14, Y13, Y10
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked5
+	JMP          summed3
+
+padded4:
+	CMPQ R12, $0x04
+	JLT  rest6
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered7
+	CMPQ R11, $0x00000040
+	JNE  strided8
+	SHRQ $0x02, R12
+
+steps9:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -188,15 +222,15 @@ steps6:
 	ADDQ         $0x00000100, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps9
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-strided5:
+strided8:
 	SHRQ $0x02, R12
 
-steps7:
+steps10:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -284,15 +318,15 @@ steps7:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps7
+	JNZ          steps10
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-scattered4:
+scattered7:
 	SHRQ $0x02, R12
 
-steps8:
+steps11:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -383,15 +417,15 @@ steps8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps8
+	JNZ          steps11
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
-rest3:
+rest6:
 	CMPQ R12, $0x00
-	JEQ  summed9
+	JEQ  stepped12
 
-step10:
+step13:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -416,13 +450,14 @@ step10:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step10
+	JNZ          step13
 
-summed9:
+stepped12:
+summed3:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added11
+	JEQ        added14
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y12
@@ -448,9 +483,9 @@ summed9:
 	VMASKMOVPS 32(DX), Y15, Y12
 	VADDPS     Y12, Y11, Y11
 
-added11:
+added14:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased12
+	JEQ        biased15
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -466,9 +501,9 @@ added11:
 	VADDPS     Y12, Y9, Y9
 	VADDPS     Y12, Y11, Y11
 
-biased12:
+biased15:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified13
+	JEQ    rectified16
 	VXORPS Y12, Y12, Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -483,9 +518,9 @@ biased12:
 	VMAXPS Y10, Y12, Y10
 	VMAXPS Y11, Y12, Y11
 
-rectified13:
+rectified16:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole15
+	JEQ        whole18
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -504,9 +539,9 @@ rectified13:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y10, (DX)
 	VMASKMOVPS Y11, Y15, 32(DX)
-	JMP        stored14
+	JMP        stored17
 
-whole15:
+whole18:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -526,16 +561,16 @@ whole15:
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
 
-stored14:
+stored17:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied16
+	JEQ  copied19
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later17
+	JNE  later20
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line18:
+line21:
 	VMOVUPS (BX)(R10*4), Y0
 	VMOVUPS Y0, 0*const_copyStride+0(DX)(R10*4)
 	VMOVUPS 32(BX)(R10*4), Y0
@@ -562,7 +597,7 @@ line18:
 	VMOVUPS Y0, 20*const_copyStride+32(DX)(R10*4)
 	ADDQ    $0x00000010, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line18
+	JLT     line21
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    4*const_copyStride+0(DX), SI
 	LEAQ    8*const_copyStride+0(DX), DI
@@ -570,8 +605,8 @@ line18:
 	LEAQ    16*const_copyStride+0(DX), R9
 	LEAQ    20*const_copyStride+0(DX), CX
 
-later17:
-copied16:
+later20:
+copied19:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -579,19 +614,19 @@ copied16:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last19
+	JEQ    last22
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last19:
+last22:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down20:
+down23:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -615,7 +650,7 @@ down20:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across21:
+across24:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -638,13 +673,40 @@ across21:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest22
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered23
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded26
 
-steps24:
+masked27:
+	MOVQ         tilesArgs_mask+0(AX), R13
+	VMOVUPS      (R13), Y15
+	VMASKMOVPS   (DX), Y15, Y8
+	MOVQ         (R10), R13
+	VBROADCASTSS (BX)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS (SI)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y2
+	VBROADCASTSS (R8)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (R9)(R13*4), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS (CX)(R13*4), Y7
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked27
+	JMP          summed25
+
+padded26:
+	CMPQ R12, $0x04
+	JLT  rest28
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered29
+	SHRQ $0x02, R12
+
+steps30:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -704,17 +766,17 @@ steps24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps24
+	JNZ          steps30
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest22
+	JMP          rest28
 
-scattered23:
-rest22:
+scattered29:
+rest28:
 	CMPQ R12, $0x00
-	JEQ  summed25
+	JEQ  stepped31
 
-step26:
+step32:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSS (BX)(R13*4), Y6
@@ -732,13 +794,14 @@ step26:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step26
+	JNZ          step32
 
+stepped31:
 summed25:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added27
+	JEQ        added33
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -758,9 +821,9 @@ summed25:
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y5, Y5
 
-added27:
+added33:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased28
+	JEQ        biased34
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -770,9 +833,9 @@ added27:
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-biased28:
+biased34:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified29
+	JEQ    rectified35
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -781,9 +844,9 @@ biased28:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified29:
+rectified35:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole31
+	JEQ        whole37
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -796,9 +859,9 @@ rectified29:
 	VMASKMOVPS Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y5, Y15, (DX)
-	JMP        stored30
+	JMP        stored36
 
-whole31:
+whole37:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -812,27 +875,27 @@ whole31:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored30:
+stored36:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across21
+	JNZ    across24
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last32
+	JEQ    last38
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last32:
+last38:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down20
+	JNZ  down23
 	VZEROUPPER
 	RET
 
 tile5x2:
-down33:
+down39:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -854,7 +917,7 @@ down33:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across34:
+across40:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -879,13 +942,44 @@ across34:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest35
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered36
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded42
 
-steps37:
+masked43:
+	MOVQ         tilesArgs_mask+0(AX), R12
+	VMOVUPS      (R12), Y15
+	VMOVUPS      (DX), Y12
+	VMASKMOVPS   32(DX), Y15, Y13
+	MOVQ         (R9), R12
+	VBROADCASTSS (BX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y13, Y10, Y1
+	VBROADCASTSS (SI)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y13, Y11, Y3
+	VBROADCASTSS (DI)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y13, Y10, Y5
+	VBROADCASTSS (R8)(R12*4), Y11
+	VFMADD231PS  Y12, Y11, Y6
+	VFMADD231PS  Y13, Y11, Y7
+	VBROADCASTSS (CX)(R12*4), Y10
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y13, Y10, Y9
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked43
+	JMP          summed41
+
+padded42:
+	CMPQ R11, $0x04
+	JLT  rest44
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered45
+	SHRQ $0x02, R11
+
+steps46:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -961,17 +1055,17 @@ steps37:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps37
+	JNZ          steps46
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest35
+	JMP          rest44
 
-scattered36:
-rest35:
+scattered45:
+rest44:
 	CMPQ R11, $0x00
-	JEQ  summed38
+	JEQ  stepped47
 
-step39:
+step48:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -993,13 +1087,14 @@ step39:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step39
+	JNZ          step48
 
-summed38:
+stepped47:
+summed41:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added40
+	JEQ        added49
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y10
@@ -1021,9 +1116,9 @@ summed38:
 	VMASKMOVPS 32(DX), Y15, Y10
 	VADDPS     Y10, Y9, Y9
 
-added40:
+added49:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased41
+	JEQ        biased50
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1037,9 +1132,9 @@ added40:
 	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-biased41:
+biased50:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified42
+	JEQ    rectified51
 	VXORPS Y10, Y10, Y10
 	VMAXPS Y0, Y10, Y0
 	VMAXPS Y1, Y10, Y1
@@ -1052,9 +1147,9 @@ biased41:
 	VMAXPS Y8, Y10, Y8
 	VMAXPS Y9, Y10, Y9
 
-rectified42:
+rectified51:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole44
+	JEQ        whole53
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1070,9 +1165,9 @@ rectified42:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPS Y9, Y15, 32(DX)
-	JMP        stored43
+	JMP        stored52
 
-whole44:
+whole53:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1089,27 +1184,27 @@ whole44:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored43:
+stored52:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across34
+	JNZ    across40
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last45
+	JEQ    last54
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last45:
+last54:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down33
+	JNZ  down39
 	VZEROUPPER
 	RET
 
 tile5x1:
-down46:
+down55:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1131,7 +1226,7 @@ down46:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across47:
+across56:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1151,13 +1246,38 @@ across47:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest48
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered49
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded58
 
-steps50:
+masked59:
+	MOVQ         tilesArgs_mask+0(AX), R12
+	VMOVUPS      (R12), Y15
+	VMASKMOVPS   (DX), Y15, Y7
+	MOVQ         (R9), R12
+	VBROADCASTSS (BX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y0
+	VBROADCASTSS (SI)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y2
+	VBROADCASTSS (R8)(R12*4), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (CX)(R12*4), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked59
+	JMP          summed57
+
+padded58:
+	CMPQ R11, $0x04
+	JLT  rest60
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered61
+	SHRQ $0x02, R11
+
+steps62:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -1209,17 +1329,17 @@ steps50:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps50
+	JNZ          steps62
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest48
+	JMP          rest60
 
-scattered49:
-rest48:
+scattered61:
+rest60:
 	CMPQ R11, $0x00
-	JEQ  summed51
+	JEQ  stepped63
 
-step52:
+step64:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (BX)(R12*4), Y5
@@ -1235,13 +1355,14 @@ step52:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step52
+	JNZ          step64
 
-summed51:
+stepped63:
+summed57:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added53
+	JEQ        added65
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1258,9 +1379,9 @@ summed51:
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y4, Y4
 
-added53:
+added65:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased54
+	JEQ        biased66
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1269,9 +1390,9 @@ added53:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-biased54:
+biased66:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified55
+	JEQ    rectified67
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
@@ -1279,9 +1400,9 @@ biased54:
 	VMAXPS Y3, Y5, Y3
 	VMAXPS Y4, Y5, Y4
 
-rectified55:
+rectified67:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole57
+	JEQ        whole69
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1292,9 +1413,9 @@ rectified55:
 	VMASKMOVPS Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y4, Y15, (DX)
-	JMP        stored56
+	JMP        stored68
 
-whole57:
+whole69:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1306,27 +1427,27 @@ whole57:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored56:
+stored68:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across47
+	JNZ    across56
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last58
+	JEQ    last70
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last58:
+last70:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down46
+	JNZ  down55
 	VZEROUPPER
 	RET
 
 tile4x2:
-down59:
+down71:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1346,7 +1467,7 @@ down59:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across60:
+across72:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1367,13 +1488,41 @@ across60:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest61
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered62
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded74
 
-steps63:
+masked75:
+	MOVQ         tilesArgs_mask+0(AX), R11
+	VMOVUPS      (R11), Y15
+	VMOVUPS      (DX), Y10
+	VMASKMOVPS   32(DX), Y15, Y11
+	MOVQ         (R8), R11
+	VBROADCASTSS (BX)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y11, Y8, Y1
+	VBROADCASTSS (SI)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y11, Y9, Y3
+	VBROADCASTSS (DI)(R11*4), Y8
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y11, Y8, Y5
+	VBROADCASTSS (CX)(R11*4), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VFMADD231PS  Y11, Y9, Y7
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked75
+	JMP          summed73
+
+padded74:
+	CMPQ R10, $0x04
+	JLT  rest76
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered77
+	SHRQ $0x02, R10
+
+steps78:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -1437,17 +1586,17 @@ steps63:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps63
+	JNZ          steps78
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest61
+	JMP          rest76
 
-scattered62:
-rest61:
+scattered77:
+rest76:
 	CMPQ R10, $0x00
-	JEQ  summed64
+	JEQ  stepped79
 
-step65:
+step80:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -1466,13 +1615,14 @@ step65:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step65
+	JNZ          step80
 
-summed64:
+stepped79:
+summed73:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added66
+	JEQ        added81
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y8
@@ -1490,9 +1640,9 @@ summed64:
 	VMASKMOVPS 32(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-added66:
+added81:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased67
+	JEQ        biased82
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1504,9 +1654,9 @@ added66:
 	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-biased67:
+biased82:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified68
+	JEQ    rectified83
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -1517,9 +1667,9 @@ biased67:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified68:
+rectified83:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole70
+	JEQ        whole85
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1532,9 +1682,9 @@ rectified68:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPS Y7, Y15, 32(DX)
-	JMP        stored69
+	JMP        stored84
 
-whole70:
+whole85:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1548,27 +1698,27 @@ whole70:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored69:
+stored84:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across60
+	JNZ    across72
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last71
+	JEQ    last86
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last71:
+last86:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down59
+	JNZ  down71
 	VZEROUPPER
 	RET
 
 tile4x1:
-down72:
+down87:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1588,7 +1738,7 @@ down72:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across73:
+across88:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1605,13 +1755,36 @@ across73:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest74
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered75
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded90
 
-steps76:
+masked91:
+	MOVQ         tilesArgs_mask+0(AX), R11
+	VMOVUPS      (R11), Y15
+	VMASKMOVPS   (DX), Y15, Y6
+	MOVQ         (R8), R11
+	VBROADCASTSS (BX)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y0
+	VBROADCASTSS (SI)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(R11*4), Y4
+	VFMADD231PS  Y6, Y4, Y2
+	VBROADCASTSS (CX)(R11*4), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked91
+	JMP          summed89
+
+padded90:
+	CMPQ R10, $0x04
+	JLT  rest92
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered93
+	SHRQ $0x02, R10
+
+steps94:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1655,17 +1828,17 @@ steps76:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps76
+	JNZ          steps94
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest74
+	JMP          rest92
 
-scattered75:
-rest74:
+scattered93:
+rest92:
 	CMPQ R10, $0x00
-	JEQ  summed77
+	JEQ  stepped95
 
-step78:
+step96:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (BX)(R11*4), Y4
@@ -1679,13 +1852,14 @@ step78:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step78
+	JNZ          step96
 
-summed77:
+stepped95:
+summed89:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added79
+	JEQ        added97
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1699,9 +1873,9 @@ summed77:
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y3, Y3
 
-added79:
+added97:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased80
+	JEQ        biased98
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y4
 	VADDPS     Y4, Y0, Y0
@@ -1709,18 +1883,18 @@ added79:
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y4, Y3, Y3
 
-biased80:
+biased98:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified81
+	JEQ    rectified99
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified81:
+rectified99:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole83
+	JEQ        whole101
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1729,9 +1903,9 @@ rectified81:
 	VMASKMOVPS Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y3, Y15, (DX)
-	JMP        stored82
+	JMP        stored100
 
-whole83:
+whole101:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1741,27 +1915,27 @@ whole83:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored82:
+stored100:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across73
+	JNZ    across88
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last84
+	JEQ    last102
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last84:
+last102:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down72
+	JNZ  down87
 	VZEROUPPER
 	RET
 
 tile3x2:
-down85:
+down103:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1779,7 +1953,7 @@ down85:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across86:
+across104:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1796,10 +1970,35 @@ across86:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed87
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded106
 
-step88:
+masked107:
+	MOVQ         tilesArgs_mask+0(AX), R10
+	VMOVUPS      (R10), Y15
+	VMOVUPS      (DX), Y8
+	VMASKMOVPS   32(DX), Y15, Y9
+	MOVQ         (DI), R10
+	VBROADCASTSS (BX)(R10*4), Y6
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y9, Y6, Y1
+	VBROADCASTSS (SI)(R10*4), Y7
+	VFMADD231PS  Y8, Y7, Y2
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSS (CX)(R10*4), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y9, Y6, Y5
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked107
+	JMP          summed105
+
+padded106:
+	CMPQ R9, $0x00
+	JEQ  stepped108
+
+step109:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -1815,13 +2014,14 @@ step88:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step88
+	JNZ          step109
 
-summed87:
+stepped108:
+summed105:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added89
+	JEQ        added110
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y6
@@ -1835,9 +2035,9 @@ summed87:
 	VMASKMOVPS 32(DX), Y15, Y6
 	VADDPS     Y6, Y5, Y5
 
-added89:
+added110:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased90
+	JEQ        biased111
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -1847,9 +2047,9 @@ added89:
 	VADDPS     Y6, Y3, Y3
 	VADDPS     Y6, Y5, Y5
 
-biased90:
+biased111:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified91
+	JEQ    rectified112
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -1858,9 +2058,9 @@ biased90:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-rectified91:
+rectified112:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole93
+	JEQ        whole114
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
@@ -1870,9 +2070,9 @@ rectified91:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPS Y5, Y15, 32(DX)
-	JMP        stored92
+	JMP        stored113
 
-whole93:
+whole114:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -1883,27 +2083,27 @@ whole93:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored92:
+stored113:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across86
+	JNZ    across104
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last94
+	JEQ    last115
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last94:
+last115:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down85
+	JNZ  down103
 	VZEROUPPER
 	RET
 
 tile3x1:
-down95:
+down116:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1921,7 +2121,7 @@ down95:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across96:
+across117:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1935,10 +2135,31 @@ across96:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed97
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded119
 
-step98:
+masked120:
+	MOVQ         tilesArgs_mask+0(AX), R10
+	VMOVUPS      (R10), Y15
+	VMASKMOVPS   (DX), Y15, Y5
+	MOVQ         (DI), R10
+	VBROADCASTSS (BX)(R10*4), Y3
+	VFMADD231PS  Y5, Y3, Y0
+	VBROADCASTSS (SI)(R10*4), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (CX)(R10*4), Y3
+	VFMADD231PS  Y5, Y3, Y2
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked120
+	JMP          summed118
+
+padded119:
+	CMPQ R9, $0x00
+	JEQ  stepped121
+
+step122:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSS (BX)(R10*4), Y3
@@ -1950,13 +2171,14 @@ step98:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step98
+	JNZ          step122
 
-summed97:
+stepped121:
+summed118:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added99
+	JEQ        added123
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
@@ -1967,35 +2189,35 @@ summed97:
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y2, Y2
 
-added99:
+added123:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased100
+	JEQ        biased124
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y3
 	VADDPS     Y3, Y0, Y0
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y3, Y2, Y2
 
-biased100:
+biased124:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified101
+	JEQ    rectified125
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-rectified101:
+rectified125:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole103
+	JEQ        whole127
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y2, Y15, (DX)
-	JMP        stored102
+	JMP        stored126
 
-whole103:
+whole127:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -2003,27 +2225,27 @@ whole103:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored102:
+stored126:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across96
+	JNZ    across117
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last104
+	JEQ    last128
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last104:
+last128:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down95
+	JNZ  down116
 	VZEROUPPER
 	RET
 
 tile2x2:
-down105:
+down129:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2039,7 +2261,7 @@ down105:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across106:
+across130:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2052,10 +2274,32 @@ across106:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed107
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded132
 
-step108:
+masked133:
+	MOVQ         tilesArgs_mask+0(AX), R9
+	VMOVUPS      (R9), Y15
+	VMOVUPS      (DX), Y6
+	VMASKMOVPS   32(DX), Y15, Y7
+	MOVQ         (SI), R9
+	VBROADCASTSS (BX)(R9*4), Y4
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y7, Y4, Y1
+	VBROADCASTSS (CX)(R9*4), Y5
+	VFMADD231PS  Y6, Y5, Y2
+	VFMADD231PS  Y7, Y5, Y3
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked133
+	JMP          summed131
+
+padded132:
+	CMPQ R8, $0x00
+	JEQ  stepped134
+
+step135:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -2068,13 +2312,14 @@ step108:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step108
+	JNZ          step135
 
-summed107:
+stepped134:
+summed131:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added109
+	JEQ        added136
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y4
@@ -2084,9 +2329,9 @@ summed107:
 	VMASKMOVPS 32(DX), Y15, Y4
 	VADDPS     Y4, Y3, Y3
 
-added109:
+added136:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased110
+	JEQ        biased137
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     (DX), Y2, Y2
@@ -2094,27 +2339,27 @@ added109:
 	VADDPS     Y4, Y1, Y1
 	VADDPS     Y4, Y3, Y3
 
-biased110:
+biased137:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified111
+	JEQ    rectified138
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-rectified111:
+rectified138:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole113
+	JEQ        whole140
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPS Y3, Y15, 32(DX)
-	JMP        stored112
+	JMP        stored139
 
-whole113:
+whole140:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2122,27 +2367,27 @@ whole113:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored112:
+stored139:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across106
+	JNZ    across130
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last114
+	JEQ    last141
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last114:
+last141:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down105
+	JNZ  down129
 	VZEROUPPER
 	RET
 
 tile2x1:
-down115:
+down142:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2158,7 +2403,7 @@ down115:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across116:
+across143:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -2169,10 +2414,29 @@ across116:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed117
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded145
 
-step118:
+masked146:
+	MOVQ         tilesArgs_mask+0(AX), R9
+	VMOVUPS      (R9), Y15
+	VMASKMOVPS   (DX), Y15, Y4
+	MOVQ         (SI), R9
+	VBROADCASTSS (BX)(R9*4), Y2
+	VFMADD231PS  Y4, Y2, Y0
+	VBROADCASTSS (CX)(R9*4), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked146
+	JMP          summed144
+
+padded145:
+	CMPQ R8, $0x00
+	JEQ  stepped147
+
+step148:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSS (BX)(R9*4), Y2
@@ -2182,13 +2446,14 @@ step118:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step118
+	JNZ          step148
 
-summed117:
+stepped147:
+summed144:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added119
+	JEQ        added149
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
@@ -2196,57 +2461,57 @@ summed117:
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-added119:
+added149:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased120
+	JEQ        biased150
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y2
 	VADDPS     Y2, Y0, Y0
 	VADDPS     Y2, Y1, Y1
 
-biased120:
+biased150:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified121
+	JEQ    rectified151
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified121:
+rectified151:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole123
+	JEQ        whole153
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPS Y1, Y15, (DX)
-	JMP        stored122
+	JMP        stored152
 
-whole123:
+whole153:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored122:
+stored152:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across116
+	JNZ    across143
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last124
+	JEQ    last154
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last124:
+last154:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down115
+	JNZ  down142
 	VZEROUPPER
 	RET
 
 tile1x2:
-down125:
+down155:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2260,7 +2525,7 @@ down125:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across126:
+across156:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -2269,10 +2534,29 @@ across126:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed127
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded158
 
-step128:
+masked159:
+	MOVQ         tilesArgs_mask+0(AX), R8
+	VMOVUPS      (R8), Y15
+	VMOVUPS      (DX), Y4
+	VMASKMOVPS   32(DX), Y15, Y5
+	MOVQ         (BX), R8
+	VBROADCASTSS (CX)(R8*4), Y2
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y5, Y2, Y1
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked159
+	JMP          summed157
+
+padded158:
+	CMPQ DI, $0x00
+	JEQ  stepped160
+
+step161:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y2
 	VFMADD231PS  (DX), Y2, Y0
@@ -2280,67 +2564,68 @@ step128:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step128
+	JNZ          step161
 
-summed127:
+stepped160:
+summed157:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added129
+	JEQ        added162
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-added129:
+added162:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased130
+	JEQ        biased163
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-biased130:
+biased163:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified131
+	JEQ    rectified164
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-rectified131:
+rectified164:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole133
+	JEQ        whole166
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPS Y1, Y15, 32(DX)
-	JMP        stored132
+	JMP        stored165
 
-whole133:
+whole166:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored132:
+stored165:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across126
+	JNZ    across156
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last134
+	JEQ    last167
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last134:
+last167:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down125
+	JNZ  down155
 	VZEROUPPER
 	RET
 
 tile1x1:
-down135:
+down168:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2354,7 +2639,7 @@ down135:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across136:
+across169:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -2362,72 +2647,90 @@ across136:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed137
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded171
 
-step138:
+masked172:
+	MOVQ         tilesArgs_mask+0(AX), R8
+	VMOVUPS      (R8), Y15
+	VMASKMOVPS   (DX), Y15, Y3
+	MOVQ         (BX), R8
+	VBROADCASTSS (CX)(R8*4), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked172
+	JMP          summed170
+
+padded171:
+	CMPQ DI, $0x00
+	JEQ  stepped173
+
+step174:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y1
 	VFMADD231PS  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step138
+	JNZ          step174
 
-summed137:
+stepped173:
+summed170:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added139
+	JEQ        added175
 	MOVQ       16(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-added139:
+added175:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased140
+	JEQ        biased176
 	MOVQ       24(SP), DX
 	VMASKMOVPS (DX), Y15, Y1
 	VADDPS     Y1, Y0, Y0
 
-biased140:
+biased176:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified141
+	JEQ    rectified177
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-rectified141:
+rectified177:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole143
+	JEQ        whole179
 	MOVQ       16(SP), DX
 	VMASKMOVPS Y0, Y15, (DX)
-	JMP        stored142
+	JMP        stored178
 
-whole143:
+whole179:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored142:
+stored178:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across136
+	JNZ    across169
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last144
+	JEQ    last180
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last144:
+last180:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down135
+	JNZ  down168
 	VZEROUPPER
 	RET
 
 tile1x8:
-down145:
+down181:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -2441,7 +2744,7 @@ down145:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across146:
+across182:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -2460,9 +2763,9 @@ across146:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed147
+	JEQ        stepped184
 
-step148:
+step185:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Y8
 	VFMADD231PS  (DX), Y8, Y0
@@ -2476,13 +2779,13 @@ step148:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step148
+	JNZ          step185
 
-summed147:
+stepped184:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added149
+	JEQ        added186
 	MOVQ       16(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -2494,9 +2797,9 @@ summed147:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-added149:
+added186:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased150
+	JEQ        biased187
 	MOVQ       24(SP), DX
 	VADDPS     (DX), Y0, Y0
 	VADDPS     32(DX), Y1, Y1
@@ -2508,9 +2811,9 @@ added149:
 	VMASKMOVPS 224(DX), Y15, Y8
 	VADDPS     Y8, Y7, Y7
 
-biased150:
+biased187:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified151
+	JEQ    rectified188
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -2521,9 +2824,9 @@ biased150:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-rectified151:
+rectified188:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole153
+	JEQ        whole190
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -2533,9 +2836,9 @@ rectified151:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPS Y7, Y15, 224(DX)
-	JMP        stored152
+	JMP        stored189
 
-whole153:
+whole190:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -2546,22 +2849,22 @@ whole153:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored152:
+stored189:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across146
+	JNZ    across182
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last154
+	JEQ    last191
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last154:
+last191:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down145
+	JNZ  down181
 	VZEROUPPER
 	RET
 
@@ -2920,15 +3223,49 @@ across2:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest3
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered4
-	CMPQ       R11, $0x00000040
-	JNE        strided5
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded4
 
-steps6:
+masked5:
+	MOVQ         tilesArgs_mask+0(AX), R13
+	VMOVUPS      (R13), Y15
+	VMOVUPS      (DX), Y14
+	VMASKMOVPD   32(DX), Y15, Y15
+	MOVQ         (R10), R13
+	VBROADCASTSD (BX)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y15, Y12, Y1
+	VBROADCASTSD (SI)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VFMADD231PD  Y15, Y13, Y3
+	VBROADCASTSD (DI)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y15, Y12, Y5
+	VBROADCASTSD (R8)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VBROADCASTSD (R9)(R13*8), Y12
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VBROADCASTSD (CX)(R13*8), Y13
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked5
+	JMP          summed3
+
+padded4:
+	CMPQ R12, $0x04
+	JLT  rest6
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered7
+	CMPQ R11, $0x00000040
+	JNE  strided8
+	SHRQ $0x02, R12
+
+steps9:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -3013,15 +3350,15 @@ steps6:
 	ADDQ         $0x00000100, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps9
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-strided5:
+strided8:
 	SHRQ $0x02, R12
 
-steps7:
+steps10:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -3109,15 +3446,15 @@ steps7:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps7
+	JNZ          steps10
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-scattered4:
+scattered7:
 	SHRQ $0x02, R12
 
-steps8:
+steps11:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -3208,15 +3545,15 @@ steps8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps8
+	JNZ          steps11
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
-rest3:
+rest6:
 	CMPQ R12, $0x00
-	JEQ  summed9
+	JEQ  stepped12
 
-step10:
+step13:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y14
 	VMOVUPS      32(DX), Y15
@@ -3241,13 +3578,14 @@ step10:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step10
+	JNZ          step13
 
-summed9:
+stepped12:
+summed3:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added11
+	JEQ        added14
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y12
@@ -3273,9 +3611,9 @@ summed9:
 	VMASKMOVPD 32(DX), Y15, Y12
 	VADDPD     Y12, Y11, Y11
 
-added11:
+added14:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased12
+	JEQ        biased15
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3291,9 +3629,9 @@ added11:
 	VADDPD     Y12, Y9, Y9
 	VADDPD     Y12, Y11, Y11
 
-biased12:
+biased15:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified13
+	JEQ    rectified16
 	VXORPS Y12, Y12, Y12
 	VMAXPD Y0, Y12, Y0
 	VMAXPD Y1, Y12, Y1
@@ -3308,9 +3646,9 @@ biased12:
 	VMAXPD Y10, Y12, Y10
 	VMAXPD Y11, Y12, Y11
 
-rectified13:
+rectified16:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole15
+	JEQ        whole18
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3329,9 +3667,9 @@ rectified13:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y10, (DX)
 	VMASKMOVPD Y11, Y15, 32(DX)
-	JMP        stored14
+	JMP        stored17
 
-whole15:
+whole18:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3351,16 +3689,16 @@ whole15:
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
 
-stored14:
+stored17:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied16
+	JEQ  copied19
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later17
+	JNE  later20
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line18:
+line21:
 	VMOVUPS (BX)(R10*8), Y0
 	VMOVUPS Y0, 0*const_copyStride+0(DX)(R10*8)
 	VMOVUPS 32(BX)(R10*8), Y0
@@ -3387,7 +3725,7 @@ line18:
 	VMOVUPS Y0, 40*const_copyStride+32(DX)(R10*8)
 	ADDQ    $0x00000008, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line18
+	JLT     line21
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    8*const_copyStride+0(DX), SI
 	LEAQ    16*const_copyStride+0(DX), DI
@@ -3395,8 +3733,8 @@ line18:
 	LEAQ    32*const_copyStride+0(DX), R9
 	LEAQ    40*const_copyStride+0(DX), CX
 
-later17:
-copied16:
+later20:
+copied19:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
@@ -3404,19 +3742,19 @@ copied16:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last19
+	JEQ    last22
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last19:
+last22:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x1:
-down20:
+down23:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3440,7 +3778,7 @@ down20:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across21:
+across24:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3463,13 +3801,40 @@ across21:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest22
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered23
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded26
 
-steps24:
+masked27:
+	MOVQ         tilesArgs_mask+0(AX), R13
+	VMOVUPS      (R13), Y15
+	VMASKMOVPD   (DX), Y15, Y8
+	MOVQ         (R10), R13
+	VBROADCASTSD (BX)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y0
+	VBROADCASTSD (SI)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y2
+	VBROADCASTSD (R8)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (R9)(R13*8), Y6
+	VFMADD231PD  Y8, Y6, Y4
+	VBROADCASTSD (CX)(R13*8), Y7
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked27
+	JMP          summed25
+
+padded26:
+	CMPQ R12, $0x04
+	JLT  rest28
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered29
+	SHRQ $0x02, R12
+
+steps30:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -3529,17 +3894,17 @@ steps24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps24
+	JNZ          steps30
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest22
+	JMP          rest28
 
-scattered23:
-rest22:
+scattered29:
+rest28:
 	CMPQ R12, $0x00
-	JEQ  summed25
+	JEQ  stepped31
 
-step26:
+step32:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Y8
 	VBROADCASTSD (BX)(R13*8), Y6
@@ -3557,13 +3922,14 @@ step26:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step26
+	JNZ          step32
 
+stepped31:
 summed25:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added27
+	JEQ        added33
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -3583,9 +3949,9 @@ summed25:
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y5, Y5
 
-added27:
+added33:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased28
+	JEQ        biased34
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y6
 	VADDPD     Y6, Y0, Y0
@@ -3595,9 +3961,9 @@ added27:
 	VADDPD     Y6, Y4, Y4
 	VADDPD     Y6, Y5, Y5
 
-biased28:
+biased34:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified29
+	JEQ    rectified35
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -3606,9 +3972,9 @@ biased28:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified29:
+rectified35:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole31
+	JEQ        whole37
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3621,9 +3987,9 @@ rectified29:
 	VMASKMOVPD Y4, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y5, Y15, (DX)
-	JMP        stored30
+	JMP        stored36
 
-whole31:
+whole37:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3637,27 +4003,27 @@ whole31:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y5, (DX)
 
-stored30:
+stored36:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across21
+	JNZ    across24
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last32
+	JEQ    last38
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last32:
+last38:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down20
+	JNZ  down23
 	VZEROUPPER
 	RET
 
 tile5x2:
-down33:
+down39:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3679,7 +4045,7 @@ down33:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across34:
+across40:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3704,13 +4070,44 @@ across34:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest35
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered36
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded42
 
-steps37:
+masked43:
+	MOVQ         tilesArgs_mask+0(AX), R12
+	VMOVUPS      (R12), Y15
+	VMOVUPS      (DX), Y12
+	VMASKMOVPD   32(DX), Y15, Y13
+	MOVQ         (R9), R12
+	VBROADCASTSD (BX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y13, Y10, Y1
+	VBROADCASTSD (SI)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y2
+	VFMADD231PD  Y13, Y11, Y3
+	VBROADCASTSD (DI)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y13, Y10, Y5
+	VBROADCASTSD (R8)(R12*8), Y11
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y13, Y11, Y7
+	VBROADCASTSD (CX)(R12*8), Y10
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y13, Y10, Y9
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked43
+	JMP          summed41
+
+padded42:
+	CMPQ R11, $0x04
+	JLT  rest44
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered45
+	SHRQ $0x02, R11
+
+steps46:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -3786,17 +4183,17 @@ steps37:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps37
+	JNZ          steps46
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest35
+	JMP          rest44
 
-scattered36:
-rest35:
+scattered45:
+rest44:
 	CMPQ R11, $0x00
-	JEQ  summed38
+	JEQ  stepped47
 
-step39:
+step48:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
@@ -3818,13 +4215,14 @@ step39:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step39
+	JNZ          step48
 
-summed38:
+stepped47:
+summed41:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added40
+	JEQ        added49
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y10
@@ -3846,9 +4244,9 @@ summed38:
 	VMASKMOVPD 32(DX), Y15, Y10
 	VADDPD     Y10, Y9, Y9
 
-added40:
+added49:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased41
+	JEQ        biased50
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -3862,9 +4260,9 @@ added40:
 	VADDPD     Y10, Y7, Y7
 	VADDPD     Y10, Y9, Y9
 
-biased41:
+biased50:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified42
+	JEQ    rectified51
 	VXORPS Y10, Y10, Y10
 	VMAXPD Y0, Y10, Y0
 	VMAXPD Y1, Y10, Y1
@@ -3877,9 +4275,9 @@ biased41:
 	VMAXPD Y8, Y10, Y8
 	VMAXPD Y9, Y10, Y9
 
-rectified42:
+rectified51:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole44
+	JEQ        whole53
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -3895,9 +4293,9 @@ rectified42:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y8, (DX)
 	VMASKMOVPD Y9, Y15, 32(DX)
-	JMP        stored43
+	JMP        stored52
 
-whole44:
+whole53:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -3914,27 +4312,27 @@ whole44:
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
 
-stored43:
+stored52:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across34
+	JNZ    across40
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last45
+	JEQ    last54
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last45:
+last54:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down33
+	JNZ  down39
 	VZEROUPPER
 	RET
 
 tile5x1:
-down46:
+down55:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3956,7 +4354,7 @@ down46:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across47:
+across56:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3976,13 +4374,38 @@ across47:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest48
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered49
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded58
 
-steps50:
+masked59:
+	MOVQ         tilesArgs_mask+0(AX), R12
+	VMOVUPS      (R12), Y15
+	VMASKMOVPD   (DX), Y15, Y7
+	MOVQ         (R9), R12
+	VBROADCASTSD (BX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y0
+	VBROADCASTSD (SI)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD (DI)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y2
+	VBROADCASTSD (R8)(R12*8), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD (CX)(R12*8), Y5
+	VFMADD231PD  Y7, Y5, Y4
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked59
+	JMP          summed57
+
+padded58:
+	CMPQ R11, $0x04
+	JLT  rest60
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered61
+	SHRQ $0x02, R11
+
+steps62:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -4034,17 +4457,17 @@ steps50:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps50
+	JNZ          steps62
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest48
+	JMP          rest60
 
-scattered49:
-rest48:
+scattered61:
+rest60:
 	CMPQ R11, $0x00
-	JEQ  summed51
+	JEQ  stepped63
 
-step52:
+step64:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Y7
 	VBROADCASTSD (BX)(R12*8), Y5
@@ -4060,13 +4483,14 @@ step52:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step52
+	JNZ          step64
 
-summed51:
+stepped63:
+summed57:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added53
+	JEQ        added65
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -4083,9 +4507,9 @@ summed51:
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y4, Y4
 
-added53:
+added65:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased54
+	JEQ        biased66
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y5
 	VADDPD     Y5, Y0, Y0
@@ -4094,9 +4518,9 @@ added53:
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y5, Y4, Y4
 
-biased54:
+biased66:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified55
+	JEQ    rectified67
 	VXORPS Y5, Y5, Y5
 	VMAXPD Y0, Y5, Y0
 	VMAXPD Y1, Y5, Y1
@@ -4104,9 +4528,9 @@ biased54:
 	VMAXPD Y3, Y5, Y3
 	VMAXPD Y4, Y5, Y4
 
-rectified55:
+rectified67:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole57
+	JEQ        whole69
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4117,9 +4541,9 @@ rectified55:
 	VMASKMOVPD Y3, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y4, Y15, (DX)
-	JMP        stored56
+	JMP        stored68
 
-whole57:
+whole69:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4131,27 +4555,27 @@ whole57:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y4, (DX)
 
-stored56:
+stored68:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across47
+	JNZ    across56
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last58
+	JEQ    last70
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last58:
+last70:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down46
+	JNZ  down55
 	VZEROUPPER
 	RET
 
 tile4x2:
-down59:
+down71:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4171,7 +4595,7 @@ down59:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across60:
+across72:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4192,13 +4616,41 @@ across60:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest61
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered62
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded74
 
-steps63:
+masked75:
+	MOVQ         tilesArgs_mask+0(AX), R11
+	VMOVUPS      (R11), Y15
+	VMOVUPS      (DX), Y10
+	VMASKMOVPD   32(DX), Y15, Y11
+	MOVQ         (R8), R11
+	VBROADCASTSD (BX)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y11, Y8, Y1
+	VBROADCASTSD (SI)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y2
+	VFMADD231PD  Y11, Y9, Y3
+	VBROADCASTSD (DI)(R11*8), Y8
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y11, Y8, Y5
+	VBROADCASTSD (CX)(R11*8), Y9
+	VFMADD231PD  Y10, Y9, Y6
+	VFMADD231PD  Y11, Y9, Y7
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked75
+	JMP          summed73
+
+padded74:
+	CMPQ R10, $0x04
+	JLT  rest76
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered77
+	SHRQ $0x02, R10
+
+steps78:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -4262,17 +4714,17 @@ steps63:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps63
+	JNZ          steps78
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest61
+	JMP          rest76
 
-scattered62:
-rest61:
+scattered77:
+rest76:
 	CMPQ R10, $0x00
-	JEQ  summed64
+	JEQ  stepped79
 
-step65:
+step80:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
@@ -4291,13 +4743,14 @@ step65:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step65
+	JNZ          step80
 
-summed64:
+stepped79:
+summed73:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added66
+	JEQ        added81
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y8
@@ -4315,9 +4768,9 @@ summed64:
 	VMASKMOVPD 32(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-added66:
+added81:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased67
+	JEQ        biased82
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4329,9 +4782,9 @@ added66:
 	VADDPD     Y8, Y5, Y5
 	VADDPD     Y8, Y7, Y7
 
-biased67:
+biased82:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified68
+	JEQ    rectified83
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -4342,9 +4795,9 @@ biased67:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified68:
+rectified83:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole70
+	JEQ        whole85
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -4357,9 +4810,9 @@ rectified68:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y6, (DX)
 	VMASKMOVPD Y7, Y15, 32(DX)
-	JMP        stored69
+	JMP        stored84
 
-whole70:
+whole85:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4373,27 +4826,27 @@ whole70:
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
 
-stored69:
+stored84:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across60
+	JNZ    across72
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last71
+	JEQ    last86
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last71:
+last86:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down59
+	JNZ  down71
 	VZEROUPPER
 	RET
 
 tile4x1:
-down72:
+down87:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4413,7 +4866,7 @@ down72:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across73:
+across88:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4430,13 +4883,36 @@ across73:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest74
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered75
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded90
 
-steps76:
+masked91:
+	MOVQ         tilesArgs_mask+0(AX), R11
+	VMOVUPS      (R11), Y15
+	VMASKMOVPD   (DX), Y15, Y6
+	MOVQ         (R8), R11
+	VBROADCASTSD (BX)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y0
+	VBROADCASTSD (SI)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(R11*8), Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VBROADCASTSD (CX)(R11*8), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked91
+	JMP          summed89
+
+padded90:
+	CMPQ R10, $0x04
+	JLT  rest92
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered93
+	SHRQ $0x02, R10
+
+steps94:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -4480,17 +4956,17 @@ steps76:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps76
+	JNZ          steps94
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest74
+	JMP          rest92
 
-scattered75:
-rest74:
+scattered93:
+rest92:
 	CMPQ R10, $0x00
-	JEQ  summed77
+	JEQ  stepped95
 
-step78:
+step96:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Y6
 	VBROADCASTSD (BX)(R11*8), Y4
@@ -4504,13 +4980,14 @@ step78:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step78
+	JNZ          step96
 
-summed77:
+stepped95:
+summed89:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added79
+	JEQ        added97
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -4524,9 +5001,9 @@ summed77:
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y3, Y3
 
-added79:
+added97:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased80
+	JEQ        biased98
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y4
 	VADDPD     Y4, Y0, Y0
@@ -4534,18 +5011,18 @@ added79:
 	VADDPD     Y4, Y2, Y2
 	VADDPD     Y4, Y3, Y3
 
-biased80:
+biased98:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified81
+	JEQ    rectified99
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified81:
+rectified99:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole83
+	JEQ        whole101
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4554,9 +5031,9 @@ rectified81:
 	VMASKMOVPD Y2, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y3, Y15, (DX)
-	JMP        stored82
+	JMP        stored100
 
-whole83:
+whole101:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4566,27 +5043,27 @@ whole83:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y3, (DX)
 
-stored82:
+stored100:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across73
+	JNZ    across88
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last84
+	JEQ    last102
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last84:
+last102:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down72
+	JNZ  down87
 	VZEROUPPER
 	RET
 
 tile3x2:
-down85:
+down103:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4604,7 +5081,7 @@ down85:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across86:
+across104:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4621,10 +5098,35 @@ across86:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed87
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded106
 
-step88:
+masked107:
+	MOVQ         tilesArgs_mask+0(AX), R10
+	VMOVUPS      (R10), Y15
+	VMOVUPS      (DX), Y8
+	VMASKMOVPD   32(DX), Y15, Y9
+	MOVQ         (DI), R10
+	VBROADCASTSD (BX)(R10*8), Y6
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y9, Y6, Y1
+	VBROADCASTSD (SI)(R10*8), Y7
+	VFMADD231PD  Y8, Y7, Y2
+	VFMADD231PD  Y9, Y7, Y3
+	VBROADCASTSD (CX)(R10*8), Y6
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y9, Y6, Y5
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked107
+	JMP          summed105
+
+padded106:
+	CMPQ R9, $0x00
+	JEQ  stepped108
+
+step109:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
@@ -4640,13 +5142,14 @@ step88:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step88
+	JNZ          step109
 
-summed87:
+stepped108:
+summed105:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added89
+	JEQ        added110
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y6
@@ -4660,9 +5163,9 @@ summed87:
 	VMASKMOVPD 32(DX), Y15, Y6
 	VADDPD     Y6, Y5, Y5
 
-added89:
+added110:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased90
+	JEQ        biased111
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4672,9 +5175,9 @@ added89:
 	VADDPD     Y6, Y3, Y3
 	VADDPD     Y6, Y5, Y5
 
-biased90:
+biased111:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified91
+	JEQ    rectified112
 	VXORPS Y6, Y6, Y6
 	VMAXPD Y0, Y6, Y0
 	VMAXPD Y1, Y6, Y1
@@ -4683,9 +5186,9 @@ biased90:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y5, Y6, Y5
 
-rectified91:
+rectified112:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole93
+	JEQ        whole114
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
@@ -4695,9 +5198,9 @@ rectified91:
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y4, (DX)
 	VMASKMOVPD Y5, Y15, 32(DX)
-	JMP        stored92
+	JMP        stored113
 
-whole93:
+whole114:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4708,27 +5211,27 @@ whole93:
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
 
-stored92:
+stored113:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across86
+	JNZ    across104
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last94
+	JEQ    last115
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last94:
+last115:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down85
+	JNZ  down103
 	VZEROUPPER
 	RET
 
 tile3x1:
-down95:
+down116:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4746,7 +5249,7 @@ down95:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across96:
+across117:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4760,10 +5263,31 @@ across96:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed97
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded119
 
-step98:
+masked120:
+	MOVQ         tilesArgs_mask+0(AX), R10
+	VMOVUPS      (R10), Y15
+	VMASKMOVPD   (DX), Y15, Y5
+	MOVQ         (DI), R10
+	VBROADCASTSD (BX)(R10*8), Y3
+	VFMADD231PD  Y5, Y3, Y0
+	VBROADCASTSD (SI)(R10*8), Y4
+	VFMADD231PD  Y5, Y4, Y1
+	VBROADCASTSD (CX)(R10*8), Y3
+	VFMADD231PD  Y5, Y3, Y2
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked120
+	JMP          summed118
+
+padded119:
+	CMPQ R9, $0x00
+	JEQ  stepped121
+
+step122:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Y5
 	VBROADCASTSD (BX)(R10*8), Y3
@@ -4775,13 +5299,14 @@ step98:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step98
+	JNZ          step122
 
-summed97:
+stepped121:
+summed118:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added99
+	JEQ        added123
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
@@ -4792,35 +5317,35 @@ summed97:
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y2, Y2
 
-added99:
+added123:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased100
+	JEQ        biased124
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y3
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	VADDPD     Y3, Y2, Y2
 
-biased100:
+biased124:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified101
+	JEQ    rectified125
 	VXORPS Y3, Y3, Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMAXPD Y2, Y3, Y2
 
-rectified101:
+rectified125:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole103
+	JEQ        whole127
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y2, Y15, (DX)
-	JMP        stored102
+	JMP        stored126
 
-whole103:
+whole127:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4828,27 +5353,27 @@ whole103:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y2, (DX)
 
-stored102:
+stored126:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across96
+	JNZ    across117
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last104
+	JEQ    last128
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last104:
+last128:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down95
+	JNZ  down116
 	VZEROUPPER
 	RET
 
 tile2x2:
-down105:
+down129:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4864,7 +5389,7 @@ down105:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across106:
+across130:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4877,10 +5402,32 @@ across106:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed107
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded132
 
-step108:
+masked133:
+	MOVQ         tilesArgs_mask+0(AX), R9
+	VMOVUPS      (R9), Y15
+	VMOVUPS      (DX), Y6
+	VMASKMOVPD   32(DX), Y15, Y7
+	MOVQ         (SI), R9
+	VBROADCASTSD (BX)(R9*8), Y4
+	VFMADD231PD  Y6, Y4, Y0
+	VFMADD231PD  Y7, Y4, Y1
+	VBROADCASTSD (CX)(R9*8), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	VFMADD231PD  Y7, Y5, Y3
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked133
+	JMP          summed131
+
+padded132:
+	CMPQ R8, $0x00
+	JEQ  stepped134
+
+step135:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
@@ -4893,13 +5440,14 @@ step108:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step108
+	JNZ          step135
 
-summed107:
+stepped134:
+summed131:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added109
+	JEQ        added136
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y4
@@ -4909,9 +5457,9 @@ summed107:
 	VMASKMOVPD 32(DX), Y15, Y4
 	VADDPD     Y4, Y3, Y3
 
-added109:
+added136:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased110
+	JEQ        biased137
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     (DX), Y2, Y2
@@ -4919,27 +5467,27 @@ added109:
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y4, Y3, Y3
 
-biased110:
+biased137:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified111
+	JEQ    rectified138
 	VXORPS Y4, Y4, Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
 
-rectified111:
+rectified138:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole113
+	JEQ        whole140
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPD Y3, Y15, 32(DX)
-	JMP        stored112
+	JMP        stored139
 
-whole113:
+whole140:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -4947,27 +5495,27 @@ whole113:
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
 
-stored112:
+stored139:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across106
+	JNZ    across130
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last114
+	JEQ    last141
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last114:
+last141:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down105
+	JNZ  down129
 	VZEROUPPER
 	RET
 
 tile2x1:
-down115:
+down142:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4983,7 +5531,7 @@ down115:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across116:
+across143:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4994,10 +5542,29 @@ across116:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed117
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded145
 
-step118:
+masked146:
+	MOVQ         tilesArgs_mask+0(AX), R9
+	VMOVUPS      (R9), Y15
+	VMASKMOVPD   (DX), Y15, Y4
+	MOVQ         (SI), R9
+	VBROADCASTSD (BX)(R9*8), Y2
+	VFMADD231PD  Y4, Y2, Y0
+	VBROADCASTSD (CX)(R9*8), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked146
+	JMP          summed144
+
+padded145:
+	CMPQ R8, $0x00
+	JEQ  stepped147
+
+step148:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Y4
 	VBROADCASTSD (BX)(R9*8), Y2
@@ -5007,13 +5574,14 @@ step118:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step118
+	JNZ          step148
 
-summed117:
+stepped147:
+summed144:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added119
+	JEQ        added149
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
@@ -5021,57 +5589,57 @@ summed117:
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-added119:
+added149:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased120
+	JEQ        biased150
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y2
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y2, Y1, Y1
 
-biased120:
+biased150:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified121
+	JEQ    rectified151
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified121:
+rectified151:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole123
+	JEQ        whole153
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
 	VMASKMOVPD Y1, Y15, (DX)
-	JMP        stored122
+	JMP        stored152
 
-whole123:
+whole153:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Y1, (DX)
 
-stored122:
+stored152:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across116
+	JNZ    across143
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last124
+	JEQ    last154
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last124:
+last154:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down115
+	JNZ  down142
 	VZEROUPPER
 	RET
 
 tile1x2:
-down125:
+down155:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5085,7 +5653,7 @@ down125:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across126:
+across156:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -5094,10 +5662,29 @@ across126:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed127
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded158
 
-step128:
+masked159:
+	MOVQ         tilesArgs_mask+0(AX), R8
+	VMOVUPS      (R8), Y15
+	VMOVUPS      (DX), Y4
+	VMASKMOVPD   32(DX), Y15, Y5
+	MOVQ         (BX), R8
+	VBROADCASTSD (CX)(R8*8), Y2
+	VFMADD231PD  Y4, Y2, Y0
+	VFMADD231PD  Y5, Y2, Y1
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked159
+	JMP          summed157
+
+padded158:
+	CMPQ DI, $0x00
+	JEQ  stepped160
+
+step161:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y2
 	VFMADD231PD  (DX), Y2, Y0
@@ -5105,67 +5692,68 @@ step128:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step128
+	JNZ          step161
 
-summed127:
+stepped160:
+summed157:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added129
+	JEQ        added162
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-added129:
+added162:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased130
+	JEQ        biased163
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VMASKMOVPD 32(DX), Y15, Y2
 	VADDPD     Y2, Y1, Y1
 
-biased130:
+biased163:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified131
+	JEQ    rectified164
 	VXORPS Y2, Y2, Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
 
-rectified131:
+rectified164:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole133
+	JEQ        whole166
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMASKMOVPD Y1, Y15, 32(DX)
-	JMP        stored132
+	JMP        stored165
 
-whole133:
+whole166:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
 
-stored132:
+stored165:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across126
+	JNZ    across156
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last134
+	JEQ    last167
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last134:
+last167:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down125
+	JNZ  down155
 	VZEROUPPER
 	RET
 
 tile1x1:
-down135:
+down168:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5179,7 +5767,7 @@ down135:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across136:
+across169:
 	MOVQ       16(SP), DX
 	PREFETCHT0 31(DX)
 	MOVQ       8(SP), DX
@@ -5187,72 +5775,90 @@ across136:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed137
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded171
 
-step138:
+masked172:
+	MOVQ         tilesArgs_mask+0(AX), R8
+	VMOVUPS      (R8), Y15
+	VMASKMOVPD   (DX), Y15, Y3
+	MOVQ         (BX), R8
+	VBROADCASTSD (CX)(R8*8), Y1
+	VFMADD231PD  Y3, Y1, Y0
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked172
+	JMP          summed170
+
+padded171:
+	CMPQ DI, $0x00
+	JEQ  stepped173
+
+step174:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y1
 	VFMADD231PD  (DX), Y1, Y0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step138
+	JNZ          step174
 
-summed137:
+stepped173:
+summed170:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added139
+	JEQ        added175
 	MOVQ       16(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-added139:
+added175:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased140
+	JEQ        biased176
 	MOVQ       24(SP), DX
 	VMASKMOVPD (DX), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 
-biased140:
+biased176:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified141
+	JEQ    rectified177
 	VXORPS Y1, Y1, Y1
 	VMAXPD Y0, Y1, Y0
 
-rectified141:
+rectified177:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole143
+	JEQ        whole179
 	MOVQ       16(SP), DX
 	VMASKMOVPD Y0, Y15, (DX)
-	JMP        stored142
+	JMP        stored178
 
-whole143:
+whole179:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 
-stored142:
+stored178:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000020, 16(SP)
 	ADDQ   $0x00000020, 24(SP)
 	DECQ   (SP)
-	JNZ    across136
+	JNZ    across169
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last144
+	JEQ    last180
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last144:
+last180:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down135
+	JNZ  down168
 	VZEROUPPER
 	RET
 
 tile1x8:
-down145:
+down181:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5266,7 +5872,7 @@ down145:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across146:
+across182:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5285,9 +5891,9 @@ across146:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed147
+	JEQ        stepped184
 
-step148:
+step185:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Y8
 	VFMADD231PD  (DX), Y8, Y0
@@ -5301,13 +5907,13 @@ step148:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step148
+	JNZ          step185
 
-summed147:
+stepped184:
 	MOVQ       tilesArgs_mask+0(AX), DX
 	VMOVUPS    (DX), Y15
 	CMPQ       tilesArgs_accumulate+0(AX), $0x00
-	JEQ        added149
+	JEQ        added186
 	MOVQ       16(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -5319,9 +5925,9 @@ summed147:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-added149:
+added186:
 	CMPQ       tilesArgs_bias+0(AX), $0x00
-	JEQ        biased150
+	JEQ        biased187
 	MOVQ       24(SP), DX
 	VADDPD     (DX), Y0, Y0
 	VADDPD     32(DX), Y1, Y1
@@ -5333,9 +5939,9 @@ added149:
 	VMASKMOVPD 224(DX), Y15, Y8
 	VADDPD     Y8, Y7, Y7
 
-biased150:
+biased187:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified151
+	JEQ    rectified188
 	VXORPS Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMAXPD Y1, Y8, Y1
@@ -5346,9 +5952,9 @@ biased150:
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
 
-rectified151:
+rectified188:
 	CMPQ       tilesArgs_partial+0(AX), $0x00
-	JEQ        whole153
+	JEQ        whole190
 	MOVQ       16(SP), DX
 	VMOVUPS    Y0, (DX)
 	VMOVUPS    Y1, 32(DX)
@@ -5358,9 +5964,9 @@ rectified151:
 	VMOVUPS    Y5, 160(DX)
 	VMOVUPS    Y6, 192(DX)
 	VMASKMOVPD Y7, Y15, 224(DX)
-	JMP        stored152
+	JMP        stored189
 
-whole153:
+whole190:
 	MOVQ    16(SP), DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
@@ -5371,22 +5977,22 @@ whole153:
 	VMOVUPS Y6, 192(DX)
 	VMOVUPS Y7, 224(DX)
 
-stored152:
+stored189:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across146
+	JNZ    across182
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last154
+	JEQ    last191
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last154:
+last191:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down145
+	JNZ  down181
 	VZEROUPPER
 	RET
 

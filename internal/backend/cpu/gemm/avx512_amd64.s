@@ -149,15 +149,64 @@ across2:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest3
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered4
-	CMPQ       R11, $0x00000100
-	JNE        strided5
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded4
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVD2M   Z31, K1
 
-steps6:
+masked5:
+	VMOVUPS      (DX), Z26
+	VMOVUPS      64(DX), Z27
+	VMOVUPS      128(DX), Z28
+	VMOVUPS.Z    192(DX), K1, Z29
+	MOVQ         (R10), R13
+	VBROADCASTSS (BX)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z0
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z29, Z24, Z3
+	VBROADCASTSS (SI)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z4
+	VFMADD231PS  Z27, Z25, Z5
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z29, Z25, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z8
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z28, Z24, Z10
+	VFMADD231PS  Z29, Z24, Z11
+	VBROADCASTSS (R8)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z28, Z25, Z14
+	VFMADD231PS  Z29, Z25, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	VFMADD231PS  Z26, Z24, Z16
+	VFMADD231PS  Z27, Z24, Z17
+	VFMADD231PS  Z28, Z24, Z18
+	VFMADD231PS  Z29, Z24, Z19
+	VBROADCASTSS (CX)(R13*4), Z25
+	VFMADD231PS  Z26, Z25, Z20
+	VFMADD231PS  Z27, Z25, Z21
+	VFMADD231PS  Z28, Z25, Z22
+	VFMADD231PS  Z29, Z25, Z23
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked5
+	JMP          summed3
+
+padded4:
+	CMPQ R12, $0x04
+	JLT  rest6
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered7
+	CMPQ R11, $0x00000100
+	JNE  strided8
+	SHRQ $0x02, R12
+
+steps9:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -314,15 +363,15 @@ steps6:
 	ADDQ         $0x00000400, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps9
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-strided5:
+strided8:
 	SHRQ $0x02, R12
 
-steps7:
+steps10:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -482,15 +531,15 @@ steps7:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps7
+	JNZ          steps10
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-scattered4:
+scattered7:
 	SHRQ $0x02, R12
 
-steps8:
+steps11:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -653,15 +702,15 @@ steps8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps8
+	JNZ          steps11
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
-rest3:
+rest6:
 	CMPQ R12, $0x00
-	JEQ  summed9
+	JEQ  stepped12
 
-step10:
+step13:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -704,14 +753,15 @@ step10:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step10
+	JNZ          step13
 
-summed9:
+stepped12:
+summed3:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added11
+	JEQ       added14
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -749,9 +799,9 @@ summed9:
 	VMOVUPS.Z 192(DX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-added11:
+added14:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased12
+	JEQ       biased15
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -779,9 +829,9 @@ added11:
 	VADDPS    Z24, Z19, Z19
 	VADDPS    Z24, Z23, Z23
 
-biased12:
+biased15:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified13
+	JEQ    rectified16
 	VXORPS Z24, Z24, Z24
 	VMAXPS Z0, Z24, Z0
 	VMAXPS Z1, Z24, Z1
@@ -808,9 +858,9 @@ biased12:
 	VMAXPS Z22, Z24, Z22
 	VMAXPS Z23, Z24, Z23
 
-rectified13:
+rectified16:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole15
+	JEQ     whole18
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -841,9 +891,9 @@ rectified13:
 	VMOVUPS Z21, 64(DX)
 	VMOVUPS Z22, 128(DX)
 	VMOVUPS Z23, K1, 192(DX)
-	JMP     stored14
+	JMP     stored17
 
-whole15:
+whole18:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -875,16 +925,16 @@ whole15:
 	VMOVUPS Z22, 128(DX)
 	VMOVUPS Z23, 192(DX)
 
-stored14:
+stored17:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied16
+	JEQ  copied19
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later17
+	JNE  later20
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line18:
+line21:
 	VMOVUPS (BX)(R10*4), Z0
 	VMOVUPS Z0, 0*const_copyStride+0(DX)(R10*4)
 	VMOVUPS (SI)(R10*4), Z0
@@ -899,7 +949,7 @@ line18:
 	VMOVUPS Z0, 20*const_copyStride+0(DX)(R10*4)
 	ADDQ    $0x00000010, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line18
+	JLT     line21
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    4*const_copyStride+0(DX), SI
 	LEAQ    8*const_copyStride+0(DX), DI
@@ -907,8 +957,8 @@ line18:
 	LEAQ    16*const_copyStride+0(DX), R9
 	LEAQ    20*const_copyStride+0(DX), CX
 
-later17:
-copied16:
+later20:
+copied19:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
@@ -916,19 +966,19 @@ copied16:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last19
+	JEQ    last22
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last19:
+last22:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x3:
-down20:
+down23:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -952,7 +1002,7 @@ down20:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across21:
+across24:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -999,13 +1049,55 @@ across21:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest22
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered23
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded26
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVD2M   Z31, K1
 
-steps24:
+masked27:
+	VMOVUPS      (DX), Z20
+	VMOVUPS      64(DX), Z21
+	VMOVUPS.Z    128(DX), K1, Z22
+	MOVQ         (R10), R13
+	VBROADCASTSS (BX)(R13*4), Z18
+	VFMADD231PS  Z20, Z18, Z0
+	VFMADD231PS  Z21, Z18, Z1
+	VFMADD231PS  Z22, Z18, Z2
+	VBROADCASTSS (SI)(R13*4), Z19
+	VFMADD231PS  Z20, Z19, Z3
+	VFMADD231PS  Z21, Z19, Z4
+	VFMADD231PS  Z22, Z19, Z5
+	VBROADCASTSS (DI)(R13*4), Z18
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z21, Z18, Z7
+	VFMADD231PS  Z22, Z18, Z8
+	VBROADCASTSS (R8)(R13*4), Z19
+	VFMADD231PS  Z20, Z19, Z9
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z22, Z19, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	VFMADD231PS  Z20, Z18, Z12
+	VFMADD231PS  Z21, Z18, Z13
+	VFMADD231PS  Z22, Z18, Z14
+	VBROADCASTSS (CX)(R13*4), Z19
+	VFMADD231PS  Z20, Z19, Z15
+	VFMADD231PS  Z21, Z19, Z16
+	VFMADD231PS  Z22, Z19, Z17
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked27
+	JMP          summed25
+
+padded26:
+	CMPQ R12, $0x04
+	JLT  rest28
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered29
+	SHRQ $0x02, R12
+
+steps30:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1133,17 +1225,17 @@ steps24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps24
+	JNZ          steps30
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest22
+	JMP          rest28
 
-scattered23:
-rest22:
+scattered29:
+rest28:
 	CMPQ R12, $0x00
-	JEQ  summed25
+	JEQ  stepped31
 
-step26:
+step32:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -1178,14 +1270,15 @@ step26:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step26
+	JNZ          step32
 
+stepped31:
 summed25:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added27
+	JEQ       added33
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -1217,9 +1310,9 @@ summed25:
 	VMOVUPS.Z 128(DX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-added27:
+added33:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased28
+	JEQ       biased34
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -1241,9 +1334,9 @@ added27:
 	VADDPS    Z18, Z14, Z14
 	VADDPS    Z18, Z17, Z17
 
-biased28:
+biased34:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified29
+	JEQ    rectified35
 	VXORPS Z18, Z18, Z18
 	VMAXPS Z0, Z18, Z0
 	VMAXPS Z1, Z18, Z1
@@ -1264,9 +1357,9 @@ biased28:
 	VMAXPS Z16, Z18, Z16
 	VMAXPS Z17, Z18, Z17
 
-rectified29:
+rectified35:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole31
+	JEQ     whole37
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1291,9 +1384,9 @@ rectified29:
 	VMOVUPS Z15, (DX)
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, K1, 128(DX)
-	JMP     stored30
+	JMP     stored36
 
-whole31:
+whole37:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1319,27 +1412,27 @@ whole31:
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, 128(DX)
 
-stored30:
+stored36:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across21
+	JNZ    across24
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last32
+	JEQ    last38
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last32:
+last38:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down20
+	JNZ  down23
 	VZEROUPPER
 	RET
 
 tile6x2:
-down33:
+down39:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1363,7 +1456,7 @@ down33:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across34:
+across40:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -1398,16 +1491,49 @@ across34:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest35
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered36
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded42
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVD2M   Z31, K1
 
-steps37:
+masked43:
+	VMOVUPS      (DX), Z14
+	VMOVUPS.Z    64(DX), K1, Z15
 	MOVQ         (R10), R13
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
+	VBROADCASTSS (BX)(R13*4), Z12
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z15, Z12, Z1
+	VBROADCASTSS (SI)(R13*4), Z13
+	VFMADD231PS  Z14, Z13, Z2
+	VFMADD231PS  Z15, Z13, Z3
+	VBROADCASTSS (DI)(R13*4), Z12
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z15, Z12, Z5
+	VBROADCASTSS (R8)(R13*4), Z13
+	VFMADD231PS  Z14, Z13, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VBROADCASTSS (R9)(R13*4), Z12
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z15, Z12, Z9
+	VBROADCASTSS (CX)(R13*4), Z13
+	VFMADD231PS  Z14, Z13, Z10
+	VFMADD231PS  Z15, Z13, Z11
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked43
+	JMP          summed41
+
+padded42:
+	CMPQ R12, $0x04
+	JLT  rest44
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered45
+	SHRQ $0x02, R12
+
+steps46:
+	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSS (BX)(R13*4), Z12
@@ -1429,8 +1555,6 @@ steps37:
 	VFMADD231PS  Z14, Z13, Z10
 	VFMADD231PS  Z15, Z13, Z11
 	ADDQ         R11, DX
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSS 4(BX)(R13*4), Z12
@@ -1452,8 +1576,6 @@ steps37:
 	VFMADD231PS  Z14, Z13, Z10
 	VFMADD231PS  Z15, Z13, Z11
 	ADDQ         R11, DX
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSS 8(BX)(R13*4), Z12
@@ -1475,8 +1597,6 @@ steps37:
 	VFMADD231PS  Z14, Z13, Z10
 	VFMADD231PS  Z15, Z13, Z11
 	ADDQ         R11, DX
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSS 12(BX)(R13*4), Z12
@@ -1500,20 +1620,18 @@ steps37:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps37
+	JNZ          steps46
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest35
+	JMP          rest44
 
-scattered36:
-rest35:
+scattered45:
+rest44:
 	CMPQ R12, $0x00
-	JEQ  summed38
+	JEQ  stepped47
 
-step39:
+step48:
 	MOVQ         (R10), R13
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSS (BX)(R13*4), Z12
@@ -1537,14 +1655,15 @@ step39:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step39
+	JNZ          step48
 
-summed38:
+stepped47:
+summed41:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added40
+	JEQ       added49
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z12
@@ -1570,9 +1689,9 @@ summed38:
 	VMOVUPS.Z 64(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added40:
+added49:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased41
+	JEQ       biased50
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -1588,9 +1707,9 @@ added40:
 	VADDPS    Z12, Z9, Z9
 	VADDPS    Z12, Z11, Z11
 
-biased41:
+biased50:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified42
+	JEQ    rectified51
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -1605,9 +1724,9 @@ biased41:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified42:
+rectified51:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole44
+	JEQ     whole53
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -1626,9 +1745,9 @@ rectified42:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, K1, 64(DX)
-	JMP     stored43
+	JMP     stored52
 
-whole44:
+whole53:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -1648,27 +1767,27 @@ whole44:
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
 
-stored43:
+stored52:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across34
+	JNZ    across40
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last45
+	JEQ    last54
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last45:
+last54:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down33
+	JNZ  down39
 	VZEROUPPER
 	RET
 
 tile6x1:
-down46:
+down55:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1692,7 +1811,7 @@ down46:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across47:
+across56:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -1715,13 +1834,41 @@ across47:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest48
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered49
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded58
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVD2M   Z31, K1
 
-steps50:
+masked59:
+	VMOVUPS.Z    (DX), K1, Z8
+	MOVQ         (R10), R13
+	VBROADCASTSS (BX)(R13*4), Z6
+	VFMADD231PS  Z8, Z6, Z0
+	VBROADCASTSS (SI)(R13*4), Z7
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI)(R13*4), Z6
+	VFMADD231PS  Z8, Z6, Z2
+	VBROADCASTSS (R8)(R13*4), Z7
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (R9)(R13*4), Z6
+	VFMADD231PS  Z8, Z6, Z4
+	VBROADCASTSS (CX)(R13*4), Z7
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked59
+	JMP          summed57
+
+padded58:
+	CMPQ R12, $0x04
+	JLT  rest60
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered61
+	SHRQ $0x02, R12
+
+steps62:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (BX)(R13*4), Z6
@@ -1781,17 +1928,17 @@ steps50:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps50
+	JNZ          steps62
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest48
+	JMP          rest60
 
-scattered49:
-rest48:
+scattered61:
+rest60:
 	CMPQ R12, $0x00
-	JEQ  summed51
+	JEQ  stepped63
 
-step52:
+step64:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSS (BX)(R13*4), Z6
@@ -1809,14 +1956,15 @@ step52:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step52
+	JNZ          step64
 
-summed51:
+stepped63:
+summed57:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added53
+	JEQ       added65
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -1836,9 +1984,9 @@ summed51:
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added53:
+added65:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased54
+	JEQ       biased66
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -1848,9 +1996,9 @@ added53:
 	VADDPS    Z6, Z4, Z4
 	VADDPS    Z6, Z5, Z5
 
-biased54:
+biased66:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified55
+	JEQ    rectified67
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -1859,9 +2007,9 @@ biased54:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified55:
+rectified67:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole57
+	JEQ     whole69
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1874,9 +2022,9 @@ rectified55:
 	VMOVUPS Z4, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, K1, (DX)
-	JMP     stored56
+	JMP     stored68
 
-whole57:
+whole69:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -1890,27 +2038,27 @@ whole57:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, (DX)
 
-stored56:
+stored68:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across47
+	JNZ    across56
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last58
+	JEQ    last70
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last58:
+last70:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down46
+	JNZ  down55
 	VZEROUPPER
 	RET
 
 tile5x4:
-down59:
+down71:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -1932,7 +2080,7 @@ down59:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across60:
+across72:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -1982,13 +2130,57 @@ across60:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest61
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered62
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded74
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVD2M   Z31, K1
 
-steps63:
+masked75:
+	VMOVUPS      (DX), Z22
+	VMOVUPS      64(DX), Z23
+	VMOVUPS      128(DX), Z24
+	VMOVUPS.Z    192(DX), K1, Z25
+	MOVQ         (R9), R12
+	VBROADCASTSS (BX)(R12*4), Z20
+	VFMADD231PS  Z22, Z20, Z0
+	VFMADD231PS  Z23, Z20, Z1
+	VFMADD231PS  Z24, Z20, Z2
+	VFMADD231PS  Z25, Z20, Z3
+	VBROADCASTSS (SI)(R12*4), Z21
+	VFMADD231PS  Z22, Z21, Z4
+	VFMADD231PS  Z23, Z21, Z5
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z25, Z21, Z7
+	VBROADCASTSS (DI)(R12*4), Z20
+	VFMADD231PS  Z22, Z20, Z8
+	VFMADD231PS  Z23, Z20, Z9
+	VFMADD231PS  Z24, Z20, Z10
+	VFMADD231PS  Z25, Z20, Z11
+	VBROADCASTSS (R8)(R12*4), Z21
+	VFMADD231PS  Z22, Z21, Z12
+	VFMADD231PS  Z23, Z21, Z13
+	VFMADD231PS  Z24, Z21, Z14
+	VFMADD231PS  Z25, Z21, Z15
+	VBROADCASTSS (CX)(R12*4), Z20
+	VFMADD231PS  Z22, Z20, Z16
+	VFMADD231PS  Z23, Z20, Z17
+	VFMADD231PS  Z24, Z20, Z18
+	VFMADD231PS  Z25, Z20, Z19
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked75
+	JMP          summed73
+
+padded74:
+	CMPQ R11, $0x04
+	JLT  rest76
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered77
+	SHRQ $0x02, R11
+
+steps78:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2128,17 +2320,17 @@ steps63:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps63
+	JNZ          steps78
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest61
+	JMP          rest76
 
-scattered62:
-rest61:
+scattered77:
+rest76:
 	CMPQ R11, $0x00
-	JEQ  summed64
+	JEQ  stepped79
 
-step65:
+step80:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2176,14 +2368,15 @@ step65:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step65
+	JNZ          step80
 
-summed64:
+stepped79:
+summed73:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added66
+	JEQ       added81
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -2215,9 +2408,9 @@ summed64:
 	VMOVUPS.Z 192(DX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-added66:
+added81:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased67
+	JEQ       biased82
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -2241,9 +2434,9 @@ added66:
 	VADDPS    Z20, Z15, Z15
 	VADDPS    Z20, Z19, Z19
 
-biased67:
+biased82:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified68
+	JEQ    rectified83
 	VXORPS Z20, Z20, Z20
 	VMAXPS Z0, Z20, Z0
 	VMAXPS Z1, Z20, Z1
@@ -2266,9 +2459,9 @@ biased67:
 	VMAXPS Z18, Z20, Z18
 	VMAXPS Z19, Z20, Z19
 
-rectified68:
+rectified83:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole70
+	JEQ     whole85
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2294,9 +2487,9 @@ rectified68:
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, K1, 192(DX)
-	JMP     stored69
+	JMP     stored84
 
-whole70:
+whole85:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2323,27 +2516,27 @@ whole70:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 
-stored69:
+stored84:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across60
+	JNZ    across72
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last71
+	JEQ    last86
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last71:
+last86:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down59
+	JNZ  down71
 	VZEROUPPER
 	RET
 
 tile5x3:
-down72:
+down87:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2365,7 +2558,7 @@ down72:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across73:
+across88:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -2405,13 +2598,51 @@ across73:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest74
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered75
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded90
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVD2M   Z31, K1
 
-steps76:
+masked91:
+	VMOVUPS      (DX), Z17
+	VMOVUPS      64(DX), Z18
+	VMOVUPS.Z    128(DX), K1, Z19
+	MOVQ         (R9), R12
+	VBROADCASTSS (BX)(R12*4), Z15
+	VFMADD231PS  Z17, Z15, Z0
+	VFMADD231PS  Z18, Z15, Z1
+	VFMADD231PS  Z19, Z15, Z2
+	VBROADCASTSS (SI)(R12*4), Z16
+	VFMADD231PS  Z17, Z16, Z3
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z19, Z16, Z5
+	VBROADCASTSS (DI)(R12*4), Z15
+	VFMADD231PS  Z17, Z15, Z6
+	VFMADD231PS  Z18, Z15, Z7
+	VFMADD231PS  Z19, Z15, Z8
+	VBROADCASTSS (R8)(R12*4), Z16
+	VFMADD231PS  Z17, Z16, Z9
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z19, Z16, Z11
+	VBROADCASTSS (CX)(R12*4), Z15
+	VFMADD231PS  Z17, Z15, Z12
+	VFMADD231PS  Z18, Z15, Z13
+	VFMADD231PS  Z19, Z15, Z14
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked91
+	JMP          summed89
+
+padded90:
+	CMPQ R11, $0x04
+	JLT  rest92
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered93
+	SHRQ $0x02, R11
+
+steps94:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2523,17 +2754,17 @@ steps76:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps76
+	JNZ          steps94
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest74
+	JMP          rest92
 
-scattered75:
-rest74:
+scattered93:
+rest92:
 	CMPQ R11, $0x00
-	JEQ  summed77
+	JEQ  stepped95
 
-step78:
+step96:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -2564,14 +2795,15 @@ step78:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step78
+	JNZ          step96
 
-summed77:
+stepped95:
+summed89:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added79
+	JEQ       added97
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -2598,9 +2830,9 @@ summed77:
 	VMOVUPS.Z 128(DX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-added79:
+added97:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased80
+	JEQ       biased98
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -2619,9 +2851,9 @@ added79:
 	VADDPS    Z15, Z11, Z11
 	VADDPS    Z15, Z14, Z14
 
-biased80:
+biased98:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified81
+	JEQ    rectified99
 	VXORPS Z15, Z15, Z15
 	VMAXPS Z0, Z15, Z0
 	VMAXPS Z1, Z15, Z1
@@ -2639,9 +2871,9 @@ biased80:
 	VMAXPS Z13, Z15, Z13
 	VMAXPS Z14, Z15, Z14
 
-rectified81:
+rectified99:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole83
+	JEQ     whole101
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2662,9 +2894,9 @@ rectified81:
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, K1, 128(DX)
-	JMP     stored82
+	JMP     stored100
 
-whole83:
+whole101:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2686,27 +2918,27 @@ whole83:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 
-stored82:
+stored100:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across73
+	JNZ    across88
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last84
+	JEQ    last102
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last84:
+last102:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down72
+	JNZ  down87
 	VZEROUPPER
 	RET
 
 tile5x2:
-down85:
+down103:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -2728,7 +2960,7 @@ down85:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across86:
+across104:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -2758,16 +2990,46 @@ across86:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest87
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered88
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded106
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVD2M   Z31, K1
 
-steps89:
+masked107:
+	VMOVUPS      (DX), Z12
+	VMOVUPS.Z    64(DX), K1, Z13
 	MOVQ         (R9), R12
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
+	VBROADCASTSS (BX)(R12*4), Z10
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z13, Z10, Z1
+	VBROADCASTSS (SI)(R12*4), Z11
+	VFMADD231PS  Z12, Z11, Z2
+	VFMADD231PS  Z13, Z11, Z3
+	VBROADCASTSS (DI)(R12*4), Z10
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z13, Z10, Z5
+	VBROADCASTSS (R8)(R12*4), Z11
+	VFMADD231PS  Z12, Z11, Z6
+	VFMADD231PS  Z13, Z11, Z7
+	VBROADCASTSS (CX)(R12*4), Z10
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z13, Z10, Z9
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked107
+	JMP          summed105
+
+padded106:
+	CMPQ R11, $0x04
+	JLT  rest108
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered109
+	SHRQ $0x02, R11
+
+steps110:
+	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSS (BX)(R12*4), Z10
@@ -2786,8 +3048,6 @@ steps89:
 	VFMADD231PS  Z12, Z10, Z8
 	VFMADD231PS  Z13, Z10, Z9
 	ADDQ         R10, DX
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSS 4(BX)(R12*4), Z10
@@ -2806,8 +3066,6 @@ steps89:
 	VFMADD231PS  Z12, Z10, Z8
 	VFMADD231PS  Z13, Z10, Z9
 	ADDQ         R10, DX
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSS 8(BX)(R12*4), Z10
@@ -2826,8 +3084,6 @@ steps89:
 	VFMADD231PS  Z12, Z10, Z8
 	VFMADD231PS  Z13, Z10, Z9
 	ADDQ         R10, DX
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSS 12(BX)(R12*4), Z10
@@ -2848,20 +3104,18 @@ steps89:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps89
+	JNZ          steps110
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest87
+	JMP          rest108
 
-scattered88:
-rest87:
+scattered109:
+rest108:
 	CMPQ R11, $0x00
-	JEQ  summed90
+	JEQ  stepped111
 
-step91:
+step112:
 	MOVQ         (R9), R12
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSS (BX)(R12*4), Z10
@@ -2882,14 +3136,15 @@ step91:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step91
+	JNZ          step112
 
-summed90:
+stepped111:
+summed105:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added92
+	JEQ       added113
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z10
@@ -2911,9 +3166,9 @@ summed90:
 	VMOVUPS.Z 64(DX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-added92:
+added113:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased93
+	JEQ       biased114
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -2927,9 +3182,9 @@ added92:
 	VADDPS    Z10, Z7, Z7
 	VADDPS    Z10, Z9, Z9
 
-biased93:
+biased114:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified94
+	JEQ    rectified115
 	VXORPS Z10, Z10, Z10
 	VMAXPS Z0, Z10, Z0
 	VMAXPS Z1, Z10, Z1
@@ -2942,9 +3197,9 @@ biased93:
 	VMAXPS Z8, Z10, Z8
 	VMAXPS Z9, Z10, Z9
 
-rectified94:
+rectified115:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole96
+	JEQ     whole117
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -2960,9 +3215,9 @@ rectified94:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, K1, 64(DX)
-	JMP     stored95
+	JMP     stored116
 
-whole96:
+whole117:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -2979,27 +3234,27 @@ whole96:
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 
-stored95:
+stored116:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across86
+	JNZ    across104
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last97
+	JEQ    last118
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last97:
+last118:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down85
+	JNZ  down103
 	VZEROUPPER
 	RET
 
 tile5x1:
-down98:
+down119:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3021,7 +3276,7 @@ down98:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across99:
+across120:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -3041,13 +3296,39 @@ across99:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest100
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered101
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded122
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVD2M   Z31, K1
 
-steps102:
+masked123:
+	VMOVUPS.Z    (DX), K1, Z7
+	MOVQ         (R9), R12
+	VBROADCASTSS (BX)(R12*4), Z5
+	VFMADD231PS  Z7, Z5, Z0
+	VBROADCASTSS (SI)(R12*4), Z6
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS (DI)(R12*4), Z5
+	VFMADD231PS  Z7, Z5, Z2
+	VBROADCASTSS (R8)(R12*4), Z6
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS (CX)(R12*4), Z5
+	VFMADD231PS  Z7, Z5, Z4
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked123
+	JMP          summed121
+
+padded122:
+	CMPQ R11, $0x04
+	JLT  rest124
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered125
+	SHRQ $0x02, R11
+
+steps126:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSS (BX)(R12*4), Z5
@@ -3099,17 +3380,17 @@ steps102:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps102
+	JNZ          steps126
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest100
+	JMP          rest124
 
-scattered101:
-rest100:
+scattered125:
+rest124:
 	CMPQ R11, $0x00
-	JEQ  summed103
+	JEQ  stepped127
 
-step104:
+step128:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSS (BX)(R12*4), Z5
@@ -3125,14 +3406,15 @@ step104:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step104
+	JNZ          step128
 
-summed103:
+stepped127:
+summed121:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added105
+	JEQ       added129
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -3149,9 +3431,9 @@ summed103:
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-added105:
+added129:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased106
+	JEQ       biased130
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -3160,9 +3442,9 @@ added105:
 	VADDPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z4
 
-biased106:
+biased130:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified107
+	JEQ    rectified131
 	VXORPS Z5, Z5, Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
@@ -3170,9 +3452,9 @@ biased106:
 	VMAXPS Z3, Z5, Z3
 	VMAXPS Z4, Z5, Z4
 
-rectified107:
+rectified131:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole109
+	JEQ     whole133
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3183,9 +3465,9 @@ rectified107:
 	VMOVUPS Z3, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, K1, (DX)
-	JMP     stored108
+	JMP     stored132
 
-whole109:
+whole133:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -3197,27 +3479,27 @@ whole109:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 
-stored108:
+stored132:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across99
+	JNZ    across120
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last110
+	JEQ    last134
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last110:
+last134:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down98
+	JNZ  down119
 	VZEROUPPER
 	RET
 
 tile4x4:
-down111:
+down135:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3237,7 +3519,7 @@ down111:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across112:
+across136:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -3278,13 +3560,52 @@ across112:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest113
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered114
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded138
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVD2M   Z31, K1
 
-steps115:
+masked139:
+	VMOVUPS      (DX), Z18
+	VMOVUPS      64(DX), Z19
+	VMOVUPS      128(DX), Z20
+	VMOVUPS.Z    192(DX), K1, Z21
+	MOVQ         (R8), R11
+	VBROADCASTSS (BX)(R11*4), Z16
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z19, Z16, Z1
+	VFMADD231PS  Z20, Z16, Z2
+	VFMADD231PS  Z21, Z16, Z3
+	VBROADCASTSS (SI)(R11*4), Z17
+	VFMADD231PS  Z18, Z17, Z4
+	VFMADD231PS  Z19, Z17, Z5
+	VFMADD231PS  Z20, Z17, Z6
+	VFMADD231PS  Z21, Z17, Z7
+	VBROADCASTSS (DI)(R11*4), Z16
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z19, Z16, Z9
+	VFMADD231PS  Z20, Z16, Z10
+	VFMADD231PS  Z21, Z16, Z11
+	VBROADCASTSS (CX)(R11*4), Z17
+	VFMADD231PS  Z18, Z17, Z12
+	VFMADD231PS  Z19, Z17, Z13
+	VFMADD231PS  Z20, Z17, Z14
+	VFMADD231PS  Z21, Z17, Z15
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked139
+	JMP          summed137
+
+padded138:
+	CMPQ R10, $0x04
+	JLT  rest140
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered141
+	SHRQ $0x02, R10
+
+steps142:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3404,17 +3725,17 @@ steps115:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps115
+	JNZ          steps142
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest113
+	JMP          rest140
 
-scattered114:
-rest113:
+scattered141:
+rest140:
 	CMPQ R10, $0x00
-	JEQ  summed116
+	JEQ  stepped143
 
-step117:
+step144:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3447,14 +3768,15 @@ step117:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step117
+	JNZ          step144
 
-summed116:
+stepped143:
+summed137:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added118
+	JEQ       added145
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -3480,9 +3802,9 @@ summed116:
 	VMOVUPS.Z 192(DX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-added118:
+added145:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased119
+	JEQ       biased146
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -3502,9 +3824,9 @@ added118:
 	VADDPS    Z16, Z11, Z11
 	VADDPS    Z16, Z15, Z15
 
-biased119:
+biased146:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified120
+	JEQ    rectified147
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -3523,9 +3845,9 @@ biased119:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-rectified120:
+rectified147:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole122
+	JEQ     whole149
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3546,9 +3868,9 @@ rectified120:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, K1, 192(DX)
-	JMP     stored121
+	JMP     stored148
 
-whole122:
+whole149:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3570,27 +3892,27 @@ whole122:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 
-stored121:
+stored148:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across112
+	JNZ    across136
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last123
+	JEQ    last150
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last123:
+last150:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down111
+	JNZ  down135
 	VZEROUPPER
 	RET
 
 tile4x3:
-down124:
+down151:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3610,7 +3932,7 @@ down124:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across125:
+across152:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -3643,13 +3965,47 @@ across125:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest126
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered127
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded154
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVD2M   Z31, K1
 
-steps128:
+masked155:
+	VMOVUPS      (DX), Z14
+	VMOVUPS      64(DX), Z15
+	VMOVUPS.Z    128(DX), K1, Z16
+	MOVQ         (R8), R11
+	VBROADCASTSS (BX)(R11*4), Z12
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z16, Z12, Z2
+	VBROADCASTSS (SI)(R11*4), Z13
+	VFMADD231PS  Z14, Z13, Z3
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z16, Z13, Z5
+	VBROADCASTSS (DI)(R11*4), Z12
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z15, Z12, Z7
+	VFMADD231PS  Z16, Z12, Z8
+	VBROADCASTSS (CX)(R11*4), Z13
+	VFMADD231PS  Z14, Z13, Z9
+	VFMADD231PS  Z15, Z13, Z10
+	VFMADD231PS  Z16, Z13, Z11
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked155
+	JMP          summed153
+
+padded154:
+	CMPQ R10, $0x04
+	JLT  rest156
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered157
+	SHRQ $0x02, R10
+
+steps158:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3745,17 +4101,17 @@ steps128:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps128
+	JNZ          steps158
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest126
+	JMP          rest156
 
-scattered127:
-rest126:
+scattered157:
+rest156:
 	CMPQ R10, $0x00
-	JEQ  summed129
+	JEQ  stepped159
 
-step130:
+step160:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -3782,14 +4138,15 @@ step130:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step130
+	JNZ          step160
 
-summed129:
+stepped159:
+summed153:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added131
+	JEQ       added161
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -3811,9 +4168,9 @@ summed129:
 	VMOVUPS.Z 128(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added131:
+added161:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased132
+	JEQ       biased162
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -3829,9 +4186,9 @@ added131:
 	VADDPS    Z12, Z8, Z8
 	VADDPS    Z12, Z11, Z11
 
-biased132:
+biased162:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified133
+	JEQ    rectified163
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -3846,9 +4203,9 @@ biased132:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified133:
+rectified163:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole135
+	JEQ     whole165
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3865,9 +4222,9 @@ rectified133:
 	VMOVUPS Z9, (DX)
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, K1, 128(DX)
-	JMP     stored134
+	JMP     stored164
 
-whole135:
+whole165:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -3885,27 +4242,27 @@ whole135:
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, 128(DX)
 
-stored134:
+stored164:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across125
+	JNZ    across152
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last136
+	JEQ    last166
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last136:
+last166:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down124
+	JNZ  down151
 	VZEROUPPER
 	RET
 
 tile4x2:
-down137:
+down167:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -3925,7 +4282,7 @@ down137:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across138:
+across168:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -3950,16 +4307,43 @@ across138:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest139
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered140
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded170
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVD2M   Z31, K1
 
-steps141:
+masked171:
+	VMOVUPS      (DX), Z10
+	VMOVUPS.Z    64(DX), K1, Z11
 	MOVQ         (R8), R11
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
+	VBROADCASTSS (BX)(R11*4), Z8
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z11, Z8, Z1
+	VBROADCASTSS (SI)(R11*4), Z9
+	VFMADD231PS  Z10, Z9, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VBROADCASTSS (DI)(R11*4), Z8
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z11, Z8, Z5
+	VBROADCASTSS (CX)(R11*4), Z9
+	VFMADD231PS  Z10, Z9, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked171
+	JMP          summed169
+
+padded170:
+	CMPQ R10, $0x04
+	JLT  rest172
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered173
+	SHRQ $0x02, R10
+
+steps174:
+	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSS (BX)(R11*4), Z8
@@ -3975,8 +4359,6 @@ steps141:
 	VFMADD231PS  Z10, Z9, Z6
 	VFMADD231PS  Z11, Z9, Z7
 	ADDQ         R9, DX
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSS 4(BX)(R11*4), Z8
@@ -3992,8 +4374,6 @@ steps141:
 	VFMADD231PS  Z10, Z9, Z6
 	VFMADD231PS  Z11, Z9, Z7
 	ADDQ         R9, DX
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSS 8(BX)(R11*4), Z8
@@ -4009,8 +4389,6 @@ steps141:
 	VFMADD231PS  Z10, Z9, Z6
 	VFMADD231PS  Z11, Z9, Z7
 	ADDQ         R9, DX
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSS 12(BX)(R11*4), Z8
@@ -4028,20 +4406,18 @@ steps141:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps141
+	JNZ          steps174
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest139
+	JMP          rest172
 
-scattered140:
-rest139:
+scattered173:
+rest172:
 	CMPQ R10, $0x00
-	JEQ  summed142
+	JEQ  stepped175
 
-step143:
+step176:
 	MOVQ         (R8), R11
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSS (BX)(R11*4), Z8
@@ -4059,14 +4435,15 @@ step143:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step143
+	JNZ          step176
 
-summed142:
+stepped175:
+summed169:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added144
+	JEQ       added177
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z8
@@ -4084,9 +4461,9 @@ summed142:
 	VMOVUPS.Z 64(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added144:
+added177:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased145
+	JEQ       biased178
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -4098,9 +4475,9 @@ added144:
 	VADDPS    Z8, Z5, Z5
 	VADDPS    Z8, Z7, Z7
 
-biased145:
+biased178:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified146
+	JEQ    rectified179
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -4111,9 +4488,9 @@ biased145:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified146:
+rectified179:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole148
+	JEQ     whole181
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -4126,9 +4503,9 @@ rectified146:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, K1, 64(DX)
-	JMP     stored147
+	JMP     stored180
 
-whole148:
+whole181:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4142,27 +4519,27 @@ whole148:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 
-stored147:
+stored180:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across138
+	JNZ    across168
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last149
+	JEQ    last182
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last149:
+last182:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down137
+	JNZ  down167
 	VZEROUPPER
 	RET
 
 tile4x1:
-down150:
+down183:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4182,7 +4559,7 @@ down150:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across151:
+across184:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4199,13 +4576,37 @@ across151:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest152
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered153
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded186
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVD2M   Z31, K1
 
-steps154:
+masked187:
+	VMOVUPS.Z    (DX), K1, Z6
+	MOVQ         (R8), R11
+	VBROADCASTSS (BX)(R11*4), Z4
+	VFMADD231PS  Z6, Z4, Z0
+	VBROADCASTSS (SI)(R11*4), Z5
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (DI)(R11*4), Z4
+	VFMADD231PS  Z6, Z4, Z2
+	VBROADCASTSS (CX)(R11*4), Z5
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked187
+	JMP          summed185
+
+padded186:
+	CMPQ R10, $0x04
+	JLT  rest188
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered189
+	SHRQ $0x02, R10
+
+steps190:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSS (BX)(R11*4), Z4
@@ -4249,17 +4650,17 @@ steps154:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps154
+	JNZ          steps190
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest152
+	JMP          rest188
 
-scattered153:
-rest152:
+scattered189:
+rest188:
 	CMPQ R10, $0x00
-	JEQ  summed155
+	JEQ  stepped191
 
-step156:
+step192:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSS (BX)(R11*4), Z4
@@ -4273,14 +4674,15 @@ step156:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step156
+	JNZ          step192
 
-summed155:
+stepped191:
+summed185:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added157
+	JEQ       added193
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -4294,9 +4696,9 @@ summed155:
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added157:
+added193:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased158
+	JEQ       biased194
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -4304,18 +4706,18 @@ added157:
 	VADDPS    Z4, Z2, Z2
 	VADDPS    Z4, Z3, Z3
 
-biased158:
+biased194:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified159
+	JEQ    rectified195
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified159:
+rectified195:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole161
+	JEQ     whole197
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4324,9 +4726,9 @@ rectified159:
 	VMOVUPS Z2, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, K1, (DX)
-	JMP     stored160
+	JMP     stored196
 
-whole161:
+whole197:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4336,27 +4738,27 @@ whole161:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, (DX)
 
-stored160:
+stored196:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across151
+	JNZ    across184
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last162
+	JEQ    last198
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last162:
+last198:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down150
+	JNZ  down183
 	VZEROUPPER
 	RET
 
 tile3x4:
-down163:
+down199:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4374,7 +4776,7 @@ down163:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across164:
+across200:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -4406,10 +4808,44 @@ across164:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed165
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded202
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVD2M   Z31, K1
 
-step166:
+masked203:
+	VMOVUPS      (DX), Z14
+	VMOVUPS      64(DX), Z15
+	VMOVUPS      128(DX), Z16
+	VMOVUPS.Z    192(DX), K1, Z17
+	MOVQ         (DI), R10
+	VBROADCASTSS (BX)(R10*4), Z12
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z16, Z12, Z2
+	VFMADD231PS  Z17, Z12, Z3
+	VBROADCASTSS (SI)(R10*4), Z13
+	VFMADD231PS  Z14, Z13, Z4
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z16, Z13, Z6
+	VFMADD231PS  Z17, Z13, Z7
+	VBROADCASTSS (CX)(R10*4), Z12
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z15, Z12, Z9
+	VFMADD231PS  Z16, Z12, Z10
+	VFMADD231PS  Z17, Z12, Z11
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked203
+	JMP          summed201
+
+padded202:
+	CMPQ R9, $0x00
+	JEQ  stepped204
+
+step205:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4437,14 +4873,15 @@ step166:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step166
+	JNZ          step205
 
-summed165:
+stepped204:
+summed201:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added167
+	JEQ       added206
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4464,9 +4901,9 @@ summed165:
 	VMOVUPS.Z 192(DX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-added167:
+added206:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased168
+	JEQ       biased207
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -4482,9 +4919,9 @@ added167:
 	VADDPS    Z12, Z7, Z7
 	VADDPS    Z12, Z11, Z11
 
-biased168:
+biased207:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified169
+	JEQ    rectified208
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -4499,9 +4936,9 @@ biased168:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-rectified169:
+rectified208:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole171
+	JEQ     whole210
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4517,9 +4954,9 @@ rectified169:
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, K1, 192(DX)
-	JMP     stored170
+	JMP     stored209
 
-whole171:
+whole210:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4536,27 +4973,27 @@ whole171:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 
-stored170:
+stored209:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across164
+	JNZ    across200
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last172
+	JEQ    last211
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last172:
+last211:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down163
+	JNZ  down199
 	VZEROUPPER
 	RET
 
 tile3x3:
-down173:
+down212:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4574,7 +5011,7 @@ down173:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across174:
+across213:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -4600,10 +5037,40 @@ across174:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed175
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded215
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVD2M   Z31, K1
 
-step176:
+masked216:
+	VMOVUPS      (DX), Z11
+	VMOVUPS      64(DX), Z12
+	VMOVUPS.Z    128(DX), K1, Z13
+	MOVQ         (DI), R10
+	VBROADCASTSS (BX)(R10*4), Z9
+	VFMADD231PS  Z11, Z9, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z13, Z9, Z2
+	VBROADCASTSS (SI)(R10*4), Z10
+	VFMADD231PS  Z11, Z10, Z3
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z13, Z10, Z5
+	VBROADCASTSS (CX)(R10*4), Z9
+	VFMADD231PS  Z11, Z9, Z6
+	VFMADD231PS  Z12, Z9, Z7
+	VFMADD231PS  Z13, Z9, Z8
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked216
+	JMP          summed214
+
+padded215:
+	CMPQ R9, $0x00
+	JEQ  stepped217
+
+step218:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -4626,14 +5093,15 @@ step176:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step176
+	JNZ          step218
 
-summed175:
+stepped217:
+summed214:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added177
+	JEQ       added219
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4650,9 +5118,9 @@ summed175:
 	VMOVUPS.Z 128(DX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-added177:
+added219:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased178
+	JEQ       biased220
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -4665,9 +5133,9 @@ added177:
 	VADDPS    Z9, Z5, Z5
 	VADDPS    Z9, Z8, Z8
 
-biased178:
+biased220:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified179
+	JEQ    rectified221
 	VXORPS Z9, Z9, Z9
 	VMAXPS Z0, Z9, Z0
 	VMAXPS Z1, Z9, Z1
@@ -4679,9 +5147,9 @@ biased178:
 	VMAXPS Z7, Z9, Z7
 	VMAXPS Z8, Z9, Z8
 
-rectified179:
+rectified221:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole181
+	JEQ     whole223
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4694,9 +5162,9 @@ rectified179:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, K1, 128(DX)
-	JMP     stored180
+	JMP     stored222
 
-whole181:
+whole223:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4710,27 +5178,27 @@ whole181:
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, 128(DX)
 
-stored180:
+stored222:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across174
+	JNZ    across213
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last182
+	JEQ    last224
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last182:
+last224:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down173
+	JNZ  down212
 	VZEROUPPER
 	RET
 
 tile3x2:
-down183:
+down225:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4748,7 +5216,7 @@ down183:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across184:
+across226:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -4768,13 +5236,37 @@ across184:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed185
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded228
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVD2M   Z31, K1
 
-step186:
+masked229:
+	VMOVUPS      (DX), Z8
+	VMOVUPS.Z    64(DX), K1, Z9
 	MOVQ         (DI), R10
-	PREFETCHT0   (DX)(R8*8)
-	PREFETCHT0   64(DX)(R8*8)
+	VBROADCASTSS (BX)(R10*4), Z6
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z9, Z6, Z1
+	VBROADCASTSS (SI)(R10*4), Z7
+	VFMADD231PS  Z8, Z7, Z2
+	VFMADD231PS  Z9, Z7, Z3
+	VBROADCASTSS (CX)(R10*4), Z6
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z9, Z6, Z5
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked229
+	JMP          summed227
+
+padded228:
+	CMPQ R9, $0x00
+	JEQ  stepped230
+
+step231:
+	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z8
 	VMOVUPS      64(DX), Z9
 	VBROADCASTSS (BX)(R10*4), Z6
@@ -4789,14 +5281,15 @@ step186:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step186
+	JNZ          step231
 
-summed185:
+stepped230:
+summed227:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added187
+	JEQ       added232
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z6
@@ -4810,9 +5303,9 @@ summed185:
 	VMOVUPS.Z 64(DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added187:
+added232:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased188
+	JEQ       biased233
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -4822,9 +5315,9 @@ added187:
 	VADDPS    Z6, Z3, Z3
 	VADDPS    Z6, Z5, Z5
 
-biased188:
+biased233:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified189
+	JEQ    rectified234
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -4833,9 +5326,9 @@ biased188:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified189:
+rectified234:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole191
+	JEQ     whole236
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
@@ -4845,9 +5338,9 @@ rectified189:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, K1, 64(DX)
-	JMP     stored190
+	JMP     stored235
 
-whole191:
+whole236:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -4858,27 +5351,27 @@ whole191:
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 
-stored190:
+stored235:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across184
+	JNZ    across226
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last192
+	JEQ    last237
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last192:
+last237:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down183
+	JNZ  down225
 	VZEROUPPER
 	RET
 
 tile3x1:
-down193:
+down238:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -4896,7 +5389,7 @@ down193:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across194:
+across239:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -4910,10 +5403,32 @@ across194:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed195
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded241
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVD2M   Z31, K1
 
-step196:
+masked242:
+	VMOVUPS.Z    (DX), K1, Z5
+	MOVQ         (DI), R10
+	VBROADCASTSS (BX)(R10*4), Z3
+	VFMADD231PS  Z5, Z3, Z0
+	VBROADCASTSS (SI)(R10*4), Z4
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS (CX)(R10*4), Z3
+	VFMADD231PS  Z5, Z3, Z2
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked242
+	JMP          summed240
+
+padded241:
+	CMPQ R9, $0x00
+	JEQ  stepped243
+
+step244:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z5
 	VBROADCASTSS (BX)(R10*4), Z3
@@ -4925,14 +5440,15 @@ step196:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step196
+	JNZ          step244
 
-summed195:
+stepped243:
+summed240:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added197
+	JEQ       added245
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -4943,35 +5459,35 @@ summed195:
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-added197:
+added245:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased198
+	JEQ       biased246
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z3, Z2, Z2
 
-biased198:
+biased246:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified199
+	JEQ    rectified247
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-rectified199:
+rectified247:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole201
+	JEQ     whole249
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, K1, (DX)
-	JMP     stored200
+	JMP     stored248
 
-whole201:
+whole249:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -4979,27 +5495,27 @@ whole201:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 
-stored200:
+stored248:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across194
+	JNZ    across239
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last202
+	JEQ    last250
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last202:
+last250:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down193
+	JNZ  down238
 	VZEROUPPER
 	RET
 
 tile2x4:
-down203:
+down251:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5015,7 +5531,7 @@ down203:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across204:
+across252:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5038,10 +5554,39 @@ across204:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed205
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded254
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVD2M   Z31, K1
 
-step206:
+masked255:
+	VMOVUPS      (DX), Z10
+	VMOVUPS      64(DX), Z11
+	VMOVUPS      128(DX), Z12
+	VMOVUPS.Z    192(DX), K1, Z13
+	MOVQ         (SI), R9
+	VBROADCASTSS (BX)(R9*4), Z8
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z11, Z8, Z1
+	VFMADD231PS  Z12, Z8, Z2
+	VFMADD231PS  Z13, Z8, Z3
+	VBROADCASTSS (CX)(R9*4), Z9
+	VFMADD231PS  Z10, Z9, Z4
+	VFMADD231PS  Z11, Z9, Z5
+	VFMADD231PS  Z12, Z9, Z6
+	VFMADD231PS  Z13, Z9, Z7
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked255
+	JMP          summed253
+
+padded254:
+	CMPQ R8, $0x00
+	JEQ  stepped256
+
+step257:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -5064,14 +5609,15 @@ step206:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step206
+	JNZ          step257
 
-summed205:
+stepped256:
+summed253:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added207
+	JEQ       added258
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5085,9 +5631,9 @@ summed205:
 	VMOVUPS.Z 192(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added207:
+added258:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased208
+	JEQ       biased259
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z4, Z4
@@ -5099,9 +5645,9 @@ added207:
 	VADDPS    Z8, Z3, Z3
 	VADDPS    Z8, Z7, Z7
 
-biased208:
+biased259:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified209
+	JEQ    rectified260
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -5112,9 +5658,9 @@ biased208:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified209:
+rectified260:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole211
+	JEQ     whole262
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5125,9 +5671,9 @@ rectified209:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, K1, 192(DX)
-	JMP     stored210
+	JMP     stored261
 
-whole211:
+whole262:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5139,27 +5685,27 @@ whole211:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 
-stored210:
+stored261:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across204
+	JNZ    across252
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last212
+	JEQ    last263
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last212:
+last263:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down203
+	JNZ  down251
 	VZEROUPPER
 	RET
 
 tile2x3:
-down213:
+down264:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5175,7 +5721,7 @@ down213:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across214:
+across265:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -5194,10 +5740,36 @@ across214:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed215
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded267
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVD2M   Z31, K1
 
-step216:
+masked268:
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VMOVUPS.Z    128(DX), K1, Z10
+	MOVQ         (SI), R9
+	VBROADCASTSS (BX)(R9*4), Z6
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z10, Z6, Z2
+	VBROADCASTSS (CX)(R9*4), Z7
+	VFMADD231PS  Z8, Z7, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z10, Z7, Z5
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked268
+	JMP          summed266
+
+padded267:
+	CMPQ R8, $0x00
+	JEQ  stepped269
+
+step270:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -5216,14 +5788,15 @@ step216:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step216
+	JNZ          step270
 
-summed215:
+stepped269:
+summed266:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added217
+	JEQ       added271
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5235,9 +5808,9 @@ summed215:
 	VMOVUPS.Z 128(DX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-added217:
+added271:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased218
+	JEQ       biased272
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z3, Z3
@@ -5247,9 +5820,9 @@ added217:
 	VADDPS    Z6, Z2, Z2
 	VADDPS    Z6, Z5, Z5
 
-biased218:
+biased272:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified219
+	JEQ    rectified273
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -5258,9 +5831,9 @@ biased218:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-rectified219:
+rectified273:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole221
+	JEQ     whole275
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5269,9 +5842,9 @@ rectified219:
 	VMOVUPS Z3, (DX)
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, K1, 128(DX)
-	JMP     stored220
+	JMP     stored274
 
-whole221:
+whole275:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5281,27 +5854,27 @@ whole221:
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, 128(DX)
 
-stored220:
+stored274:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across214
+	JNZ    across265
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last222
+	JEQ    last276
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last222:
+last276:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down213
+	JNZ  down264
 	VZEROUPPER
 	RET
 
 tile2x2:
-down223:
+down277:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5317,7 +5890,7 @@ down223:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across224:
+across278:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -5332,13 +5905,34 @@ across224:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed225
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded280
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVD2M   Z31, K1
 
-step226:
+masked281:
+	VMOVUPS      (DX), Z6
+	VMOVUPS.Z    64(DX), K1, Z7
 	MOVQ         (SI), R9
-	PREFETCHT0   (DX)(DI*8)
-	PREFETCHT0   64(DX)(DI*8)
+	VBROADCASTSS (BX)(R9*4), Z4
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z7, Z4, Z1
+	VBROADCASTSS (CX)(R9*4), Z5
+	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z7, Z5, Z3
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked281
+	JMP          summed279
+
+padded280:
+	CMPQ R8, $0x00
+	JEQ  stepped282
+
+step283:
+	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z6
 	VMOVUPS      64(DX), Z7
 	VBROADCASTSS (BX)(R9*4), Z4
@@ -5350,14 +5944,15 @@ step226:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step226
+	JNZ          step283
 
-summed225:
+stepped282:
+summed279:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added227
+	JEQ       added284
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z4
@@ -5367,9 +5962,9 @@ summed225:
 	VMOVUPS.Z 64(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added227:
+added284:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased228
+	JEQ       biased285
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    (DX), Z2, Z2
@@ -5377,27 +5972,27 @@ added227:
 	VADDPS    Z4, Z1, Z1
 	VADDPS    Z4, Z3, Z3
 
-biased228:
+biased285:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified229
+	JEQ    rectified286
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified229:
+rectified286:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole231
+	JEQ     whole288
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, K1, 64(DX)
-	JMP     stored230
+	JMP     stored287
 
-whole231:
+whole288:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -5405,27 +6000,27 @@ whole231:
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
 
-stored230:
+stored287:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across224
+	JNZ    across278
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last232
+	JEQ    last289
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last232:
+last289:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down223
+	JNZ  down277
 	VZEROUPPER
 	RET
 
 tile2x1:
-down233:
+down290:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -5441,7 +6036,7 @@ down233:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across234:
+across291:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -5452,10 +6047,30 @@ across234:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed235
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded293
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVD2M   Z31, K1
 
-step236:
+masked294:
+	VMOVUPS.Z    (DX), K1, Z4
+	MOVQ         (SI), R9
+	VBROADCASTSS (BX)(R9*4), Z2
+	VFMADD231PS  Z4, Z2, Z0
+	VBROADCASTSS (CX)(R9*4), Z3
+	VFMADD231PS  Z4, Z3, Z1
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked294
+	JMP          summed292
+
+padded293:
+	CMPQ R8, $0x00
+	JEQ  stepped295
+
+step296:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z4
 	VBROADCASTSS (BX)(R9*4), Z2
@@ -5465,14 +6080,15 @@ step236:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step236
+	JNZ          step296
 
-summed235:
+stepped295:
+summed292:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added237
+	JEQ       added297
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -5480,57 +6096,57 @@ summed235:
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-added237:
+added297:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased238
+	JEQ       biased298
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z1
 
-biased238:
+biased298:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified239
+	JEQ    rectified299
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-rectified239:
+rectified299:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole241
+	JEQ     whole301
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, K1, (DX)
-	JMP     stored240
+	JMP     stored300
 
-whole241:
+whole301:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, (DX)
 
-stored240:
+stored300:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across234
+	JNZ    across291
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last242
+	JEQ    last302
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last242:
+last302:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down233
+	JNZ  down290
 	VZEROUPPER
 	RET
 
 tile1x4:
-down243:
+down303:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5544,7 +6160,7 @@ down243:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across244:
+across304:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -5558,10 +6174,34 @@ across244:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed245
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded306
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVD2M   Z31, K1
 
-step246:
+masked307:
+	VMOVUPS      (DX), Z6
+	VMOVUPS      64(DX), Z7
+	VMOVUPS      128(DX), Z8
+	VMOVUPS.Z    192(DX), K1, Z9
+	MOVQ         (BX), R8
+	VBROADCASTSS (CX)(R8*4), Z4
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z7, Z4, Z1
+	VFMADD231PS  Z8, Z4, Z2
+	VFMADD231PS  Z9, Z4, Z3
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked307
+	JMP          summed305
+
+padded306:
+	CMPQ DI, $0x00
+	JEQ  stepped308
+
+step309:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z4
 	VFMADD231PS  (DX), Z4, Z0
@@ -5571,14 +6211,15 @@ step246:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step246
+	JNZ          step309
 
-summed245:
+stepped308:
+summed305:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added247
+	JEQ       added310
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5586,9 +6227,9 @@ summed245:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-added247:
+added310:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased248
+	JEQ       biased311
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5596,53 +6237,53 @@ added247:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-biased248:
+biased311:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified249
+	JEQ    rectified312
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-rectified249:
+rectified312:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole251
+	JEQ     whole314
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, K1, 192(DX)
-	JMP     stored250
+	JMP     stored313
 
-whole251:
+whole314:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 
-stored250:
+stored313:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across244
+	JNZ    across304
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last252
+	JEQ    last315
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last252:
+last315:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down243
+	JNZ  down303
 	VZEROUPPER
 	RET
 
 tile1x3:
-down253:
+down316:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5656,7 +6297,7 @@ down253:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across254:
+across317:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -5668,10 +6309,32 @@ across254:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed255
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded319
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVD2M   Z31, K1
 
-step256:
+masked320:
+	VMOVUPS      (DX), Z5
+	VMOVUPS      64(DX), Z6
+	VMOVUPS.Z    128(DX), K1, Z7
+	MOVQ         (BX), R8
+	VBROADCASTSS (CX)(R8*4), Z3
+	VFMADD231PS  Z5, Z3, Z0
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z7, Z3, Z2
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked320
+	JMP          summed318
+
+padded319:
+	CMPQ DI, $0x00
+	JEQ  stepped321
+
+step322:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z3
 	VFMADD231PS  (DX), Z3, Z0
@@ -5680,73 +6343,74 @@ step256:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step256
+	JNZ          step322
 
-summed255:
+stepped321:
+summed318:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added257
+	JEQ       added323
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-added257:
+added323:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased258
+	JEQ       biased324
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-biased258:
+biased324:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified259
+	JEQ    rectified325
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-rectified259:
+rectified325:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole261
+	JEQ     whole327
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, K1, 128(DX)
-	JMP     stored260
+	JMP     stored326
 
-whole261:
+whole327:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 
-stored260:
+stored326:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across254
+	JNZ    across317
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last262
+	JEQ    last328
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last262:
+last328:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down253
+	JNZ  down316
 	VZEROUPPER
 	RET
 
 tile1x2:
-down263:
+down329:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5760,7 +6424,7 @@ down263:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across264:
+across330:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -5770,10 +6434,30 @@ across264:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed265
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded332
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVD2M   Z31, K1
 
-step266:
+masked333:
+	VMOVUPS      (DX), Z4
+	VMOVUPS.Z    64(DX), K1, Z5
+	MOVQ         (BX), R8
+	VBROADCASTSS (CX)(R8*4), Z2
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z5, Z2, Z1
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked333
+	JMP          summed331
+
+padded332:
+	CMPQ DI, $0x00
+	JEQ  stepped334
+
+step335:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z2
 	VFMADD231PS  (DX), Z2, Z0
@@ -5781,68 +6465,69 @@ step266:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step266
+	JNZ          step335
 
-summed265:
+stepped334:
+summed331:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added267
+	JEQ       added336
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-added267:
+added336:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased268
+	JEQ       biased337
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-biased268:
+biased337:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified269
+	JEQ    rectified338
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-rectified269:
+rectified338:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole271
+	JEQ     whole340
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, K1, 64(DX)
-	JMP     stored270
+	JMP     stored339
 
-whole271:
+whole340:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 
-stored270:
+stored339:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across264
+	JNZ    across330
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last272
+	JEQ    last341
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last272:
+last341:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down263
+	JNZ  down329
 	VZEROUPPER
 	RET
 
 tile1x1:
-down273:
+down342:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5856,7 +6541,7 @@ down273:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across274:
+across343:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -5864,73 +6549,92 @@ across274:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed275
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded345
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVD2M   Z31, K1
 
-step276:
+masked346:
+	VMOVUPS.Z    (DX), K1, Z3
+	MOVQ         (BX), R8
+	VBROADCASTSS (CX)(R8*4), Z1
+	VFMADD231PS  Z3, Z1, Z0
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked346
+	JMP          summed344
+
+padded345:
+	CMPQ DI, $0x00
+	JEQ  stepped347
+
+step348:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z1
 	VFMADD231PS  (DX), Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step276
+	JNZ          step348
 
-summed275:
+stepped347:
+summed344:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added277
+	JEQ       added349
 	MOVQ      16(SP), DX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-added277:
+added349:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased278
+	JEQ       biased350
 	MOVQ      24(SP), DX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-biased278:
+biased350:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified279
+	JEQ    rectified351
 	VXORPS Z1, Z1, Z1
 	VMAXPS Z0, Z1, Z0
 
-rectified279:
+rectified351:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole281
+	JEQ     whole353
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, K1, (DX)
-	JMP     stored280
+	JMP     stored352
 
-whole281:
+whole353:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 
-stored280:
+stored352:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across274
+	JNZ    across343
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last282
+	JEQ    last354
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last282:
+last354:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down273
+	JNZ  down342
 	VZEROUPPER
 	RET
 
 tile1x8:
-down283:
+down355:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -5944,7 +6648,7 @@ down283:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across284:
+across356:
 	MOVQ       16(SP), DX
 	PREFETCHT0 511(DX)
 	PREFETCHT0 447(DX)
@@ -5967,9 +6671,9 @@ across284:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed285
+	JEQ        stepped358
 
-step286:
+step359:
 	MOVQ         (BX), R8
 	VBROADCASTSS (CX)(R8*4), Z8
 	VFMADD231PS  (DX), Z8, Z0
@@ -5983,14 +6687,14 @@ step286:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step286
+	JNZ          step359
 
-summed285:
+stepped358:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVD2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added287
+	JEQ       added360
 	MOVQ      16(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -6002,9 +6706,9 @@ summed285:
 	VMOVUPS.Z 448(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-added287:
+added360:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased288
+	JEQ       biased361
 	MOVQ      24(SP), DX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -6016,9 +6720,9 @@ added287:
 	VMOVUPS.Z 448(DX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-biased288:
+biased361:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified289
+	JEQ    rectified362
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -6029,9 +6733,9 @@ biased288:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-rectified289:
+rectified362:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole291
+	JEQ     whole364
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -6041,9 +6745,9 @@ rectified289:
 	VMOVUPS Z5, 320(DX)
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, K1, 448(DX)
-	JMP     stored290
+	JMP     stored363
 
-whole291:
+whole364:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -6054,22 +6758,22 @@ whole291:
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, 448(DX)
 
-stored290:
+stored363:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000200, 16(SP)
 	ADDQ   $0x00000200, 24(SP)
 	DECQ   (SP)
-	JNZ    across284
+	JNZ    across356
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last292
+	JEQ    last365
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last292:
+last365:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down283
+	JNZ  down355
 	VZEROUPPER
 	RET
 
@@ -6454,15 +7158,64 @@ across2:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest3
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered4
-	CMPQ       R11, $0x00000100
-	JNE        strided5
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded4
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVQ2M   Z31, K1
 
-steps6:
+masked5:
+	VMOVUPS      (DX), Z26
+	VMOVUPS      64(DX), Z27
+	VMOVUPS      128(DX), Z28
+	VMOVUPD.Z    192(DX), K1, Z29
+	MOVQ         (R10), R13
+	VBROADCASTSD (BX)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z0
+	VFMADD231PD  Z27, Z24, Z1
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  Z29, Z24, Z3
+	VBROADCASTSD (SI)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z4
+	VFMADD231PD  Z27, Z25, Z5
+	VFMADD231PD  Z28, Z25, Z6
+	VFMADD231PD  Z29, Z25, Z7
+	VBROADCASTSD (DI)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z8
+	VFMADD231PD  Z27, Z24, Z9
+	VFMADD231PD  Z28, Z24, Z10
+	VFMADD231PD  Z29, Z24, Z11
+	VBROADCASTSD (R8)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z12
+	VFMADD231PD  Z27, Z25, Z13
+	VFMADD231PD  Z28, Z25, Z14
+	VFMADD231PD  Z29, Z25, Z15
+	VBROADCASTSD (R9)(R13*8), Z24
+	VFMADD231PD  Z26, Z24, Z16
+	VFMADD231PD  Z27, Z24, Z17
+	VFMADD231PD  Z28, Z24, Z18
+	VFMADD231PD  Z29, Z24, Z19
+	VBROADCASTSD (CX)(R13*8), Z25
+	VFMADD231PD  Z26, Z25, Z20
+	VFMADD231PD  Z27, Z25, Z21
+	VFMADD231PD  Z28, Z25, Z22
+	VFMADD231PD  Z29, Z25, Z23
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked5
+	JMP          summed3
+
+padded4:
+	CMPQ R12, $0x04
+	JLT  rest6
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered7
+	CMPQ R11, $0x00000100
+	JNE  strided8
+	SHRQ $0x02, R12
+
+steps9:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -6619,15 +7372,15 @@ steps6:
 	ADDQ         $0x00000400, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps6
+	JNZ          steps9
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-strided5:
+strided8:
 	SHRQ $0x02, R12
 
-steps7:
+steps10:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -6787,15 +7540,15 @@ steps7:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps7
+	JNZ          steps10
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest3
+	JMP          rest6
 
-scattered4:
+scattered7:
 	SHRQ $0x02, R12
 
-steps8:
+steps11:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -6958,15 +7711,15 @@ steps8:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps8
+	JNZ          steps11
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
 
-rest3:
+rest6:
 	CMPQ R12, $0x00
-	JEQ  summed9
+	JEQ  stepped12
 
-step10:
+step13:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7009,14 +7762,15 @@ step10:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step10
+	JNZ          step13
 
-summed9:
+stepped12:
+summed3:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added11
+	JEQ       added14
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -7054,9 +7808,9 @@ summed9:
 	VMOVUPD.Z 192(DX), K1, Z24
 	VADDPD    Z24, Z23, Z23
 
-added11:
+added14:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased12
+	JEQ       biased15
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -7084,9 +7838,9 @@ added11:
 	VADDPD    Z24, Z19, Z19
 	VADDPD    Z24, Z23, Z23
 
-biased12:
+biased15:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified13
+	JEQ    rectified16
 	VXORPS Z24, Z24, Z24
 	VMAXPD Z0, Z24, Z0
 	VMAXPD Z1, Z24, Z1
@@ -7113,9 +7867,9 @@ biased12:
 	VMAXPD Z22, Z24, Z22
 	VMAXPD Z23, Z24, Z23
 
-rectified13:
+rectified16:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole15
+	JEQ     whole18
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7146,9 +7900,9 @@ rectified13:
 	VMOVUPS Z21, 64(DX)
 	VMOVUPS Z22, 128(DX)
 	VMOVUPD Z23, K1, 192(DX)
-	JMP     stored14
+	JMP     stored17
 
-whole15:
+whole18:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7180,16 +7934,16 @@ whole15:
 	VMOVUPS Z22, 128(DX)
 	VMOVUPS Z23, 192(DX)
 
-stored14:
+stored17:
 	CMPQ tilesArgs_aCopy+0(AX), $0x00
-	JEQ  copied16
+	JEQ  copied19
 	MOVQ tilesArgs_across+0(AX), DX
 	CMPQ DX, (SP)
-	JNE  later17
+	JNE  later20
 	MOVQ tilesArgs_aCopy+0(AX), DX
 	XORQ R10, R10
 
-line18:
+line21:
 	VMOVUPS (BX)(R10*8), Z0
 	VMOVUPS Z0, 0*const_copyStride+0(DX)(R10*8)
 	VMOVUPS (SI)(R10*8), Z0
@@ -7204,7 +7958,7 @@ line18:
 	VMOVUPS Z0, 40*const_copyStride+0(DX)(R10*8)
 	ADDQ    $0x00000008, R10
 	CMPQ    R10, tilesArgs_depth+0(AX)
-	JLT     line18
+	JLT     line21
 	LEAQ    0*const_copyStride+0(DX), BX
 	LEAQ    8*const_copyStride+0(DX), SI
 	LEAQ    16*const_copyStride+0(DX), DI
@@ -7212,8 +7966,8 @@ line18:
 	LEAQ    32*const_copyStride+0(DX), R9
 	LEAQ    40*const_copyStride+0(DX), CX
 
-later17:
-copied16:
+later20:
+copied19:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
@@ -7221,19 +7975,19 @@ copied16:
 	DECQ   (SP)
 	JNZ    across2
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last19
+	JEQ    last22
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last19:
+last22:
 	DECQ tilesArgs_down+0(AX)
 	JNZ  down1
 	VZEROUPPER
 	RET
 
 tile6x3:
-down20:
+down23:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7257,7 +8011,7 @@ down20:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across21:
+across24:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -7304,13 +8058,55 @@ across21:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest22
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered23
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded26
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVQ2M   Z31, K1
 
-steps24:
+masked27:
+	VMOVUPS      (DX), Z20
+	VMOVUPS      64(DX), Z21
+	VMOVUPD.Z    128(DX), K1, Z22
+	MOVQ         (R10), R13
+	VBROADCASTSD (BX)(R13*8), Z18
+	VFMADD231PD  Z20, Z18, Z0
+	VFMADD231PD  Z21, Z18, Z1
+	VFMADD231PD  Z22, Z18, Z2
+	VBROADCASTSD (SI)(R13*8), Z19
+	VFMADD231PD  Z20, Z19, Z3
+	VFMADD231PD  Z21, Z19, Z4
+	VFMADD231PD  Z22, Z19, Z5
+	VBROADCASTSD (DI)(R13*8), Z18
+	VFMADD231PD  Z20, Z18, Z6
+	VFMADD231PD  Z21, Z18, Z7
+	VFMADD231PD  Z22, Z18, Z8
+	VBROADCASTSD (R8)(R13*8), Z19
+	VFMADD231PD  Z20, Z19, Z9
+	VFMADD231PD  Z21, Z19, Z10
+	VFMADD231PD  Z22, Z19, Z11
+	VBROADCASTSD (R9)(R13*8), Z18
+	VFMADD231PD  Z20, Z18, Z12
+	VFMADD231PD  Z21, Z18, Z13
+	VFMADD231PD  Z22, Z18, Z14
+	VBROADCASTSD (CX)(R13*8), Z19
+	VFMADD231PD  Z20, Z19, Z15
+	VFMADD231PD  Z21, Z19, Z16
+	VFMADD231PD  Z22, Z19, Z17
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked27
+	JMP          summed25
+
+padded26:
+	CMPQ R12, $0x04
+	JLT  rest28
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered29
+	SHRQ $0x02, R12
+
+steps30:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7438,17 +8234,17 @@ steps24:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps24
+	JNZ          steps30
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest22
+	JMP          rest28
 
-scattered23:
-rest22:
+scattered29:
+rest28:
 	CMPQ R12, $0x00
-	JEQ  summed25
+	JEQ  stepped31
 
-step26:
+step32:
 	MOVQ         (R10), R13
 	PREFETCHT0   (DX)(R11*8)
 	PREFETCHT0   64(DX)(R11*8)
@@ -7483,14 +8279,15 @@ step26:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step26
+	JNZ          step32
 
+stepped31:
 summed25:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added27
+	JEQ       added33
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -7522,9 +8319,9 @@ summed25:
 	VMOVUPD.Z 128(DX), K1, Z18
 	VADDPD    Z18, Z17, Z17
 
-added27:
+added33:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased28
+	JEQ       biased34
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -7546,9 +8343,9 @@ added27:
 	VADDPD    Z18, Z14, Z14
 	VADDPD    Z18, Z17, Z17
 
-biased28:
+biased34:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified29
+	JEQ    rectified35
 	VXORPS Z18, Z18, Z18
 	VMAXPD Z0, Z18, Z0
 	VMAXPD Z1, Z18, Z1
@@ -7569,9 +8366,9 @@ biased28:
 	VMAXPD Z16, Z18, Z16
 	VMAXPD Z17, Z18, Z17
 
-rectified29:
+rectified35:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole31
+	JEQ     whole37
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7596,9 +8393,9 @@ rectified29:
 	VMOVUPS Z15, (DX)
 	VMOVUPS Z16, 64(DX)
 	VMOVUPD Z17, K1, 128(DX)
-	JMP     stored30
+	JMP     stored36
 
-whole31:
+whole37:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7624,27 +8421,27 @@ whole31:
 	VMOVUPS Z16, 64(DX)
 	VMOVUPS Z17, 128(DX)
 
-stored30:
+stored36:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across21
+	JNZ    across24
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last32
+	JEQ    last38
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last32:
+last38:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down20
+	JNZ  down23
 	VZEROUPPER
 	RET
 
 tile6x2:
-down33:
+down39:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7668,7 +8465,7 @@ down33:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across34:
+across40:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -7703,16 +8500,49 @@ across34:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest35
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered36
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded42
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVQ2M   Z31, K1
 
-steps37:
+masked43:
+	VMOVUPS      (DX), Z14
+	VMOVUPD.Z    64(DX), K1, Z15
 	MOVQ         (R10), R13
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
+	VBROADCASTSD (BX)(R13*8), Z12
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z15, Z12, Z1
+	VBROADCASTSD (SI)(R13*8), Z13
+	VFMADD231PD  Z14, Z13, Z2
+	VFMADD231PD  Z15, Z13, Z3
+	VBROADCASTSD (DI)(R13*8), Z12
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z15, Z12, Z5
+	VBROADCASTSD (R8)(R13*8), Z13
+	VFMADD231PD  Z14, Z13, Z6
+	VFMADD231PD  Z15, Z13, Z7
+	VBROADCASTSD (R9)(R13*8), Z12
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z15, Z12, Z9
+	VBROADCASTSD (CX)(R13*8), Z13
+	VFMADD231PD  Z14, Z13, Z10
+	VFMADD231PD  Z15, Z13, Z11
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked43
+	JMP          summed41
+
+padded42:
+	CMPQ R12, $0x04
+	JLT  rest44
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered45
+	SHRQ $0x02, R12
+
+steps46:
+	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSD (BX)(R13*8), Z12
@@ -7734,8 +8564,6 @@ steps37:
 	VFMADD231PD  Z14, Z13, Z10
 	VFMADD231PD  Z15, Z13, Z11
 	ADDQ         R11, DX
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSD 8(BX)(R13*8), Z12
@@ -7757,8 +8585,6 @@ steps37:
 	VFMADD231PD  Z14, Z13, Z10
 	VFMADD231PD  Z15, Z13, Z11
 	ADDQ         R11, DX
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSD 16(BX)(R13*8), Z12
@@ -7780,8 +8606,6 @@ steps37:
 	VFMADD231PD  Z14, Z13, Z10
 	VFMADD231PD  Z15, Z13, Z11
 	ADDQ         R11, DX
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSD 24(BX)(R13*8), Z12
@@ -7805,20 +8629,18 @@ steps37:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps37
+	JNZ          steps46
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest35
+	JMP          rest44
 
-scattered36:
-rest35:
+scattered45:
+rest44:
 	CMPQ R12, $0x00
-	JEQ  summed38
+	JEQ  stepped47
 
-step39:
+step48:
 	MOVQ         (R10), R13
-	PREFETCHT0   (DX)(R11*8)
-	PREFETCHT0   64(DX)(R11*8)
 	VMOVUPS      (DX), Z14
 	VMOVUPS      64(DX), Z15
 	VBROADCASTSD (BX)(R13*8), Z12
@@ -7842,14 +8664,15 @@ step39:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step39
+	JNZ          step48
 
-summed38:
+stepped47:
+summed41:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added40
+	JEQ       added49
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z12
@@ -7875,9 +8698,9 @@ summed38:
 	VMOVUPD.Z 64(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added40:
+added49:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased41
+	JEQ       biased50
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -7893,9 +8716,9 @@ added40:
 	VADDPD    Z12, Z9, Z9
 	VADDPD    Z12, Z11, Z11
 
-biased41:
+biased50:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified42
+	JEQ    rectified51
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -7910,9 +8733,9 @@ biased41:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified42:
+rectified51:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole44
+	JEQ     whole53
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -7931,9 +8754,9 @@ rectified42:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z10, (DX)
 	VMOVUPD Z11, K1, 64(DX)
-	JMP     stored43
+	JMP     stored52
 
-whole44:
+whole53:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -7953,27 +8776,27 @@ whole44:
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
 
-stored43:
+stored52:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across34
+	JNZ    across40
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last45
+	JEQ    last54
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last45:
+last54:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down33
+	JNZ  down39
 	VZEROUPPER
 	RET
 
 tile6x1:
-down46:
+down55:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -7997,7 +8820,7 @@ down46:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across47:
+across56:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -8020,13 +8843,41 @@ across47:
 	MOVQ       tilesArgs_aCols+0(AX), R10
 	MOVQ       tilesArgs_bStride+0(AX), R11
 	MOVQ       tilesArgs_depth+0(AX), R12
-	CMPQ       R12, $0x04
-	JLT        rest48
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered49
-	SHRQ       $0x02, R12
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded58
+	MOVQ       tilesArgs_mask+0(AX), R13
+	VMOVUPS    (R13), Z31
+	VPMOVQ2M   Z31, K1
 
-steps50:
+masked59:
+	VMOVUPD.Z    (DX), K1, Z8
+	MOVQ         (R10), R13
+	VBROADCASTSD (BX)(R13*8), Z6
+	VFMADD231PD  Z8, Z6, Z0
+	VBROADCASTSD (SI)(R13*8), Z7
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD (DI)(R13*8), Z6
+	VFMADD231PD  Z8, Z6, Z2
+	VBROADCASTSD (R8)(R13*8), Z7
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD (R9)(R13*8), Z6
+	VFMADD231PD  Z8, Z6, Z4
+	VBROADCASTSD (CX)(R13*8), Z7
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         R11, DX
+	ADDQ         $0x00000008, R10
+	DECQ         R12
+	JNZ          masked59
+	JMP          summed57
+
+padded58:
+	CMPQ R12, $0x04
+	JLT  rest60
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered61
+	SHRQ $0x02, R12
+
+steps62:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSD (BX)(R13*8), Z6
@@ -8086,17 +8937,17 @@ steps50:
 	ADDQ         R11, DX
 	ADDQ         $0x00000020, R10
 	DECQ         R12
-	JNZ          steps50
+	JNZ          steps62
 	MOVQ         tilesArgs_depth+0(AX), R12
 	ANDQ         $0x03, R12
-	JMP          rest48
+	JMP          rest60
 
-scattered49:
-rest48:
+scattered61:
+rest60:
 	CMPQ R12, $0x00
-	JEQ  summed51
+	JEQ  stepped63
 
-step52:
+step64:
 	MOVQ         (R10), R13
 	VMOVUPS      (DX), Z8
 	VBROADCASTSD (BX)(R13*8), Z6
@@ -8114,14 +8965,15 @@ step52:
 	ADDQ         R11, DX
 	ADDQ         $0x00000008, R10
 	DECQ         R12
-	JNZ          step52
+	JNZ          step64
 
-summed51:
+stepped63:
+summed57:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added53
+	JEQ       added65
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -8141,9 +8993,9 @@ summed51:
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added53:
+added65:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased54
+	JEQ       biased66
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -8153,9 +9005,9 @@ added53:
 	VADDPD    Z6, Z4, Z4
 	VADDPD    Z6, Z5, Z5
 
-biased54:
+biased66:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified55
+	JEQ    rectified67
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -8164,9 +9016,9 @@ biased54:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified55:
+rectified67:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole57
+	JEQ     whole69
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -8179,9 +9031,9 @@ rectified55:
 	VMOVUPD Z4, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z5, K1, (DX)
-	JMP     stored56
+	JMP     stored68
 
-whole57:
+whole69:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -8195,27 +9047,27 @@ whole57:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z5, (DX)
 
-stored56:
+stored68:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across47
+	JNZ    across56
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last58
+	JEQ    last70
 	ADDQ   $0x00000030, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000006, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last58:
+last70:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down46
+	JNZ  down55
 	VZEROUPPER
 	RET
 
 tile5x4:
-down59:
+down71:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8237,7 +9089,7 @@ down59:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across60:
+across72:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -8287,13 +9139,57 @@ across60:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest61
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered62
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded74
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVQ2M   Z31, K1
 
-steps63:
+masked75:
+	VMOVUPS      (DX), Z22
+	VMOVUPS      64(DX), Z23
+	VMOVUPS      128(DX), Z24
+	VMOVUPD.Z    192(DX), K1, Z25
+	MOVQ         (R9), R12
+	VBROADCASTSD (BX)(R12*8), Z20
+	VFMADD231PD  Z22, Z20, Z0
+	VFMADD231PD  Z23, Z20, Z1
+	VFMADD231PD  Z24, Z20, Z2
+	VFMADD231PD  Z25, Z20, Z3
+	VBROADCASTSD (SI)(R12*8), Z21
+	VFMADD231PD  Z22, Z21, Z4
+	VFMADD231PD  Z23, Z21, Z5
+	VFMADD231PD  Z24, Z21, Z6
+	VFMADD231PD  Z25, Z21, Z7
+	VBROADCASTSD (DI)(R12*8), Z20
+	VFMADD231PD  Z22, Z20, Z8
+	VFMADD231PD  Z23, Z20, Z9
+	VFMADD231PD  Z24, Z20, Z10
+	VFMADD231PD  Z25, Z20, Z11
+	VBROADCASTSD (R8)(R12*8), Z21
+	VFMADD231PD  Z22, Z21, Z12
+	VFMADD231PD  Z23, Z21, Z13
+	VFMADD231PD  Z24, Z21, Z14
+	VFMADD231PD  Z25, Z21, Z15
+	VBROADCASTSD (CX)(R12*8), Z20
+	VFMADD231PD  Z22, Z20, Z16
+	VFMADD231PD  Z23, Z20, Z17
+	VFMADD231PD  Z24, Z20, Z18
+	VFMADD231PD  Z25, Z20, Z19
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked75
+	JMP          summed73
+
+padded74:
+	CMPQ R11, $0x04
+	JLT  rest76
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered77
+	SHRQ $0x02, R11
+
+steps78:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8433,17 +9329,17 @@ steps63:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps63
+	JNZ          steps78
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest61
+	JMP          rest76
 
-scattered62:
-rest61:
+scattered77:
+rest76:
 	CMPQ R11, $0x00
-	JEQ  summed64
+	JEQ  stepped79
 
-step65:
+step80:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8481,14 +9377,15 @@ step65:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step65
+	JNZ          step80
 
-summed64:
+stepped79:
+summed73:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added66
+	JEQ       added81
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -8520,9 +9417,9 @@ summed64:
 	VMOVUPD.Z 192(DX), K1, Z20
 	VADDPD    Z20, Z19, Z19
 
-added66:
+added81:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased67
+	JEQ       biased82
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -8546,9 +9443,9 @@ added66:
 	VADDPD    Z20, Z15, Z15
 	VADDPD    Z20, Z19, Z19
 
-biased67:
+biased82:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified68
+	JEQ    rectified83
 	VXORPS Z20, Z20, Z20
 	VMAXPD Z0, Z20, Z0
 	VMAXPD Z1, Z20, Z1
@@ -8571,9 +9468,9 @@ biased67:
 	VMAXPD Z18, Z20, Z18
 	VMAXPD Z19, Z20, Z19
 
-rectified68:
+rectified83:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole70
+	JEQ     whole85
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8599,9 +9496,9 @@ rectified68:
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPD Z19, K1, 192(DX)
-	JMP     stored69
+	JMP     stored84
 
-whole70:
+whole85:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8628,27 +9525,27 @@ whole70:
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
 
-stored69:
+stored84:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across60
+	JNZ    across72
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last71
+	JEQ    last86
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last71:
+last86:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down59
+	JNZ  down71
 	VZEROUPPER
 	RET
 
 tile5x3:
-down72:
+down87:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -8670,7 +9567,7 @@ down72:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across73:
+across88:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -8710,13 +9607,51 @@ across73:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest74
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered75
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded90
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVQ2M   Z31, K1
 
-steps76:
+masked91:
+	VMOVUPS      (DX), Z17
+	VMOVUPS      64(DX), Z18
+	VMOVUPD.Z    128(DX), K1, Z19
+	MOVQ         (R9), R12
+	VBROADCASTSD (BX)(R12*8), Z15
+	VFMADD231PD  Z17, Z15, Z0
+	VFMADD231PD  Z18, Z15, Z1
+	VFMADD231PD  Z19, Z15, Z2
+	VBROADCASTSD (SI)(R12*8), Z16
+	VFMADD231PD  Z17, Z16, Z3
+	VFMADD231PD  Z18, Z16, Z4
+	VFMADD231PD  Z19, Z16, Z5
+	VBROADCASTSD (DI)(R12*8), Z15
+	VFMADD231PD  Z17, Z15, Z6
+	VFMADD231PD  Z18, Z15, Z7
+	VFMADD231PD  Z19, Z15, Z8
+	VBROADCASTSD (R8)(R12*8), Z16
+	VFMADD231PD  Z17, Z16, Z9
+	VFMADD231PD  Z18, Z16, Z10
+	VFMADD231PD  Z19, Z16, Z11
+	VBROADCASTSD (CX)(R12*8), Z15
+	VFMADD231PD  Z17, Z15, Z12
+	VFMADD231PD  Z18, Z15, Z13
+	VFMADD231PD  Z19, Z15, Z14
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked91
+	JMP          summed89
+
+padded90:
+	CMPQ R11, $0x04
+	JLT  rest92
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered93
+	SHRQ $0x02, R11
+
+steps94:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8828,17 +9763,17 @@ steps76:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps76
+	JNZ          steps94
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest74
+	JMP          rest92
 
-scattered75:
-rest74:
+scattered93:
+rest92:
 	CMPQ R11, $0x00
-	JEQ  summed77
+	JEQ  stepped95
 
-step78:
+step96:
 	MOVQ         (R9), R12
 	PREFETCHT0   (DX)(R10*8)
 	PREFETCHT0   64(DX)(R10*8)
@@ -8869,14 +9804,15 @@ step78:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step78
+	JNZ          step96
 
-summed77:
+stepped95:
+summed89:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added79
+	JEQ       added97
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -8903,9 +9839,9 @@ summed77:
 	VMOVUPD.Z 128(DX), K1, Z15
 	VADDPD    Z15, Z14, Z14
 
-added79:
+added97:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased80
+	JEQ       biased98
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -8924,9 +9860,9 @@ added79:
 	VADDPD    Z15, Z11, Z11
 	VADDPD    Z15, Z14, Z14
 
-biased80:
+biased98:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified81
+	JEQ    rectified99
 	VXORPS Z15, Z15, Z15
 	VMAXPD Z0, Z15, Z0
 	VMAXPD Z1, Z15, Z1
@@ -8944,9 +9880,9 @@ biased80:
 	VMAXPD Z13, Z15, Z13
 	VMAXPD Z14, Z15, Z14
 
-rectified81:
+rectified99:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole83
+	JEQ     whole101
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8967,9 +9903,9 @@ rectified81:
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPD Z14, K1, 128(DX)
-	JMP     stored82
+	JMP     stored100
 
-whole83:
+whole101:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -8991,27 +9927,27 @@ whole83:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 
-stored82:
+stored100:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across73
+	JNZ    across88
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last84
+	JEQ    last102
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last84:
+last102:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down72
+	JNZ  down87
 	VZEROUPPER
 	RET
 
 tile5x2:
-down85:
+down103:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9033,7 +9969,7 @@ down85:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across86:
+across104:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -9063,16 +9999,46 @@ across86:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest87
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered88
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded106
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVQ2M   Z31, K1
 
-steps89:
+masked107:
+	VMOVUPS      (DX), Z12
+	VMOVUPD.Z    64(DX), K1, Z13
 	MOVQ         (R9), R12
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
+	VBROADCASTSD (BX)(R12*8), Z10
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z13, Z10, Z1
+	VBROADCASTSD (SI)(R12*8), Z11
+	VFMADD231PD  Z12, Z11, Z2
+	VFMADD231PD  Z13, Z11, Z3
+	VBROADCASTSD (DI)(R12*8), Z10
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z13, Z10, Z5
+	VBROADCASTSD (R8)(R12*8), Z11
+	VFMADD231PD  Z12, Z11, Z6
+	VFMADD231PD  Z13, Z11, Z7
+	VBROADCASTSD (CX)(R12*8), Z10
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z13, Z10, Z9
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked107
+	JMP          summed105
+
+padded106:
+	CMPQ R11, $0x04
+	JLT  rest108
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered109
+	SHRQ $0x02, R11
+
+steps110:
+	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSD (BX)(R12*8), Z10
@@ -9091,8 +10057,6 @@ steps89:
 	VFMADD231PD  Z12, Z10, Z8
 	VFMADD231PD  Z13, Z10, Z9
 	ADDQ         R10, DX
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSD 8(BX)(R12*8), Z10
@@ -9111,8 +10075,6 @@ steps89:
 	VFMADD231PD  Z12, Z10, Z8
 	VFMADD231PD  Z13, Z10, Z9
 	ADDQ         R10, DX
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSD 16(BX)(R12*8), Z10
@@ -9131,8 +10093,6 @@ steps89:
 	VFMADD231PD  Z12, Z10, Z8
 	VFMADD231PD  Z13, Z10, Z9
 	ADDQ         R10, DX
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSD 24(BX)(R12*8), Z10
@@ -9153,20 +10113,18 @@ steps89:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps89
+	JNZ          steps110
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest87
+	JMP          rest108
 
-scattered88:
-rest87:
+scattered109:
+rest108:
 	CMPQ R11, $0x00
-	JEQ  summed90
+	JEQ  stepped111
 
-step91:
+step112:
 	MOVQ         (R9), R12
-	PREFETCHT0   (DX)(R10*8)
-	PREFETCHT0   64(DX)(R10*8)
 	VMOVUPS      (DX), Z12
 	VMOVUPS      64(DX), Z13
 	VBROADCASTSD (BX)(R12*8), Z10
@@ -9187,14 +10145,15 @@ step91:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step91
+	JNZ          step112
 
-summed90:
+stepped111:
+summed105:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added92
+	JEQ       added113
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z10
@@ -9216,9 +10175,9 @@ summed90:
 	VMOVUPD.Z 64(DX), K1, Z10
 	VADDPD    Z10, Z9, Z9
 
-added92:
+added113:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased93
+	JEQ       biased114
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -9232,9 +10191,9 @@ added92:
 	VADDPD    Z10, Z7, Z7
 	VADDPD    Z10, Z9, Z9
 
-biased93:
+biased114:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified94
+	JEQ    rectified115
 	VXORPS Z10, Z10, Z10
 	VMAXPD Z0, Z10, Z0
 	VMAXPD Z1, Z10, Z1
@@ -9247,9 +10206,9 @@ biased93:
 	VMAXPD Z8, Z10, Z8
 	VMAXPD Z9, Z10, Z9
 
-rectified94:
+rectified115:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole96
+	JEQ     whole117
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -9265,9 +10224,9 @@ rectified94:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z8, (DX)
 	VMOVUPD Z9, K1, 64(DX)
-	JMP     stored95
+	JMP     stored116
 
-whole96:
+whole117:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9284,27 +10243,27 @@ whole96:
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 
-stored95:
+stored116:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across86
+	JNZ    across104
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last97
+	JEQ    last118
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last97:
+last118:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down85
+	JNZ  down103
 	VZEROUPPER
 	RET
 
 tile5x1:
-down98:
+down119:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9326,7 +10285,7 @@ down98:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across99:
+across120:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -9346,13 +10305,39 @@ across99:
 	MOVQ       tilesArgs_aCols+0(AX), R9
 	MOVQ       tilesArgs_bStride+0(AX), R10
 	MOVQ       tilesArgs_depth+0(AX), R11
-	CMPQ       R11, $0x04
-	JLT        rest100
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered101
-	SHRQ       $0x02, R11
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded122
+	MOVQ       tilesArgs_mask+0(AX), R12
+	VMOVUPS    (R12), Z31
+	VPMOVQ2M   Z31, K1
 
-steps102:
+masked123:
+	VMOVUPD.Z    (DX), K1, Z7
+	MOVQ         (R9), R12
+	VBROADCASTSD (BX)(R12*8), Z5
+	VFMADD231PD  Z7, Z5, Z0
+	VBROADCASTSD (SI)(R12*8), Z6
+	VFMADD231PD  Z7, Z6, Z1
+	VBROADCASTSD (DI)(R12*8), Z5
+	VFMADD231PD  Z7, Z5, Z2
+	VBROADCASTSD (R8)(R12*8), Z6
+	VFMADD231PD  Z7, Z6, Z3
+	VBROADCASTSD (CX)(R12*8), Z5
+	VFMADD231PD  Z7, Z5, Z4
+	ADDQ         R10, DX
+	ADDQ         $0x00000008, R9
+	DECQ         R11
+	JNZ          masked123
+	JMP          summed121
+
+padded122:
+	CMPQ R11, $0x04
+	JLT  rest124
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered125
+	SHRQ $0x02, R11
+
+steps126:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSD (BX)(R12*8), Z5
@@ -9404,17 +10389,17 @@ steps102:
 	ADDQ         R10, DX
 	ADDQ         $0x00000020, R9
 	DECQ         R11
-	JNZ          steps102
+	JNZ          steps126
 	MOVQ         tilesArgs_depth+0(AX), R11
 	ANDQ         $0x03, R11
-	JMP          rest100
+	JMP          rest124
 
-scattered101:
-rest100:
+scattered125:
+rest124:
 	CMPQ R11, $0x00
-	JEQ  summed103
+	JEQ  stepped127
 
-step104:
+step128:
 	MOVQ         (R9), R12
 	VMOVUPS      (DX), Z7
 	VBROADCASTSD (BX)(R12*8), Z5
@@ -9430,14 +10415,15 @@ step104:
 	ADDQ         R10, DX
 	ADDQ         $0x00000008, R9
 	DECQ         R11
-	JNZ          step104
+	JNZ          step128
 
-summed103:
+stepped127:
+summed121:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added105
+	JEQ       added129
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -9454,9 +10440,9 @@ summed103:
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z4, Z4
 
-added105:
+added129:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased106
+	JEQ       biased130
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -9465,9 +10451,9 @@ added105:
 	VADDPD    Z5, Z3, Z3
 	VADDPD    Z5, Z4, Z4
 
-biased106:
+biased130:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified107
+	JEQ    rectified131
 	VXORPS Z5, Z5, Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
@@ -9475,9 +10461,9 @@ biased106:
 	VMAXPD Z3, Z5, Z3
 	VMAXPD Z4, Z5, Z4
 
-rectified107:
+rectified131:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole109
+	JEQ     whole133
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -9488,9 +10474,9 @@ rectified107:
 	VMOVUPD Z3, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z4, K1, (DX)
-	JMP     stored108
+	JMP     stored132
 
-whole109:
+whole133:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -9502,27 +10488,27 @@ whole109:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 
-stored108:
+stored132:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across99
+	JNZ    across120
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last110
+	JEQ    last134
 	ADDQ   $0x00000028, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000005, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last110:
+last134:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down98
+	JNZ  down119
 	VZEROUPPER
 	RET
 
 tile4x4:
-down111:
+down135:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9542,7 +10528,7 @@ down111:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across112:
+across136:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -9583,13 +10569,52 @@ across112:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest113
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered114
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded138
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVQ2M   Z31, K1
 
-steps115:
+masked139:
+	VMOVUPS      (DX), Z18
+	VMOVUPS      64(DX), Z19
+	VMOVUPS      128(DX), Z20
+	VMOVUPD.Z    192(DX), K1, Z21
+	MOVQ         (R8), R11
+	VBROADCASTSD (BX)(R11*8), Z16
+	VFMADD231PD  Z18, Z16, Z0
+	VFMADD231PD  Z19, Z16, Z1
+	VFMADD231PD  Z20, Z16, Z2
+	VFMADD231PD  Z21, Z16, Z3
+	VBROADCASTSD (SI)(R11*8), Z17
+	VFMADD231PD  Z18, Z17, Z4
+	VFMADD231PD  Z19, Z17, Z5
+	VFMADD231PD  Z20, Z17, Z6
+	VFMADD231PD  Z21, Z17, Z7
+	VBROADCASTSD (DI)(R11*8), Z16
+	VFMADD231PD  Z18, Z16, Z8
+	VFMADD231PD  Z19, Z16, Z9
+	VFMADD231PD  Z20, Z16, Z10
+	VFMADD231PD  Z21, Z16, Z11
+	VBROADCASTSD (CX)(R11*8), Z17
+	VFMADD231PD  Z18, Z17, Z12
+	VFMADD231PD  Z19, Z17, Z13
+	VFMADD231PD  Z20, Z17, Z14
+	VFMADD231PD  Z21, Z17, Z15
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked139
+	JMP          summed137
+
+padded138:
+	CMPQ R10, $0x04
+	JLT  rest140
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered141
+	SHRQ $0x02, R10
+
+steps142:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9709,17 +10734,17 @@ steps115:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps115
+	JNZ          steps142
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest113
+	JMP          rest140
 
-scattered114:
-rest113:
+scattered141:
+rest140:
 	CMPQ R10, $0x00
-	JEQ  summed116
+	JEQ  stepped143
 
-step117:
+step144:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -9752,14 +10777,15 @@ step117:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step117
+	JNZ          step144
 
-summed116:
+stepped143:
+summed137:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added118
+	JEQ       added145
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -9785,9 +10811,9 @@ summed116:
 	VMOVUPD.Z 192(DX), K1, Z16
 	VADDPD    Z16, Z15, Z15
 
-added118:
+added145:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased119
+	JEQ       biased146
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -9807,9 +10833,9 @@ added118:
 	VADDPD    Z16, Z11, Z11
 	VADDPD    Z16, Z15, Z15
 
-biased119:
+biased146:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified120
+	JEQ    rectified147
 	VXORPS Z16, Z16, Z16
 	VMAXPD Z0, Z16, Z0
 	VMAXPD Z1, Z16, Z1
@@ -9828,9 +10854,9 @@ biased119:
 	VMAXPD Z14, Z16, Z14
 	VMAXPD Z15, Z16, Z15
 
-rectified120:
+rectified147:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole122
+	JEQ     whole149
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9851,9 +10877,9 @@ rectified120:
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPD Z15, K1, 192(DX)
-	JMP     stored121
+	JMP     stored148
 
-whole122:
+whole149:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -9875,27 +10901,27 @@ whole122:
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
 
-stored121:
+stored148:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across112
+	JNZ    across136
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last123
+	JEQ    last150
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last123:
+last150:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down111
+	JNZ  down135
 	VZEROUPPER
 	RET
 
 tile4x3:
-down124:
+down151:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -9915,7 +10941,7 @@ down124:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across125:
+across152:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -9948,13 +10974,47 @@ across125:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest126
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered127
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded154
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVQ2M   Z31, K1
 
-steps128:
+masked155:
+	VMOVUPS      (DX), Z14
+	VMOVUPS      64(DX), Z15
+	VMOVUPD.Z    128(DX), K1, Z16
+	MOVQ         (R8), R11
+	VBROADCASTSD (BX)(R11*8), Z12
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z15, Z12, Z1
+	VFMADD231PD  Z16, Z12, Z2
+	VBROADCASTSD (SI)(R11*8), Z13
+	VFMADD231PD  Z14, Z13, Z3
+	VFMADD231PD  Z15, Z13, Z4
+	VFMADD231PD  Z16, Z13, Z5
+	VBROADCASTSD (DI)(R11*8), Z12
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z15, Z12, Z7
+	VFMADD231PD  Z16, Z12, Z8
+	VBROADCASTSD (CX)(R11*8), Z13
+	VFMADD231PD  Z14, Z13, Z9
+	VFMADD231PD  Z15, Z13, Z10
+	VFMADD231PD  Z16, Z13, Z11
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked155
+	JMP          summed153
+
+padded154:
+	CMPQ R10, $0x04
+	JLT  rest156
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered157
+	SHRQ $0x02, R10
+
+steps158:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -10050,17 +11110,17 @@ steps128:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps128
+	JNZ          steps158
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest126
+	JMP          rest156
 
-scattered127:
-rest126:
+scattered157:
+rest156:
 	CMPQ R10, $0x00
-	JEQ  summed129
+	JEQ  stepped159
 
-step130:
+step160:
 	MOVQ         (R8), R11
 	PREFETCHT0   (DX)(R9*8)
 	PREFETCHT0   64(DX)(R9*8)
@@ -10087,14 +11147,15 @@ step130:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step130
+	JNZ          step160
 
-summed129:
+stepped159:
+summed153:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added131
+	JEQ       added161
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10116,9 +11177,9 @@ summed129:
 	VMOVUPD.Z 128(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added131:
+added161:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased132
+	JEQ       biased162
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -10134,9 +11195,9 @@ added131:
 	VADDPD    Z12, Z8, Z8
 	VADDPD    Z12, Z11, Z11
 
-biased132:
+biased162:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified133
+	JEQ    rectified163
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -10151,9 +11212,9 @@ biased132:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified133:
+rectified163:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole135
+	JEQ     whole165
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10170,9 +11231,9 @@ rectified133:
 	VMOVUPS Z9, (DX)
 	VMOVUPS Z10, 64(DX)
 	VMOVUPD Z11, K1, 128(DX)
-	JMP     stored134
+	JMP     stored164
 
-whole135:
+whole165:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10190,27 +11251,27 @@ whole135:
 	VMOVUPS Z10, 64(DX)
 	VMOVUPS Z11, 128(DX)
 
-stored134:
+stored164:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across125
+	JNZ    across152
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last136
+	JEQ    last166
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last136:
+last166:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down124
+	JNZ  down151
 	VZEROUPPER
 	RET
 
 tile4x2:
-down137:
+down167:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10230,7 +11291,7 @@ down137:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across138:
+across168:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -10255,16 +11316,43 @@ across138:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest139
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered140
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded170
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVQ2M   Z31, K1
 
-steps141:
+masked171:
+	VMOVUPS      (DX), Z10
+	VMOVUPD.Z    64(DX), K1, Z11
 	MOVQ         (R8), R11
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
+	VBROADCASTSD (BX)(R11*8), Z8
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z11, Z8, Z1
+	VBROADCASTSD (SI)(R11*8), Z9
+	VFMADD231PD  Z10, Z9, Z2
+	VFMADD231PD  Z11, Z9, Z3
+	VBROADCASTSD (DI)(R11*8), Z8
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z11, Z8, Z5
+	VBROADCASTSD (CX)(R11*8), Z9
+	VFMADD231PD  Z10, Z9, Z6
+	VFMADD231PD  Z11, Z9, Z7
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked171
+	JMP          summed169
+
+padded170:
+	CMPQ R10, $0x04
+	JLT  rest172
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered173
+	SHRQ $0x02, R10
+
+steps174:
+	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSD (BX)(R11*8), Z8
@@ -10280,8 +11368,6 @@ steps141:
 	VFMADD231PD  Z10, Z9, Z6
 	VFMADD231PD  Z11, Z9, Z7
 	ADDQ         R9, DX
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSD 8(BX)(R11*8), Z8
@@ -10297,8 +11383,6 @@ steps141:
 	VFMADD231PD  Z10, Z9, Z6
 	VFMADD231PD  Z11, Z9, Z7
 	ADDQ         R9, DX
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSD 16(BX)(R11*8), Z8
@@ -10314,8 +11398,6 @@ steps141:
 	VFMADD231PD  Z10, Z9, Z6
 	VFMADD231PD  Z11, Z9, Z7
 	ADDQ         R9, DX
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSD 24(BX)(R11*8), Z8
@@ -10333,20 +11415,18 @@ steps141:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps141
+	JNZ          steps174
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest139
+	JMP          rest172
 
-scattered140:
-rest139:
+scattered173:
+rest172:
 	CMPQ R10, $0x00
-	JEQ  summed142
+	JEQ  stepped175
 
-step143:
+step176:
 	MOVQ         (R8), R11
-	PREFETCHT0   (DX)(R9*8)
-	PREFETCHT0   64(DX)(R9*8)
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VBROADCASTSD (BX)(R11*8), Z8
@@ -10364,14 +11444,15 @@ step143:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step143
+	JNZ          step176
 
-summed142:
+stepped175:
+summed169:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added144
+	JEQ       added177
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z8
@@ -10389,9 +11470,9 @@ summed142:
 	VMOVUPD.Z 64(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added144:
+added177:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased145
+	JEQ       biased178
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -10403,9 +11484,9 @@ added144:
 	VADDPD    Z8, Z5, Z5
 	VADDPD    Z8, Z7, Z7
 
-biased145:
+biased178:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified146
+	JEQ    rectified179
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -10416,9 +11497,9 @@ biased145:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified146:
+rectified179:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole148
+	JEQ     whole181
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -10431,9 +11512,9 @@ rectified146:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z6, (DX)
 	VMOVUPD Z7, K1, 64(DX)
-	JMP     stored147
+	JMP     stored180
 
-whole148:
+whole181:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10447,27 +11528,27 @@ whole148:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 
-stored147:
+stored180:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across138
+	JNZ    across168
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last149
+	JEQ    last182
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last149:
+last182:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down137
+	JNZ  down167
 	VZEROUPPER
 	RET
 
 tile4x1:
-down150:
+down183:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10487,7 +11568,7 @@ down150:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across151:
+across184:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -10504,13 +11585,37 @@ across151:
 	MOVQ       tilesArgs_aCols+0(AX), R8
 	MOVQ       tilesArgs_bStride+0(AX), R9
 	MOVQ       tilesArgs_depth+0(AX), R10
-	CMPQ       R10, $0x04
-	JLT        rest152
-	CMPQ       tilesArgs_adjacent+0(AX), $0x00
-	JEQ        scattered153
-	SHRQ       $0x02, R10
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded186
+	MOVQ       tilesArgs_mask+0(AX), R11
+	VMOVUPS    (R11), Z31
+	VPMOVQ2M   Z31, K1
 
-steps154:
+masked187:
+	VMOVUPD.Z    (DX), K1, Z6
+	MOVQ         (R8), R11
+	VBROADCASTSD (BX)(R11*8), Z4
+	VFMADD231PD  Z6, Z4, Z0
+	VBROADCASTSD (SI)(R11*8), Z5
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD (DI)(R11*8), Z4
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD (CX)(R11*8), Z5
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         R9, DX
+	ADDQ         $0x00000008, R8
+	DECQ         R10
+	JNZ          masked187
+	JMP          summed185
+
+padded186:
+	CMPQ R10, $0x04
+	JLT  rest188
+	CMPQ tilesArgs_adjacent+0(AX), $0x00
+	JEQ  scattered189
+	SHRQ $0x02, R10
+
+steps190:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSD (BX)(R11*8), Z4
@@ -10554,17 +11659,17 @@ steps154:
 	ADDQ         R9, DX
 	ADDQ         $0x00000020, R8
 	DECQ         R10
-	JNZ          steps154
+	JNZ          steps190
 	MOVQ         tilesArgs_depth+0(AX), R10
 	ANDQ         $0x03, R10
-	JMP          rest152
+	JMP          rest188
 
-scattered153:
-rest152:
+scattered189:
+rest188:
 	CMPQ R10, $0x00
-	JEQ  summed155
+	JEQ  stepped191
 
-step156:
+step192:
 	MOVQ         (R8), R11
 	VMOVUPS      (DX), Z6
 	VBROADCASTSD (BX)(R11*8), Z4
@@ -10578,14 +11683,15 @@ step156:
 	ADDQ         R9, DX
 	ADDQ         $0x00000008, R8
 	DECQ         R10
-	JNZ          step156
+	JNZ          step192
 
-summed155:
+stepped191:
+summed185:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added157
+	JEQ       added193
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -10599,9 +11705,9 @@ summed155:
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added157:
+added193:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased158
+	JEQ       biased194
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -10609,18 +11715,18 @@ added157:
 	VADDPD    Z4, Z2, Z2
 	VADDPD    Z4, Z3, Z3
 
-biased158:
+biased194:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified159
+	JEQ    rectified195
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified159:
+rectified195:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole161
+	JEQ     whole197
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10629,9 +11735,9 @@ rectified159:
 	VMOVUPD Z2, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z3, K1, (DX)
-	JMP     stored160
+	JMP     stored196
 
-whole161:
+whole197:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -10641,27 +11747,27 @@ whole161:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z3, (DX)
 
-stored160:
+stored196:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across151
+	JNZ    across184
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last162
+	JEQ    last198
 	ADDQ   $0x00000020, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000004, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last162:
+last198:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down150
+	JNZ  down183
 	VZEROUPPER
 	RET
 
 tile3x4:
-down163:
+down199:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10679,7 +11785,7 @@ down163:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across164:
+across200:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -10711,10 +11817,44 @@ across164:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed165
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded202
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVQ2M   Z31, K1
 
-step166:
+masked203:
+	VMOVUPS      (DX), Z14
+	VMOVUPS      64(DX), Z15
+	VMOVUPS      128(DX), Z16
+	VMOVUPD.Z    192(DX), K1, Z17
+	MOVQ         (DI), R10
+	VBROADCASTSD (BX)(R10*8), Z12
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z15, Z12, Z1
+	VFMADD231PD  Z16, Z12, Z2
+	VFMADD231PD  Z17, Z12, Z3
+	VBROADCASTSD (SI)(R10*8), Z13
+	VFMADD231PD  Z14, Z13, Z4
+	VFMADD231PD  Z15, Z13, Z5
+	VFMADD231PD  Z16, Z13, Z6
+	VFMADD231PD  Z17, Z13, Z7
+	VBROADCASTSD (CX)(R10*8), Z12
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z15, Z12, Z9
+	VFMADD231PD  Z16, Z12, Z10
+	VFMADD231PD  Z17, Z12, Z11
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked203
+	JMP          summed201
+
+padded202:
+	CMPQ R9, $0x00
+	JEQ  stepped204
+
+step205:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10742,14 +11882,15 @@ step166:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step166
+	JNZ          step205
 
-summed165:
+stepped204:
+summed201:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added167
+	JEQ       added206
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10769,9 +11910,9 @@ summed165:
 	VMOVUPD.Z 192(DX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-added167:
+added206:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased168
+	JEQ       biased207
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -10787,9 +11928,9 @@ added167:
 	VADDPD    Z12, Z7, Z7
 	VADDPD    Z12, Z11, Z11
 
-biased168:
+biased207:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified169
+	JEQ    rectified208
 	VXORPS Z12, Z12, Z12
 	VMAXPD Z0, Z12, Z0
 	VMAXPD Z1, Z12, Z1
@@ -10804,9 +11945,9 @@ biased168:
 	VMAXPD Z10, Z12, Z10
 	VMAXPD Z11, Z12, Z11
 
-rectified169:
+rectified208:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole171
+	JEQ     whole210
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10822,9 +11963,9 @@ rectified169:
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPD Z11, K1, 192(DX)
-	JMP     stored170
+	JMP     stored209
 
-whole171:
+whole210:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10841,27 +11982,27 @@ whole171:
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
 
-stored170:
+stored209:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across164
+	JNZ    across200
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last172
+	JEQ    last211
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last172:
+last211:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down163
+	JNZ  down199
 	VZEROUPPER
 	RET
 
 tile3x3:
-down173:
+down212:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -10879,7 +12020,7 @@ down173:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across174:
+across213:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -10905,10 +12046,40 @@ across174:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed175
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded215
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVQ2M   Z31, K1
 
-step176:
+masked216:
+	VMOVUPS      (DX), Z11
+	VMOVUPS      64(DX), Z12
+	VMOVUPD.Z    128(DX), K1, Z13
+	MOVQ         (DI), R10
+	VBROADCASTSD (BX)(R10*8), Z9
+	VFMADD231PD  Z11, Z9, Z0
+	VFMADD231PD  Z12, Z9, Z1
+	VFMADD231PD  Z13, Z9, Z2
+	VBROADCASTSD (SI)(R10*8), Z10
+	VFMADD231PD  Z11, Z10, Z3
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z13, Z10, Z5
+	VBROADCASTSD (CX)(R10*8), Z9
+	VFMADD231PD  Z11, Z9, Z6
+	VFMADD231PD  Z12, Z9, Z7
+	VFMADD231PD  Z13, Z9, Z8
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked216
+	JMP          summed214
+
+padded215:
+	CMPQ R9, $0x00
+	JEQ  stepped217
+
+step218:
 	MOVQ         (DI), R10
 	PREFETCHT0   (DX)(R8*8)
 	PREFETCHT0   64(DX)(R8*8)
@@ -10931,14 +12102,15 @@ step176:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step176
+	JNZ          step218
 
-summed175:
+stepped217:
+summed214:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added177
+	JEQ       added219
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -10955,9 +12127,9 @@ summed175:
 	VMOVUPD.Z 128(DX), K1, Z9
 	VADDPD    Z9, Z8, Z8
 
-added177:
+added219:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased178
+	JEQ       biased220
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -10970,9 +12142,9 @@ added177:
 	VADDPD    Z9, Z5, Z5
 	VADDPD    Z9, Z8, Z8
 
-biased178:
+biased220:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified179
+	JEQ    rectified221
 	VXORPS Z9, Z9, Z9
 	VMAXPD Z0, Z9, Z0
 	VMAXPD Z1, Z9, Z1
@@ -10984,9 +12156,9 @@ biased178:
 	VMAXPD Z7, Z9, Z7
 	VMAXPD Z8, Z9, Z8
 
-rectified179:
+rectified221:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole181
+	JEQ     whole223
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -10999,9 +12171,9 @@ rectified179:
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
 	VMOVUPD Z8, K1, 128(DX)
-	JMP     stored180
+	JMP     stored222
 
-whole181:
+whole223:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11015,27 +12187,27 @@ whole181:
 	VMOVUPS Z7, 64(DX)
 	VMOVUPS Z8, 128(DX)
 
-stored180:
+stored222:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across174
+	JNZ    across213
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last182
+	JEQ    last224
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last182:
+last224:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down173
+	JNZ  down212
 	VZEROUPPER
 	RET
 
 tile3x2:
-down183:
+down225:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11053,7 +12225,7 @@ down183:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across184:
+across226:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -11073,13 +12245,37 @@ across184:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed185
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded228
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVQ2M   Z31, K1
 
-step186:
+masked229:
+	VMOVUPS      (DX), Z8
+	VMOVUPD.Z    64(DX), K1, Z9
 	MOVQ         (DI), R10
-	PREFETCHT0   (DX)(R8*8)
-	PREFETCHT0   64(DX)(R8*8)
+	VBROADCASTSD (BX)(R10*8), Z6
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z9, Z6, Z1
+	VBROADCASTSD (SI)(R10*8), Z7
+	VFMADD231PD  Z8, Z7, Z2
+	VFMADD231PD  Z9, Z7, Z3
+	VBROADCASTSD (CX)(R10*8), Z6
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z9, Z6, Z5
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked229
+	JMP          summed227
+
+padded228:
+	CMPQ R9, $0x00
+	JEQ  stepped230
+
+step231:
+	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z8
 	VMOVUPS      64(DX), Z9
 	VBROADCASTSD (BX)(R10*8), Z6
@@ -11094,14 +12290,15 @@ step186:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step186
+	JNZ          step231
 
-summed185:
+stepped230:
+summed227:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added187
+	JEQ       added232
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z6
@@ -11115,9 +12312,9 @@ summed185:
 	VMOVUPD.Z 64(DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added187:
+added232:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased188
+	JEQ       biased233
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -11127,9 +12324,9 @@ added187:
 	VADDPD    Z6, Z3, Z3
 	VADDPD    Z6, Z5, Z5
 
-biased188:
+biased233:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified189
+	JEQ    rectified234
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -11138,9 +12335,9 @@ biased188:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified189:
+rectified234:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole191
+	JEQ     whole236
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
@@ -11150,9 +12347,9 @@ rectified189:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z4, (DX)
 	VMOVUPD Z5, K1, 64(DX)
-	JMP     stored190
+	JMP     stored235
 
-whole191:
+whole236:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11163,27 +12360,27 @@ whole191:
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 
-stored190:
+stored235:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across184
+	JNZ    across226
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last192
+	JEQ    last237
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last192:
+last237:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down183
+	JNZ  down225
 	VZEROUPPER
 	RET
 
 tile3x1:
-down193:
+down238:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11201,7 +12398,7 @@ down193:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across194:
+across239:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -11215,10 +12412,32 @@ across194:
 	MOVQ       tilesArgs_aCols+0(AX), DI
 	MOVQ       tilesArgs_bStride+0(AX), R8
 	MOVQ       tilesArgs_depth+0(AX), R9
-	CMPQ       R9, $0x00
-	JEQ        summed195
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded241
+	MOVQ       tilesArgs_mask+0(AX), R10
+	VMOVUPS    (R10), Z31
+	VPMOVQ2M   Z31, K1
 
-step196:
+masked242:
+	VMOVUPD.Z    (DX), K1, Z5
+	MOVQ         (DI), R10
+	VBROADCASTSD (BX)(R10*8), Z3
+	VFMADD231PD  Z5, Z3, Z0
+	VBROADCASTSD (SI)(R10*8), Z4
+	VFMADD231PD  Z5, Z4, Z1
+	VBROADCASTSD (CX)(R10*8), Z3
+	VFMADD231PD  Z5, Z3, Z2
+	ADDQ         R8, DX
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          masked242
+	JMP          summed240
+
+padded241:
+	CMPQ R9, $0x00
+	JEQ  stepped243
+
+step244:
 	MOVQ         (DI), R10
 	VMOVUPS      (DX), Z5
 	VBROADCASTSD (BX)(R10*8), Z3
@@ -11230,14 +12449,15 @@ step196:
 	ADDQ         R8, DX
 	ADDQ         $0x00000008, DI
 	DECQ         R9
-	JNZ          step196
+	JNZ          step244
 
-summed195:
+stepped243:
+summed240:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added197
+	JEQ       added245
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z0, Z0
@@ -11248,35 +12468,35 @@ summed195:
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-added197:
+added245:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased198
+	JEQ       biased246
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z3
 	VADDPD    Z3, Z0, Z0
 	VADDPD    Z3, Z1, Z1
 	VADDPD    Z3, Z2, Z2
 
-biased198:
+biased246:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified199
+	JEQ    rectified247
 	VXORPS Z3, Z3, Z3
 	VMAXPD Z0, Z3, Z0
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z3, Z2
 
-rectified199:
+rectified247:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole201
+	JEQ     whole249
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z1, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z2, K1, (DX)
-	JMP     stored200
+	JMP     stored248
 
-whole201:
+whole249:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
@@ -11284,27 +12504,27 @@ whole201:
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 
-stored200:
+stored248:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across194
+	JNZ    across239
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last202
+	JEQ    last250
 	ADDQ   $0x00000018, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000003, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last202:
+last250:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down193
+	JNZ  down238
 	VZEROUPPER
 	RET
 
 tile2x4:
-down203:
+down251:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11320,7 +12540,7 @@ down203:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across204:
+across252:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -11343,10 +12563,39 @@ across204:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed205
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded254
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVQ2M   Z31, K1
 
-step206:
+masked255:
+	VMOVUPS      (DX), Z10
+	VMOVUPS      64(DX), Z11
+	VMOVUPS      128(DX), Z12
+	VMOVUPD.Z    192(DX), K1, Z13
+	MOVQ         (SI), R9
+	VBROADCASTSD (BX)(R9*8), Z8
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z11, Z8, Z1
+	VFMADD231PD  Z12, Z8, Z2
+	VFMADD231PD  Z13, Z8, Z3
+	VBROADCASTSD (CX)(R9*8), Z9
+	VFMADD231PD  Z10, Z9, Z4
+	VFMADD231PD  Z11, Z9, Z5
+	VFMADD231PD  Z12, Z9, Z6
+	VFMADD231PD  Z13, Z9, Z7
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked255
+	JMP          summed253
+
+padded254:
+	CMPQ R8, $0x00
+	JEQ  stepped256
+
+step257:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11369,14 +12618,15 @@ step206:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step206
+	JNZ          step257
 
-summed205:
+stepped256:
+summed253:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added207
+	JEQ       added258
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11390,9 +12640,9 @@ summed205:
 	VMOVUPD.Z 192(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added207:
+added258:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased208
+	JEQ       biased259
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z4, Z4
@@ -11404,9 +12654,9 @@ added207:
 	VADDPD    Z8, Z3, Z3
 	VADDPD    Z8, Z7, Z7
 
-biased208:
+biased259:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified209
+	JEQ    rectified260
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -11417,9 +12667,9 @@ biased208:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified209:
+rectified260:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole211
+	JEQ     whole262
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11430,9 +12680,9 @@ rectified209:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPD Z7, K1, 192(DX)
-	JMP     stored210
+	JMP     stored261
 
-whole211:
+whole262:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11444,27 +12694,27 @@ whole211:
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
 
-stored210:
+stored261:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across204
+	JNZ    across252
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last212
+	JEQ    last263
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last212:
+last263:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down203
+	JNZ  down251
 	VZEROUPPER
 	RET
 
 tile2x3:
-down213:
+down264:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11480,7 +12730,7 @@ down213:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across214:
+across265:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -11499,10 +12749,36 @@ across214:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed215
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded267
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVQ2M   Z31, K1
 
-step216:
+masked268:
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VMOVUPD.Z    128(DX), K1, Z10
+	MOVQ         (SI), R9
+	VBROADCASTSD (BX)(R9*8), Z6
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z9, Z6, Z1
+	VFMADD231PD  Z10, Z6, Z2
+	VBROADCASTSD (CX)(R9*8), Z7
+	VFMADD231PD  Z8, Z7, Z3
+	VFMADD231PD  Z9, Z7, Z4
+	VFMADD231PD  Z10, Z7, Z5
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked268
+	JMP          summed266
+
+padded267:
+	CMPQ R8, $0x00
+	JEQ  stepped269
+
+step270:
 	MOVQ         (SI), R9
 	PREFETCHT0   (DX)(DI*8)
 	PREFETCHT0   64(DX)(DI*8)
@@ -11521,14 +12797,15 @@ step216:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step216
+	JNZ          step270
 
-summed215:
+stepped269:
+summed266:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added217
+	JEQ       added271
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11540,9 +12817,9 @@ summed215:
 	VMOVUPD.Z 128(DX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-added217:
+added271:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased218
+	JEQ       biased272
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z3, Z3
@@ -11552,9 +12829,9 @@ added217:
 	VADDPD    Z6, Z2, Z2
 	VADDPD    Z6, Z5, Z5
 
-biased218:
+biased272:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified219
+	JEQ    rectified273
 	VXORPS Z6, Z6, Z6
 	VMAXPD Z0, Z6, Z0
 	VMAXPD Z1, Z6, Z1
@@ -11563,9 +12840,9 @@ biased218:
 	VMAXPD Z4, Z6, Z4
 	VMAXPD Z5, Z6, Z5
 
-rectified219:
+rectified273:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole221
+	JEQ     whole275
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11574,9 +12851,9 @@ rectified219:
 	VMOVUPS Z3, (DX)
 	VMOVUPS Z4, 64(DX)
 	VMOVUPD Z5, K1, 128(DX)
-	JMP     stored220
+	JMP     stored274
 
-whole221:
+whole275:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11586,27 +12863,27 @@ whole221:
 	VMOVUPS Z4, 64(DX)
 	VMOVUPS Z5, 128(DX)
 
-stored220:
+stored274:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across214
+	JNZ    across265
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last222
+	JEQ    last276
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last222:
+last276:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down213
+	JNZ  down264
 	VZEROUPPER
 	RET
 
 tile2x2:
-down223:
+down277:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11622,7 +12899,7 @@ down223:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across224:
+across278:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -11637,13 +12914,34 @@ across224:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed225
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded280
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVQ2M   Z31, K1
 
-step226:
+masked281:
+	VMOVUPS      (DX), Z6
+	VMOVUPD.Z    64(DX), K1, Z7
 	MOVQ         (SI), R9
-	PREFETCHT0   (DX)(DI*8)
-	PREFETCHT0   64(DX)(DI*8)
+	VBROADCASTSD (BX)(R9*8), Z4
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z7, Z4, Z1
+	VBROADCASTSD (CX)(R9*8), Z5
+	VFMADD231PD  Z6, Z5, Z2
+	VFMADD231PD  Z7, Z5, Z3
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked281
+	JMP          summed279
+
+padded280:
+	CMPQ R8, $0x00
+	JEQ  stepped282
+
+step283:
+	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z6
 	VMOVUPS      64(DX), Z7
 	VBROADCASTSD (BX)(R9*8), Z4
@@ -11655,14 +12953,15 @@ step226:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step226
+	JNZ          step283
 
-summed225:
+stepped282:
+summed279:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added227
+	JEQ       added284
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z4
@@ -11672,9 +12971,9 @@ summed225:
 	VMOVUPD.Z 64(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added227:
+added284:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased228
+	JEQ       biased285
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    (DX), Z2, Z2
@@ -11682,27 +12981,27 @@ added227:
 	VADDPD    Z4, Z1, Z1
 	VADDPD    Z4, Z3, Z3
 
-biased228:
+biased285:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified229
+	JEQ    rectified286
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified229:
+rectified286:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole231
+	JEQ     whole288
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z2, (DX)
 	VMOVUPD Z3, K1, 64(DX)
-	JMP     stored230
+	JMP     stored287
 
-whole231:
+whole288:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -11710,27 +13009,27 @@ whole231:
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
 
-stored230:
+stored287:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across224
+	JNZ    across278
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last232
+	JEQ    last289
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last232:
+last289:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down223
+	JNZ  down277
 	VZEROUPPER
 	RET
 
 tile2x1:
-down233:
+down290:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), BX
@@ -11746,7 +13045,7 @@ down233:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across234:
+across291:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	ADDQ       tilesArgs_cStride+0(AX), DX
@@ -11757,10 +13056,30 @@ across234:
 	MOVQ       tilesArgs_aCols+0(AX), SI
 	MOVQ       tilesArgs_bStride+0(AX), DI
 	MOVQ       tilesArgs_depth+0(AX), R8
-	CMPQ       R8, $0x00
-	JEQ        summed235
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded293
+	MOVQ       tilesArgs_mask+0(AX), R9
+	VMOVUPS    (R9), Z31
+	VPMOVQ2M   Z31, K1
 
-step236:
+masked294:
+	VMOVUPD.Z    (DX), K1, Z4
+	MOVQ         (SI), R9
+	VBROADCASTSD (BX)(R9*8), Z2
+	VFMADD231PD  Z4, Z2, Z0
+	VBROADCASTSD (CX)(R9*8), Z3
+	VFMADD231PD  Z4, Z3, Z1
+	ADDQ         DI, DX
+	ADDQ         $0x00000008, SI
+	DECQ         R8
+	JNZ          masked294
+	JMP          summed292
+
+padded293:
+	CMPQ R8, $0x00
+	JEQ  stepped295
+
+step296:
 	MOVQ         (SI), R9
 	VMOVUPS      (DX), Z4
 	VBROADCASTSD (BX)(R9*8), Z2
@@ -11770,14 +13089,15 @@ step236:
 	ADDQ         DI, DX
 	ADDQ         $0x00000008, SI
 	DECQ         R8
-	JNZ          step236
+	JNZ          step296
 
-summed235:
+stepped295:
+summed292:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added237
+	JEQ       added297
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z0, Z0
@@ -11785,57 +13105,57 @@ summed235:
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-added237:
+added297:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased238
+	JEQ       biased298
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z2
 	VADDPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z1
 
-biased238:
+biased298:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified239
+	JEQ    rectified299
 	VXORPS Z2, Z2, Z2
 	VMAXPD Z0, Z2, Z0
 	VMAXPD Z1, Z2, Z1
 
-rectified239:
+rectified299:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole241
+	JEQ     whole301
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPD Z1, K1, (DX)
-	JMP     stored240
+	JMP     stored300
 
-whole241:
+whole301:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	ADDQ    tilesArgs_cStride+0(AX), DX
 	VMOVUPS Z1, (DX)
 
-stored240:
+stored300:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across234
+	JNZ    across291
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last242
+	JEQ    last302
 	ADDQ   $0x00000010, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000002, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last242:
+last302:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down233
+	JNZ  down290
 	VZEROUPPER
 	RET
 
 tile1x4:
-down243:
+down303:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11849,7 +13169,7 @@ down243:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across244:
+across304:
 	MOVQ       16(SP), DX
 	PREFETCHT0 255(DX)
 	PREFETCHT0 191(DX)
@@ -11863,10 +13183,34 @@ across244:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed245
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded306
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVQ2M   Z31, K1
 
-step246:
+masked307:
+	VMOVUPS      (DX), Z6
+	VMOVUPS      64(DX), Z7
+	VMOVUPS      128(DX), Z8
+	VMOVUPD.Z    192(DX), K1, Z9
+	MOVQ         (BX), R8
+	VBROADCASTSD (CX)(R8*8), Z4
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z7, Z4, Z1
+	VFMADD231PD  Z8, Z4, Z2
+	VFMADD231PD  Z9, Z4, Z3
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked307
+	JMP          summed305
+
+padded306:
+	CMPQ DI, $0x00
+	JEQ  stepped308
+
+step309:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z4
 	VFMADD231PD  (DX), Z4, Z0
@@ -11876,14 +13220,15 @@ step246:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step246
+	JNZ          step309
 
-summed245:
+stepped308:
+summed305:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added247
+	JEQ       added310
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11891,9 +13236,9 @@ summed245:
 	VMOVUPD.Z 192(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-added247:
+added310:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased248
+	JEQ       biased311
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -11901,53 +13246,53 @@ added247:
 	VMOVUPD.Z 192(DX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-biased248:
+biased311:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified249
+	JEQ    rectified312
 	VXORPS Z4, Z4, Z4
 	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z4, Z1
 	VMAXPD Z2, Z4, Z2
 	VMAXPD Z3, Z4, Z3
 
-rectified249:
+rectified312:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole251
+	JEQ     whole314
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPD Z3, K1, 192(DX)
-	JMP     stored250
+	JMP     stored313
 
-whole251:
+whole314:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
 
-stored250:
+stored313:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000100, 16(SP)
 	ADDQ   $0x00000100, 24(SP)
 	DECQ   (SP)
-	JNZ    across244
+	JNZ    across304
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last252
+	JEQ    last315
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last252:
+last315:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down243
+	JNZ  down303
 	VZEROUPPER
 	RET
 
 tile1x3:
-down253:
+down316:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -11961,7 +13306,7 @@ down253:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across254:
+across317:
 	MOVQ       16(SP), DX
 	PREFETCHT0 191(DX)
 	PREFETCHT0 127(DX)
@@ -11973,10 +13318,32 @@ across254:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed255
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded319
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVQ2M   Z31, K1
 
-step256:
+masked320:
+	VMOVUPS      (DX), Z5
+	VMOVUPS      64(DX), Z6
+	VMOVUPD.Z    128(DX), K1, Z7
+	MOVQ         (BX), R8
+	VBROADCASTSD (CX)(R8*8), Z3
+	VFMADD231PD  Z5, Z3, Z0
+	VFMADD231PD  Z6, Z3, Z1
+	VFMADD231PD  Z7, Z3, Z2
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked320
+	JMP          summed318
+
+padded319:
+	CMPQ DI, $0x00
+	JEQ  stepped321
+
+step322:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z3
 	VFMADD231PD  (DX), Z3, Z0
@@ -11985,73 +13352,74 @@ step256:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step256
+	JNZ          step322
 
-summed255:
+stepped321:
+summed318:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added257
+	JEQ       added323
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
 	VMOVUPD.Z 128(DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-added257:
+added323:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased258
+	JEQ       biased324
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
 	VMOVUPD.Z 128(DX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-biased258:
+biased324:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified259
+	JEQ    rectified325
 	VXORPS Z3, Z3, Z3
 	VMAXPD Z0, Z3, Z0
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z3, Z2
 
-rectified259:
+rectified325:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole261
+	JEQ     whole327
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPD Z2, K1, 128(DX)
-	JMP     stored260
+	JMP     stored326
 
-whole261:
+whole327:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 
-stored260:
+stored326:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x000000c0, 16(SP)
 	ADDQ   $0x000000c0, 24(SP)
 	DECQ   (SP)
-	JNZ    across254
+	JNZ    across317
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last262
+	JEQ    last328
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last262:
+last328:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down253
+	JNZ  down316
 	VZEROUPPER
 	RET
 
 tile1x2:
-down263:
+down329:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -12065,7 +13433,7 @@ down263:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across264:
+across330:
 	MOVQ       16(SP), DX
 	PREFETCHT0 127(DX)
 	PREFETCHT0 63(DX)
@@ -12075,10 +13443,30 @@ across264:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed265
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded332
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVQ2M   Z31, K1
 
-step266:
+masked333:
+	VMOVUPS      (DX), Z4
+	VMOVUPD.Z    64(DX), K1, Z5
+	MOVQ         (BX), R8
+	VBROADCASTSD (CX)(R8*8), Z2
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z5, Z2, Z1
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked333
+	JMP          summed331
+
+padded332:
+	CMPQ DI, $0x00
+	JEQ  stepped334
+
+step335:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z2
 	VFMADD231PD  (DX), Z2, Z0
@@ -12086,68 +13474,69 @@ step266:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step266
+	JNZ          step335
 
-summed265:
+stepped334:
+summed331:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added267
+	JEQ       added336
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-added267:
+added336:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased268
+	JEQ       biased337
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VMOVUPD.Z 64(DX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-biased268:
+biased337:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified269
+	JEQ    rectified338
 	VXORPS Z2, Z2, Z2
 	VMAXPD Z0, Z2, Z0
 	VMAXPD Z1, Z2, Z1
 
-rectified269:
+rectified338:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole271
+	JEQ     whole340
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPD Z1, K1, 64(DX)
-	JMP     stored270
+	JMP     stored339
 
-whole271:
+whole340:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
 
-stored270:
+stored339:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000080, 16(SP)
 	ADDQ   $0x00000080, 24(SP)
 	DECQ   (SP)
-	JNZ    across264
+	JNZ    across330
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last272
+	JEQ    last341
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last272:
+last341:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down263
+	JNZ  down329
 	VZEROUPPER
 	RET
 
 tile1x1:
-down273:
+down342:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -12161,7 +13550,7 @@ down273:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across274:
+across343:
 	MOVQ       16(SP), DX
 	PREFETCHT0 63(DX)
 	MOVQ       8(SP), DX
@@ -12169,73 +13558,92 @@ across274:
 	MOVQ       tilesArgs_aCols+0(AX), BX
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
-	CMPQ       DI, $0x00
-	JEQ        summed275
+	CMPQ       tilesArgs_unpadded+0(AX), $0x00
+	JEQ        padded345
+	MOVQ       tilesArgs_mask+0(AX), R8
+	VMOVUPS    (R8), Z31
+	VPMOVQ2M   Z31, K1
 
-step276:
+masked346:
+	VMOVUPD.Z    (DX), K1, Z3
+	MOVQ         (BX), R8
+	VBROADCASTSD (CX)(R8*8), Z1
+	VFMADD231PD  Z3, Z1, Z0
+	ADDQ         SI, DX
+	ADDQ         $0x00000008, BX
+	DECQ         DI
+	JNZ          masked346
+	JMP          summed344
+
+padded345:
+	CMPQ DI, $0x00
+	JEQ  stepped347
+
+step348:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z1
 	VFMADD231PD  (DX), Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step276
+	JNZ          step348
 
-summed275:
+stepped347:
+summed344:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added277
+	JEQ       added349
 	MOVQ      16(SP), DX
 	VMOVUPD.Z (DX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-added277:
+added349:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased278
+	JEQ       biased350
 	MOVQ      24(SP), DX
 	VMOVUPD.Z (DX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-biased278:
+biased350:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified279
+	JEQ    rectified351
 	VXORPS Z1, Z1, Z1
 	VMAXPD Z0, Z1, Z0
 
-rectified279:
+rectified351:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole281
+	JEQ     whole353
 	MOVQ    16(SP), DX
 	VMOVUPD Z0, K1, (DX)
-	JMP     stored280
+	JMP     stored352
 
-whole281:
+whole353:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 
-stored280:
+stored352:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000040, 16(SP)
 	ADDQ   $0x00000040, 24(SP)
 	DECQ   (SP)
-	JNZ    across274
+	JNZ    across343
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last282
+	JEQ    last354
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last282:
+last354:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down273
+	JNZ  down342
 	VZEROUPPER
 	RET
 
 tile1x8:
-down283:
+down355:
 	MOVQ tilesArgs_aRows+0(AX), CX
 	MOVQ tilesArgs_a+0(AX), DX
 	MOVQ (CX), CX
@@ -12249,7 +13657,7 @@ down283:
 	MOVQ tilesArgs_bias+0(AX), DX
 	MOVQ DX, 24(SP)
 
-across284:
+across356:
 	MOVQ       16(SP), DX
 	PREFETCHT0 511(DX)
 	PREFETCHT0 447(DX)
@@ -12272,9 +13680,9 @@ across284:
 	MOVQ       tilesArgs_bStride+0(AX), SI
 	MOVQ       tilesArgs_depth+0(AX), DI
 	CMPQ       DI, $0x00
-	JEQ        summed285
+	JEQ        stepped358
 
-step286:
+step359:
 	MOVQ         (BX), R8
 	VBROADCASTSD (CX)(R8*8), Z8
 	VFMADD231PD  (DX), Z8, Z0
@@ -12288,14 +13696,14 @@ step286:
 	ADDQ         SI, DX
 	ADDQ         $0x00000008, BX
 	DECQ         DI
-	JNZ          step286
+	JNZ          step359
 
-summed285:
+stepped358:
 	MOVQ      tilesArgs_mask+0(AX), DX
 	VMOVUPS   (DX), Z31
 	VPMOVQ2M  Z31, K1
 	CMPQ      tilesArgs_accumulate+0(AX), $0x00
-	JEQ       added287
+	JEQ       added360
 	MOVQ      16(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -12307,9 +13715,9 @@ summed285:
 	VMOVUPD.Z 448(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-added287:
+added360:
 	CMPQ      tilesArgs_bias+0(AX), $0x00
-	JEQ       biased288
+	JEQ       biased361
 	MOVQ      24(SP), DX
 	VADDPD    (DX), Z0, Z0
 	VADDPD    64(DX), Z1, Z1
@@ -12321,9 +13729,9 @@ added287:
 	VMOVUPD.Z 448(DX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-biased288:
+biased361:
 	CMPQ   tilesArgs_relu+0(AX), $0x00
-	JEQ    rectified289
+	JEQ    rectified362
 	VXORPS Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMAXPD Z1, Z8, Z1
@@ -12334,9 +13742,9 @@ biased288:
 	VMAXPD Z6, Z8, Z6
 	VMAXPD Z7, Z8, Z7
 
-rectified289:
+rectified362:
 	CMPQ    tilesArgs_partial+0(AX), $0x00
-	JEQ     whole291
+	JEQ     whole364
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -12346,9 +13754,9 @@ rectified289:
 	VMOVUPS Z5, 320(DX)
 	VMOVUPS Z6, 384(DX)
 	VMOVUPD Z7, K1, 448(DX)
-	JMP     stored290
+	JMP     stored363
 
-whole291:
+whole364:
 	MOVQ    16(SP), DX
 	VMOVUPS Z0, (DX)
 	VMOVUPS Z1, 64(DX)
@@ -12359,22 +13767,22 @@ whole291:
 	VMOVUPS Z6, 384(DX)
 	VMOVUPS Z7, 448(DX)
 
-stored290:
+stored363:
 	MOVQ   tilesArgs_bStep+0(AX), DX
 	ADDQ   DX, 8(SP)
 	ADDQ   $0x00000200, 16(SP)
 	ADDQ   $0x00000200, 24(SP)
 	DECQ   (SP)
-	JNZ    across284
+	JNZ    across356
 	CMPQ   tilesArgs_down+0(AX), $0x01
-	JEQ    last292
+	JEQ    last365
 	ADDQ   $0x00000008, tilesArgs_aRows+0(AX)
 	IMUL3Q $0x00000001, tilesArgs_cStride+0(AX), CX
 	ADDQ   CX, tilesArgs_c+0(AX)
 
-last292:
+last365:
 	DECQ tilesArgs_down+0(AX)
-	JNZ  down283
+	JNZ  down355
 	VZEROUPPER
 	RET
 

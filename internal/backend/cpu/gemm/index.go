@@ -71,12 +71,21 @@ func progression(buffer *[maxDepth]int, n, stride int) table {
 }
 
 func sharedProgression(n, stride int) table {
-	offsets := progressions[stride].Load()
-	if offsets == nil {
-		offsets = (*[maxDepth]int)(fillProgression(make([]int, maxDepth), stride))
-		progressions[stride].Store(offsets)
+	return table{multiplesOf(stride)[:n], (n - 1) * stride, stride == 1}
+}
+
+func multiplesOf(stride int) *[maxDepth]int {
+	if offsets := progressions[stride].Load(); offsets != nil {
+		return offsets
 	}
-	return table{offsets[:n], (n - 1) * stride, stride == 1}
+	return cacheMultiples(stride)
+}
+
+func cacheMultiples(stride int) *[maxDepth]int {
+	offsets := new([maxDepth]int)
+	fillProgression(offsets[:], stride)
+	progressions[stride].Store(offsets)
+	return offsets
 }
 
 func fillProgression(offsets []int, stride int) []int {

@@ -4,6 +4,10 @@ package gemm
 
 func (b *block[T]) multiply() { b.multiplyPortable() }
 
+func masksEdges() bool { return false }
+
+func (p *Product[T]) multiplySmall(b *panels[T], _ bool) { p.multiplyAsBlock(b) }
+
 func dots[T Float](out, a []T, stride int, x []T) { dotsPortable(out, a, stride, x) }
 
 func packRows[T Float](dst panels[T], src []T, stride, k, n int) {

@@ -15,20 +15,35 @@ func (p *Product[T]) runSmall() {
 		p.runSmallDots()
 		return
 	}
-	var b block[T]
-	b.bias, b.accumulate, b.relu = p.Bias, p.Accumulate, p.ReLU
-	b.n, b.c, b.cStride = p.N, p.C, p.CStride
-	b.a.data, b.a.rows, b.a.cols = p.A.Data, sharedProgression(p.M, p.A.RowStride), sharedProgression(p.K, p.A.ColStride)
-	if shape := shapeFor[T](); p.B.ColStride == 1 && p.N&(shape.lanes-1) == 0 {
-		b.b.data, b.b.stride, b.b.step = p.B.Data, p.B.RowStride, shape.panel
-		b.multiply()
+	shape := shapeFor[T]()
+	padded := (p.N + shape.lanes - 1) & -shape.lanes
+	if p.B.ColStride == 1 && (p.N == padded || p.N < shape.panel && masksEdges()) {
+		p.multiplySmall(&panels[T]{p.B.Data, p.B.RowStride, shape.panel}, p.N < padded)
 		return
 	}
 	w := getWorkspace[T]()
-	b.b = packedPanels(w.b.Take(PackedLen[T](p.K, p.N)), p.K)
-	pack(&b.b, &p.B, p.K, p.N)
-	b.multiply()
+	var b panels[T]
+	if p.B.RowStride == 1 { // a plain transpose: in L1, panels would only add padding to clear
+		b.data, b.stride, b.step = w.b.Take(p.K*padded), padded, shape.panel
+		if p.N < padded {
+			clear(b.data)
+		}
+		transposeBlock(b.data, padded, p.B.Data, p.B.ColStride, p.N, p.K)
+	} else {
+		b = packedPanels(w.b.Take(PackedLen[T](p.K, p.N)), p.K)
+		pack(&b, &p.B, p.K, p.N)
+	}
+	p.multiplySmall(&b, false)
 	w.release()
+}
+
+// multiplyAsBlock computes a small product whose B is ready for the micro-kernel.
+func (p *Product[T]) multiplyAsBlock(b *panels[T]) {
+	whole := block[T]{
+		a: gathered[T]{p.A.Data, sharedProgression(p.M, p.A.RowStride), sharedProgression(p.K, p.A.ColStride)},
+		b: *b, n: p.N, c: p.C, cStride: p.CStride, epilogue: epilogue[T]{p.Bias, p.Accumulate, p.ReLU},
+	}
+	whole.multiply()
 }
 
 // runSmallDots serves columns too few to fill a vector.
