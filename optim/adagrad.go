@@ -22,7 +22,7 @@ var adagradMoments = [3]string{"sum"}
 
 func (adagradRule) moments(*settings) (*[3]string, [3]bool) { return &adagradMoments, [3]bool{true} }
 
-func (adagradRule) update(s *settings, step int, args kernel.Args) {
+func (adagradRule) update(s *settings, step int, args *kernel.Args) {
 	rate := s.rate / (1 + float64(step-1)*s.rateDecay)
-	kernel.Run(kernel.RMSProp{Rate: rate, WeightDecay: s.weightDecay, Keep: 1, Take: 1, Epsilon: s.epsilon}, args)
+	kernel.Run(kernel.RMSProp{Rate: rate, WeightDecay: s.weightDecay, Keep: 1, Take: 1, Epsilon: s.epsilon}, *args)
 }

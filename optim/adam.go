@@ -34,7 +34,7 @@ var adamMoments = [3]string{"exp_avg", "exp_avg_sq"}
 
 func (adamRule) moments(*settings) (*[3]string, [3]bool) { return &adamMoments, [3]bool{true, true} }
 
-func (r adamRule) update(s *settings, step int, args kernel.Args) {
+func (r adamRule) update(s *settings, step int, args *kernel.Args) {
 	if s.correctedFor != step { // a group's parameters are mostly at one step, and these are slow
 		s.correctedFor = step
 		s.correction1, s.correction2 = biasCorrection(s.momentum, step), biasCorrection(s.smoothing, step)
@@ -42,7 +42,7 @@ func (r adamRule) update(s *settings, step int, args kernel.Args) {
 	kernel.Run(kernel.Adam{
 		Rate: s.rate, WeightDecay: s.weightDecay, Beta1: s.momentum, Beta2: s.smoothing, Epsilon: s.epsilon,
 		Correction1: s.correction1, Correction2: s.correction2, Decoupled: r.decoupled,
-	}, args)
+	}, *args)
 }
 
 // biasCorrection returns 1 - beta^step, without the cancellation of that form.

@@ -40,7 +40,7 @@ type rule interface {
 	// moments returns PyTorch's names for a parameter's tensors of state, and which are in use.
 	moments(s *settings) (names *[3]string, used [3]bool)
 	// update runs the kernel for a parameter's step-th step.
-	update(s *settings, step int, args kernel.Args)
+	update(s *settings, step int, args *kernel.Args)
 }
 
 // optimizer is what all optimizers share.
@@ -57,12 +57,14 @@ type optimizer struct {
 	gradients []*raw.Tensor // during a step, one for each variable, as the kernels take them
 	pending   int           // gradients accumulated since the last update
 	scratch   train.Scratch
+	operands  kernel.Args // of the update in progress; here, so that a rule can be given their address
 }
 
 // group is a set of parameters with the same settings.
 type group struct {
 	given     settings
 	scheduled settings // what the next step uses
+	used      [3]bool  // the moments that it needs
 }
 
 // slot is the state of one parameter.
@@ -134,6 +136,7 @@ func (o *optimizer) apply(op string, grads *train.Grads) error {
 
 func (o *optimizer) endStep() {
 	clear(o.gradients)
+	o.operands = kernel.Args{}
 	o.scratch.Release()
 	o.mu.Unlock()
 }
@@ -146,25 +149,28 @@ func (o *optimizer) update() {
 		}
 		s := &o.slots[i]
 		s.steps++
-		args := kernel.Args{In: kernel.In{1: gradient}}
-		_, used := o.rule.moments(&s.group.scheduled)
-		for k, moment := range s.moments {
-			if used[k] {
-				args.Out[k+1] = moment
-			}
-		}
 		o.variables[i].Update(func(next, present *raw.Tensor) {
-			args.In[0], args.Out[0] = present, next
+			args := &o.operands
+			args.In[0], args.In[1], args.Out[0] = present, gradient, next
+			args.Out[1], args.Out[2], args.Out[3] = s.moment(0), s.moment(1), s.moment(2)
 			o.rule.update(&s.group.scheduled, s.steps, args)
 		})
 	}
 }
 
+// moment returns a tensor of state, or nil if the next update does without it.
+func (s *slot) moment(k int) *raw.Tensor {
+	if s.group.used[k] {
+		return s.moments[k]
+	}
+	return nil
+}
+
 // prepare gives a slot the moments that its next update needs.
 func (o *optimizer) prepare(op string, s *slot, weights *raw.Tensor) {
-	_, used := o.rule.moments(&s.group.scheduled)
-	for k, moment := range s.moments {
-		if used[k] {
+	dtype, place := ops.ComputeType(weights.DType()), weights.Place()
+	for k := range s.moments {
+		if moment := s.moments[k]; s.group.used[k] && (moment == nil || moment.DType() != dtype || moment.Place() != place) {
 			s.moments[k] = matched(op, moment, weights, s.group.given.initialSum)
 		}
 	}
@@ -218,5 +224,6 @@ func (o *optimizer) reschedule() {
 		for _, a := range o.schedules {
 			a.adjust(&g.scheduled)
 		}
+		_, g.used = o.rule.moments(&g.scheduled)
 	}
 }

@@ -24,8 +24,8 @@ func (rmsPropRule) moments(s *settings) (*[3]string, [3]bool) {
 	return &rmsPropMoments, [3]bool{true, s.momentum != 0, s.centered}
 }
 
-func (rmsPropRule) update(s *settings, _ int, args kernel.Args) {
+func (rmsPropRule) update(s *settings, _ int, args *kernel.Args) {
 	kernel.Run(kernel.RMSProp{
 		Rate: s.rate, WeightDecay: s.weightDecay, Keep: s.smoothing, Take: 1 - s.smoothing, Epsilon: s.epsilon, Momentum: s.momentum,
-	}, args)
+	}, *args)
 }

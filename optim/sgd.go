@@ -24,10 +24,10 @@ func (sgdRule) moments(s *settings) (*[3]string, [3]bool) {
 	return &sgdMoments, [3]bool{s.momentum != 0}
 }
 
-func (sgdRule) update(s *settings, step int, args kernel.Args) {
+func (sgdRule) update(s *settings, step int, args *kernel.Args) {
 	spec := kernel.SGD{Rate: s.rate, WeightDecay: s.weightDecay, Momentum: s.momentum, Nesterov: s.nesterov}
 	if step > 1 && s.momentum != 0 {
 		spec.Dampening = s.dampening
 	}
-	kernel.Run(spec, args)
+	kernel.Run(spec, *args)
 }

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/pool"
@@ -15,88 +16,72 @@ func init() {
 	registerUpdate(stepRMSProp[float32], stepRMSProp[float64])
 }
 
-// weights holds the operands of an update. State that is absent is nil.
-type weights[F vec.Float] struct {
-	dst, w, grad []F
-	state        [3][]F
-}
+// An updateStep updates the elements [lo, hi).
+type updateStep[S kernel.Spec] func(k S, a kernel.Args, lo, hi int)
 
-func registerUpdate[S kernel.Spec](single func(S, weights[float32]), double func(S, weights[float64])) {
+func registerUpdate[S kernel.Spec](single, double updateStep[S]) {
 	kernel.Register(Backend, func(k S, a kernel.Args) bool {
+		var step updateStep[S]
 		switch a.Out[0].DType() {
 		case raw.Float32:
-			runUpdate(single, k, &a)
+			step = single
 		case raw.Float64:
-			runUpdate(double, k, &a)
+			step = double
 		default:
 			return false
+		}
+		if n := a.Out[0].Size(); n <= vectorGrain {
+			step(k, a, 0, n)
+		} else {
+			spreadUpdate(step, k, a)
 		}
 		return true
 	})
 }
 
-func runUpdate[S kernel.Spec, F vec.Float](step func(S, weights[F]), k S, a *kernel.Args) {
-	all := weights[F]{dst: view[F](a.Out[0].Bytes()), w: view[F](a.In[0].Bytes()), grad: view[F](a.In[1].Bytes())}
-	for i, t := range a.Out[1:] {
-		if t != nil {
-			all.state[i] = view[F](t.Bytes())
-		}
-	}
-	if len(all.dst) <= vectorGrain {
-		step(k, all)
-		return
-	}
-	spread(updating[S, F]{step, k, all}, len(all.dst), vectorGrain)
+// spreadUpdate stands apart so that only a large update moves its operands to the heap.
+func spreadUpdate[S kernel.Spec](step updateStep[S], k S, a kernel.Args) {
+	parallel.For(a.Out[0].Size(), vectorGrain, func(lo, hi int) { step(k, a, lo, hi) })
 }
 
-type updating[S kernel.Spec, F vec.Float] struct {
-	step func(S, weights[F])
-	spec S
-	all  weights[F]
-}
-
-func (u updating[S, F]) run(lo, hi int) {
-	part := weights[F]{dst: u.all.dst[lo:hi], w: u.all.w[lo:hi], grad: u.all.grad[lo:hi]}
-	for i, state := range u.all.state {
-		if state != nil {
-			part.state[i] = state[lo:hi]
-		}
-	}
-	u.step(u.spec, part)
-}
-
-func stepSGD[F vec.Float](k kernel.SGD, p weights[F]) {
-	switch velocity := p.state[0]; {
+func stepSGD[F vec.Float](k kernel.SGD, a kernel.Args, lo, hi int) {
+	dst, w, grad := raw.Data[F](a.Out[0])[lo:hi], raw.Data[F](a.In[0])[lo:], raw.Data[F](a.In[1])[lo:]
+	switch velocity := a.Out[1]; {
 	case velocity == nil:
-		vec.SGD(p.dst, p.w, p.grad, k.WeightDecay, k.Rate)
+		vec.SGD(dst, w, grad, k.WeightDecay, k.Rate)
 	case k.Nesterov:
-		vec.Nesterov(p.dst, velocity, p.w, p.grad, k.WeightDecay, k.Momentum, 1-k.Dampening, k.Rate)
+		vec.Nesterov(dst, raw.Data[F](velocity)[lo:], w, grad, k.WeightDecay, k.Momentum, 1-k.Dampening, k.Rate)
 	default:
-		vec.Momentum(p.dst, velocity, p.w, p.grad, k.WeightDecay, k.Momentum, 1-k.Dampening, k.Rate)
+		vec.Momentum(dst, raw.Data[F](velocity)[lo:], w, grad, k.WeightDecay, k.Momentum, 1-k.Dampening, k.Rate)
 	}
 }
 
-func stepAdam[F vec.Float](k kernel.Adam, p weights[F]) {
+func stepAdam[F vec.Float](k kernel.Adam, a kernel.Args, lo, hi int) {
 	decay, shrink := k.WeightDecay, 1.0
 	if k.Decoupled {
 		decay, shrink = 0, 1-k.Rate*k.WeightDecay
 	}
-	vec.Adam(p.dst, p.state[0], p.state[1], p.w, p.grad, decay, k.Beta1, 1-k.Beta1, k.Beta2, 1-k.Beta2,
+	dst, w, grad := raw.Data[F](a.Out[0])[lo:hi], raw.Data[F](a.In[0])[lo:], raw.Data[F](a.In[1])[lo:]
+	vec.Adam(dst, raw.Data[F](a.Out[1])[lo:], raw.Data[F](a.Out[2])[lo:], w, grad, decay, k.Beta1, 1-k.Beta1, k.Beta2, 1-k.Beta2,
 		1/math.Sqrt(k.Correction2), k.Epsilon, k.Rate/k.Correction1, shrink)
 }
 
 // stepRMSProp stands zeros in for the state that its variant does without.
-func stepRMSProp[F vec.Float](k kernel.RMSProp, p weights[F]) {
+func stepRMSProp[F vec.Float](k kernel.RMSProp, a kernel.Args, lo, hi int) {
 	takeMean := k.Take
-	if p.state[2] == nil {
+	if a.Out[3] == nil {
 		takeMean = 0
 	}
-	for i := range p.state {
-		if p.state[i] == nil {
-			p.state[i] = pool.Slice[F](len(p.dst))
-			defer pool.Release(p.state[i])
-			clear(p.state[i])
+	var state [3][]F
+	for i, t := range a.Out[1:] {
+		if t != nil {
+			state[i] = raw.Data[F](t)[lo:]
+			continue
 		}
+		state[i] = pool.Slice[F](hi - lo)
+		defer pool.Release(state[i])
+		clear(state[i])
 	}
-	vec.RMSProp(p.dst, p.state[0], p.state[1], p.state[2], p.w, p.grad, k.WeightDecay, k.Keep, k.Take, takeMean, k.Epsilon, k.Momentum, k.Rate)
+	dst, w, grad := raw.Data[F](a.Out[0])[lo:hi], raw.Data[F](a.In[0])[lo:], raw.Data[F](a.In[1])[lo:]
+	vec.RMSProp(dst, state[0], state[1], state[2], w, grad, k.WeightDecay, k.Keep, k.Take, takeMean, k.Epsilon, k.Momentum, k.Rate)
 }
