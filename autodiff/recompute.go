@@ -21,6 +21,9 @@ type recomputeOp func(xs ...*tensor.Tensor) *tensor.Tensor
 
 func (recomputeOp) Name() string { return "Recompute" }
 
+// Recomputed implements engine.Recomputed.
+func (recomputeOp) Recomputed() {}
+
 func (op recomputeOp) run(in []*engine.Value) *engine.Value {
 	return unwrap(op(slices.Clone(wrapAll(in))...))
 }
@@ -35,10 +38,15 @@ func (op recomputeOp) rerun(n *engine.Node, in []*engine.Value) *engine.Value {
 	if engine.Readable(operands...) {
 		op.verify(operands)
 	} else {
-		engine.ApplyForeign(opaque{op.Name(), op.verify}, operands...)
+		engine.ApplyForeign(verification{opaque{op.Name(), op.verify}}, operands...)
 	}
 	return y
 }
+
+type verification struct{ opaque }
+
+// Verification implements engine.Verification.
+func (verification) Verification() {}
 
 // verify takes the first result, the second, and the inputs. It has no results.
 func (op recomputeOp) verify(operands []*engine.Value) []*engine.Value {

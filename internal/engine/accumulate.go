@@ -43,7 +43,7 @@ func (b *backward) canAddInPlace(r *record, slot int32, g *Value) bool {
 		return false
 	}
 	_, partial := any(r.op).(PartialOp)
-	return partial && Plain(g, sum) && Readable(r.In[1:]...)
+	return partial && Bare(g, sum) && Readable(r.In[1:]...)
 }
 
 func (b *backward) addInPlace(r *record, slot int32, g *Value) {

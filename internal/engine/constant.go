@@ -76,3 +76,9 @@ func Unit(op string, y *Value) *Value {
 	}
 	return &Value{raw: cached.Load().Expand(y.Shape()), arena: y.arena}
 }
+
+// IsUnit reports whether g is a cotangent that Unit returned, and no level follows it.
+func IsUnit(g *Value) bool {
+	one := g.Place().Ones[g.DType()].Load()
+	return one != nil && g.raw.Storage() == one.Storage() && Bare(g)
+}

@@ -144,8 +144,8 @@ func Tracked(values ...*Value) bool {
 	return false
 }
 
-// Plain reports whether the values need no more than a kernel gives: no derivative and no check.
-// Nil values are skipped.
+// Plain reports whether the values need no more than a kernel gives: no derivative, no batching and
+// no check. A tracer does not count: it notes the kernel. Nil values are skipped.
 func Plain(values ...*Value) bool {
 	tape, ok := soleTape(values)
 	return ok && tape == nil
@@ -163,7 +163,7 @@ func soleTape(values []*Value) (sole *Tape, ok bool) {
 			return nil, false
 		}
 		for ; v != nil && v.tag != nil; v = v.inner {
-			if v.tag.closed.Load() {
+			if _, tracing := v.tag.level.(*Tracer); tracing || v.tag.closed.Load() {
 				continue
 			}
 			tape, reverse := v.tag.level.(*Tape)

@@ -14,10 +14,11 @@ import (
 
 // Pass is one run of a model. It is safe for concurrent use.
 type Pass struct {
-	arena    *engine.Arena
-	training bool
-	replay   *Replay // set in a pass that a Replay runs
-	position int     // among the running passes
+	arena     *engine.Arena
+	training  bool
+	replay    *Replay    // set in a pass that a Replay runs
+	recording *recording // set in a pass that records a compiled function
+	position  int        // among the running passes
 
 	mu       sync.Mutex
 	used     index
@@ -117,6 +118,9 @@ func (p *Pass) Use(v *Variable) *engine.Value {
 	if len(p.staged) > 0 && p.staged[v] != nil {
 		return p.staged[v]
 	}
+	if p.recording != nil {
+		return p.recording.use(v)
+	}
 	if p.replay != nil {
 		return p.replay.use(v, p.standIns)
 	}
@@ -143,6 +147,9 @@ func (p *Pass) Stage(v *Variable, value *engine.Value) {
 	if p.staged == nil {
 		p.staged = map[*Variable]*engine.Value{}
 	}
+	if p.recording != nil {
+		p.recording.stage(v)
+	}
 	p.staged[v] = value
 }
 
@@ -164,6 +171,9 @@ func (p *Pass) copyStaged() (copies map[*Variable]*raw.Tensor) {
 func (p *Pass) Key() random.Key {
 	p.lock()
 	defer p.mu.Unlock()
+	if p.recording != nil {
+		return p.recording.key()
+	}
 	p.draws++
 	if p.replay != nil {
 		return p.replay.key(int(p.draws) - 1)

@@ -3,7 +3,6 @@ package train
 import (
 	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/engine"
-	"github.com/adjoint-go/adjoint/internal/ops"
 )
 
 // Replay makes a pure function of part of a model: it runs it in training mode any number of times,
@@ -37,7 +36,7 @@ func (r *Replay) Run(values []*engine.Value, f func(*Pass) *engine.Value) *engin
 	y := f(p)
 	if r.parent != nil && !r.ran {
 		for v, value := range p.staged {
-			r.parent.Stage(v, ops.Clone(r.parent.arena.Wrap(value.Live("Stage")))) // the run's storage may be about to go
+			r.parent.Stage(v, value.Detach()) // the run's storage may be about to go
 		}
 	}
 	r.ran = true

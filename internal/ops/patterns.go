@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/scalar"
+)
+
+// This file tells a trace what it needs to know of primitives in order to rewrite them.
+
+// Elementwise is an operation that applies a function or, if Chained, multiplies its first input by a derivative.
+type Elementwise struct {
+	Func    *scalar.Function
+	Order   scalar.Order
+	Chained bool
+}
+
+// AsElementwise describes an operation that is elementwise.
+func AsElementwise(op engine.Operation) (Elementwise, bool) {
+	switch op := op.(type) {
+	case mapOp:
+		return Elementwise{Func: op.f}, true
+	case *chainOp:
+		return Elementwise{op.Func, op.Order, true}, true
+	}
+	return Elementwise{Func: scalar.Add}, engine.IsSum(op)
+}
+
+// AsSum reports whether an operation adds elements up, and if so whether it then takes their mean.
+func AsSum(op engine.Operation) (mean, ok bool) {
+	sum, ok := op.(sumOp)
+	return sum.fold == kernel.Mean, ok
+}
+
+// WithReLU returns the primitive that also applies ReLU to an operation's one result, or nil if there is none.
+func WithReLU(op engine.Operation) engine.Primitive {
+	switch op := op.(type) {
+	case fused[dense]:
+		if op.fusion.f == nil {
+			return fused[dense]{dense{scalar.ReLU}}
+		}
+	case fused[batchNorm]:
+		op.fusion.spec.ReLU = true
+		return op
+	case convOp:
+		if op.role == convOutput {
+			return fused[convReLU]{convReLU{conv: op}}
+		}
+	}
+	return nil
+}
+
+// KeyOf returns the key of an operation that draws random numbers.
+func KeyOf(op engine.Operation) (key random.Key, draws bool) {
+	switch op := op.(type) {
+	case dropoutMaskOp:
+		return op.key, true
+	case fused[attention]:
+		return op.fusion.spec.Key, op.fusion.spec.Rate > 0
+	case attentionGradOp:
+		return op.spec.Key, op.spec.Rate > 0
+	}
+	return 0, false
+}
+
+// WithKey returns such an operation with another key.
+func WithKey(op engine.Operation, key random.Key) engine.Primitive {
+	switch op := op.(type) {
+	case dropoutMaskOp:
+		op.key = key
+		return op
+	case fused[attention]:
+		op.fusion.spec.Key = key
+		return op
+	case attentionGradOp:
+		op.spec.Key = key
+		return op
+	}
+	panic("ops: " + op.Name() + " has no key")
+}

@@ -1,0 +1,133 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+)
+
+// Program is a trace that is ready to replay. It is safe for concurrent use.
+type Program struct {
+	trace     *Trace
+	units     []unit
+	runs      []func(memory []*raw.Storage) // for each unit that is a run
+	placed    []placement
+	workspace int // the bytes that hold every result that is not an output
+	keyed     bool
+	instances sync.Pool
+}
+
+// placement is where in the workspace a buffer lies.
+type placement struct{ buffer, start int }
+
+// eachOperand visits the inputs and the results of a unit.
+func (u unit) eachOperand(input, result func(buffer int)) {
+	steps := []step{u.step}
+	if u.run != nil {
+		steps = u.run.steps
+	}
+	for _, s := range steps {
+		for _, o := range s.in {
+			input(o.buffer)
+		}
+		for _, o := range s.out {
+			if o.buffer != absent {
+				result(o.buffer)
+			}
+		}
+	}
+}
+
+// Plan simplifies and fuses a trace, and gives each result a place for as long as it is needed.
+func Plan(recorded *Trace) *Program {
+	t := recorded.simplified()
+	p := &Program{trace: t, units: t.fused()}
+	p.keyed = slices.ContainsFunc(t.steps, func(s step) bool { return s.key > 0 })
+	p.runs = make([]func([]*raw.Storage), len(p.units))
+
+	lastUse, isOutput := make([]int, len(t.buffers)), t.isOutput()
+	for i, u := range p.units {
+		use := func(buffer int) { lastUse[buffer] = i }
+		u.eachOperand(use, use)
+	}
+	var memory space
+	ending := make([][]placement, len(p.units))
+	for i, u := range p.units {
+		// Only the run itself reads a private result, so one tile of it is enough. A sum is always
+		// read later, or else it would have been dropped.
+		private := func(buffer int) bool { return u.run != nil && lastUse[buffer] == i && !isOutput[buffer] }
+		u.eachOperand(func(int) {}, func(buffer int) {
+			if !isOutput[buffer] && !private(buffer) {
+				at := placement{buffer, memory.take(t.buffers[buffer].bytes())}
+				p.placed, ending[lastUse[buffer]] = append(p.placed, at), append(ending[lastUse[buffer]], at)
+			}
+		})
+		switch {
+		case u.run == nil:
+		case u.run.kind.dtype == raw.Float32:
+			p.runs[i] = newTiledRun[float32](u.run, private).replay
+		default:
+			p.runs[i] = newTiledRun[float64](u.run, private).replay
+		}
+		for _, at := range ending[i] {
+			memory.give(at.start, t.buffers[at.buffer].bytes())
+		}
+	}
+	p.workspace = memory.end
+	return p
+}
+
+// space hands out parts of one block of memory, which grows as needed.
+type space struct {
+	gaps []gap // in order, and not touching
+	end  int
+}
+
+type gap struct{ start, end int }
+
+func inCacheLines(bytes int) int { return (bytes + 63) &^ 63 }
+
+// take returns the start of the smallest gap that holds so many bytes, or else of new memory.
+func (s *space) take(bytes int) (start int) {
+	bytes = inCacheLines(bytes)
+	best := -1
+	for i, g := range s.gaps {
+		if g.end-g.start >= bytes && (best < 0 || g.end-g.start < s.gaps[best].end-s.gaps[best].start) {
+			best = i
+		}
+	}
+	if best < 0 {
+		if last := len(s.gaps) - 1; last < 0 || s.gaps[last].end != s.end {
+			s.gaps = append(s.gaps, gap{s.end, s.end})
+		}
+		best = len(s.gaps) - 1
+		s.end = s.gaps[best].start + bytes
+		s.gaps[best].end = s.end
+	}
+	g := &s.gaps[best]
+	start = g.start
+	g.start += bytes
+	if g.start == g.end {
+		s.gaps = slices.Delete(s.gaps, best, best+1)
+	}
+	return start
+}
+
+func (s *space) give(start, bytes int) {
+	freed := gap{start, start + inCacheLines(bytes)}
+	if bytes == 0 {
+		return
+	}
+	i, _ := slices.BinarySearchFunc(s.gaps, start, func(g gap, start int) int { return cmp.Compare(g.start, start) })
+	if i < len(s.gaps) && s.gaps[i].start == freed.end {
+		freed.end = s.gaps[i].end
+		s.gaps = slices.Delete(s.gaps, i, i+1)
+	}
+	if i > 0 && s.gaps[i-1].end == freed.start {
+		s.gaps[i-1].end = freed.end
+		return
+	}
+	s.gaps = slices.Insert(s.gaps, i, freed)
+}

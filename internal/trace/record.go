@@ -1,0 +1,170 @@
+package trace
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
+)
+
+// Recorder makes a trace of the operations on its inputs, while they run. It is safe for concurrent use.
+type Recorder struct {
+	tracer *engine.Tracer
+	sites  bool
+
+	mu       sync.Mutex
+	trace    Trace
+	known    map[*raw.Storage]origin
+	numbers  map[number]int // equal small constants share a buffer
+	keys     []random.Key
+	unsuited bool
+}
+
+// origin is the buffer that a storage stands for, and the element at which that begins.
+type origin struct {
+	buffer, offset int
+	computed       bool // by a step, and not yet an output
+}
+
+type number struct {
+	place *raw.Place
+	dtype raw.DType
+	bits  string
+}
+
+// NewRecorder starts a trace. With sites, each step notes the user's line, which is slow.
+func NewRecorder(sites bool) *Recorder {
+	r := &Recorder{sites: sites, known: map[*raw.Storage]origin{}, numbers: map[number]int{}}
+	r.tracer = engine.NewTracer(r.note)
+	return r
+}
+
+// Close ends the recording: the traced values become ordinary ones.
+func (r *Recorder) Close() { r.tracer.Close() }
+
+// Input returns a Bare value as the trace's next input. Steps are told apart by their storage, so
+// unless no other value can share v's, a copy stands in for it.
+func (r *Recorder) Input(v *engine.Value, mayShare bool) *engine.Value {
+	if mayShare || !v.Raw().Contiguous() {
+		v = ops.Clone(v)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	id := r.newBuffer(v.Raw(), v.Size())
+	r.known[v.Raw().Storage()] = origin{buffer: id, offset: v.Raw().Offset()}
+	r.trace.inputs = append(r.trace.inputs, id)
+	return r.tracer.Follow(v)
+}
+
+// Key notes the next random key. A replay puts its own in the place of each.
+func (r *Recorder) Key(key random.Key) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keys = append(r.keys, key)
+}
+
+// Output makes v the trace's next output, and returns it as an ordinary value.
+func (r *Recorder) Output(v *engine.Value) *engine.Value {
+	inner := r.tracer.Unwrap(v)
+	if !r.claim(inner) { // a replay writes each output straight into memory of its own
+		inner = r.tracer.Unwrap(ops.Clone(r.tracer.Follow(inner)))
+		r.claim(inner)
+	}
+	return inner
+}
+
+// claim makes v an output if it is all of a step's result, and no output yet.
+func (r *Recorder) claim(v *engine.Value) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := v.Raw()
+	from := r.known[t.Storage()]
+	if !from.computed || !t.Dense() || t.Size() != r.trace.buffers[from.buffer].size {
+		return false
+	}
+	r.known[t.Storage()] = origin{buffer: from.buffer}
+	r.trace.outputs = append(r.trace.outputs, r.operandOf(v))
+	return true
+}
+
+// Trace returns what was recorded, or nil if it cannot be replayed: it ran on a device, or it
+// captured a parameter or a value that another level follows.
+func (r *Recorder) Trace() *Trace {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.unsuited {
+		return nil
+	}
+	trace := r.trace
+	return &trace
+}
+
+func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {
+	s := step{op: op, dropped: r.tracer.InRecomputed()}
+	if r.sites {
+		s.site = fault.Caller()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(out) > 0 && out[0] != nil && out[0].Raw().Storage() == in[0].Raw().Storage() { // views
+		r.unsuited = r.unsuited || !engine.Bare(in...)
+		return
+	}
+	for _, v := range in {
+		s.in = append(s.in, r.operandOf(v))
+	}
+	for _, y := range out {
+		if y == nil {
+			s.out = append(s.out, operand{buffer: absent})
+			continue
+		}
+		r.known[y.Raw().Storage()] = origin{buffer: r.newBuffer(y.Raw(), y.Size()), computed: true}
+		s.out = append(s.out, r.operandOf(y))
+	}
+	if key, draws := ops.KeyOf(op); draws {
+		s.key = slices.Index(r.keys, key) + 1
+	}
+	r.trace.steps = append(r.trace.steps, s)
+}
+
+func (r *Recorder) newBuffer(like *raw.Tensor, size int) int {
+	r.unsuited = r.unsuited || !like.Place().Pooled
+	r.trace.buffers = append(r.trace.buffers, buffer{place: like.Place(), dtype: like.DType(), size: size})
+	return len(r.trace.buffers) - 1
+}
+
+func (r *Recorder) operandOf(v *engine.Value) operand {
+	t := v.Raw()
+	o := operand{shape: slices.Clone(t.Shape()), strides: slices.Clone(t.Strides())}
+	r.unsuited = r.unsuited || !engine.Bare(v)
+	if from, ok := r.known[t.Storage()]; ok {
+		o.buffer, o.offset = from.buffer, max(t.Offset()-from.offset, 0) // an empty view has no offset
+	} else {
+		o.buffer = r.constantOf(t)
+	}
+	return o
+}
+
+func (r *Recorder) constantOf(t *raw.Tensor) int {
+	if t.Storage().Borrowed() || !t.Place().Pooled || !t.Storage().Keep() {
+		r.unsuited = true
+		return r.newBuffer(t, 0)
+	}
+	var n number
+	if t.Span() == 1 {
+		n = number{t.Place(), t.DType(), string(t.Bytes())}
+		if id, ok := r.numbers[n]; ok {
+			return id
+		}
+	}
+	id := r.newBuffer(t, t.Span())
+	r.trace.buffers[id].constant = t
+	if t.Span() == 1 {
+		r.numbers[n] = id
+	}
+	return id
+}

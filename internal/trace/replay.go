@@ -1,0 +1,142 @@
+package trace
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
+	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
+)
+
+// Replay computes the outputs from Bare inputs like those of the recording, and appends them to
+// room. It takes one key for each that the recording was given.
+func (p *Program) Replay(room, inputs []*engine.Value, keys []random.Key) []*engine.Value {
+	for i, v := range inputs {
+		inputs[i] = ops.RowMajor(v)
+	}
+	if p.keyed {
+		return engine.ApplyConstants(room, &keyedProgram{p, keys}, inputs...)
+	}
+	return engine.ApplyConstants(room, p, inputs...)
+}
+
+// Name implements engine.Primitive: to the engine a whole program is one operation.
+func (*Program) Name() string { return "Compile" }
+
+// Shape implements engine.Primitive.
+func (p *Program) Shape(out *engine.Results, _ []*engine.Value) {
+	for _, o := range p.trace.outputs {
+		b := &p.trace.buffers[o.buffer]
+		out.Place = b.place
+		if isRowMajor(o) {
+			out.New(b.dtype, o.shape...)
+		} else {
+			out.NewStrided(b.dtype, o.shape, o.strides)
+		}
+	}
+}
+
+// Run implements engine.Primitive.
+func (p *Program) Run(out, in []*raw.Tensor) { p.run(out, in, nil) }
+
+type keyedProgram struct {
+	*Program
+	keys []random.Key
+}
+
+func (p *keyedProgram) Run(out, in []*raw.Tensor) { p.run(out, in, p.keys) }
+
+// instance is the tensors of one replay at a time. Only their memory changes from one to the next.
+type instance struct {
+	memory    []*raw.Storage // of each buffer
+	calls     []call         // for each unit that is a step
+	workspace *byte          // that memory points into
+}
+
+type call struct {
+	primitive engine.Primitive // nil for a user's function
+	out, in   []*raw.Tensor
+}
+
+func (p *Program) newInstance() *instance {
+	whole := make([]*raw.Tensor, len(p.trace.buffers))
+	x := &instance{memory: make([]*raw.Storage, len(whole)), calls: make([]call, len(p.units))}
+	for i, b := range p.trace.buffers {
+		whole[i] = raw.Wrap(b.place, raw.Buffer{}, b.dtype, nil, nil)
+		x.memory[i] = whole[i].Storage()
+		if b.constant != nil {
+			x.memory[i].Host = b.constant.Bytes()
+		}
+	}
+	views := func(operands []operand) []*raw.Tensor {
+		tensors := make([]*raw.Tensor, len(operands))
+		for i, o := range operands {
+			if o.buffer != absent {
+				tensors[i] = whole[o.buffer].View(o.shape, o.strides, o.offset)
+			}
+		}
+		return tensors
+	}
+	for i, u := range p.units {
+		primitive, _ := u.op.(engine.Primitive)
+		x.calls[i] = call{primitive, views(u.out), views(u.in)}
+	}
+	return x
+}
+
+func (p *Program) run(out, in []*raw.Tensor, keys []random.Key) {
+	x, _ := p.instances.Get().(*instance)
+	if x == nil {
+		x = p.newInstance()
+	}
+	workspace := pool.Get(p.workspace)
+	defer pool.Put(workspace)
+	if start := unsafe.SliceData(workspace); start != x.workspace {
+		x.workspace = start
+		for _, at := range p.placed {
+			x.memory[at.buffer].Host = workspace[at.start:][:p.trace.buffers[at.buffer].bytes()]
+		}
+	}
+	for i, buffer := range p.trace.inputs {
+		x.memory[buffer].Host = in[i].Bytes()
+	}
+	for i := range p.trace.outputs {
+		x.memory[p.trace.outputs[i].buffer].Host = out[i].Bytes()
+	}
+
+	for i := range x.calls {
+		switch c, u := &x.calls[i], &p.units[i]; {
+		case u.run != nil:
+			p.runs[i](x.memory)
+		case c.primitive == nil:
+			callForeign(u.op.(engine.ForeignOp), c)
+		case u.key > 0:
+			ops.WithKey(u.op, keys[u.key-1]).Run(c.out, c.in)
+		default:
+			c.primitive.Run(c.out, c.in)
+		}
+	}
+	p.instances.Put(x)
+}
+
+// callForeign gives a user's function copies, which it may keep.
+func callForeign(op engine.ForeignOp, c *call) {
+	in := make([]*engine.Value, len(c.in))
+	for i, t := range c.in {
+		in[i] = ops.Clone(engine.Wrap(t))
+	}
+	results := op.Call(in)
+	fits := slices.EqualFunc(results, c.out, func(y *engine.Value, t *raw.Tensor) bool {
+		return y.DType() == t.DType() && y.Place() == t.Place() && slices.Equal(y.Shape(), t.Shape())
+	})
+	if !fits {
+		panic(engine.Refuse(op.Name(), results, "in a compiled function the results must keep the shapes and dtypes of the first call"))
+	}
+	for i, y := range results {
+		y.Borrow(op.Name(), func(t *raw.Tensor) { kernel.Compute(kernel.Copy{}, c.out[i], t) })
+	}
+}

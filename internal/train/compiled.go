@@ -1,0 +1,143 @@
+package train
+
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/trace"
+)
+
+// Compiled replays a function of a pass and some arguments. Variables and random keys are inputs of
+// its traces, and what it stages are outputs. The zero Compiled is ready, and safe for concurrent use.
+type Compiled struct{ cache trace.Cache[*bindings] }
+
+// Body is such a function.
+type Body = func(p *Pass, arguments []*engine.Value) *engine.Value
+
+// bindings ties a trace to a model. The trace's inputs are the arguments and then the variables.
+// Its outputs are the result, the staged values, and the gradients.
+type bindings struct {
+	variables []binding
+	keys      int
+	staged    []*Variable
+	gradients []int // the position among the variables of each that has one
+}
+
+// binding is a variable, with all that the function could see of it.
+type binding struct {
+	variable        *Variable
+	signature       trace.Signature
+	tracked, frozen bool
+}
+
+func (b binding) fits(v *engine.Value) bool {
+	return b.signature.Fits(v) && b.tracked == engine.Tracked(v) && b.frozen == b.variable.Frozen()
+}
+
+// Run is body(p, arguments). In a training pass the result must be the loss, since its gradients are
+// computed along with it. Where another level follows the values, body simply runs.
+func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Value {
+	if p.valid().replay != nil || p.recording != nil || !engine.Bare(arguments...) {
+		return body(p, arguments)
+	}
+	entry := c.cache.Find(arguments)
+	if entry != nil && !entry.Replayable() {
+		return body(p, arguments)
+	}
+	var values []*engine.Value
+	if entry != nil {
+		values = entry.Note.use(make([]*engine.Value, 0, 16), p)
+	}
+	if entry == nil || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
+		return c.record(p, body, arguments, nil)
+	}
+	program := entry.Next()
+	if program == nil {
+		return c.record(p, body, arguments, entry)
+	}
+	inputs := append(make([]*engine.Value, 0, 16), arguments...)
+	for _, v := range values {
+		inputs = append(inputs, v.Constant())
+	}
+	inputs[0] = p.arena.Bind(inputs[0])
+	var keys []random.Key
+	for range entry.Note.keys {
+		keys = append(keys, p.Key())
+	}
+	return entry.Note.deliver(p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, keys))
+}
+
+// use appends the value of each variable to room.
+func (b *bindings) use(room []*engine.Value, p *Pass) []*engine.Value {
+	for i := range b.variables {
+		room = append(room, p.Use(b.variables[i].variable))
+	}
+	return room
+}
+
+// record runs body for a first trace, or to confirm an entry's.
+func (c *Compiled) record(p *Pass, body Body, arguments []*engine.Value, entry *trace.Entry[*bindings]) *engine.Value {
+	r := &recording{parent: p, recorder: trace.NewRecorder(entry != nil)}
+	outputs := r.run(body, arguments)
+	t := r.recorder.Trace()
+	if entry == nil {
+		c.cache.Add(arguments, t, new(r.bindings)) // a copy, which holds none of the run's values
+	} else {
+		entry.Confirm(t)
+		if !entry.Note.same(&r.bindings) {
+			entry.Reject(trace.Changed("the function has used other parameters or buffers"))
+		}
+	}
+	if !engine.Bare(outputs...) { // it captured a value that another level follows, which has to see all
+		return body(p, arguments)
+	}
+	return r.deliver(p, r.values, outputs)
+}
+
+func (b *bindings) same(other *bindings) bool {
+	return b.keys == other.keys && slices.Equal(b.staged, other.staged) && slices.Equal(b.gradients, other.gradients) &&
+		slices.EqualFunc(b.variables, other.variables, func(x, y binding) bool { return x.variable == y.variable })
+}
+
+// deliver hands a trace's outputs to the pass, given the values of the variables, and returns the result.
+func (b *bindings) deliver(p *Pass, values, outputs []*engine.Value) *engine.Value {
+	result, staged, gradients := p.arena.Bind(outputs[0]), outputs[1:], outputs[1+len(b.staged):]
+	for i, v := range b.staged {
+		p.Stage(v, staged[i])
+	}
+	if len(gradients) == 0 {
+		return result
+	}
+	in := append(make([]*engine.Value, 0, 32), result)
+	for _, position := range b.gradients {
+		in = append(in, values[position])
+	}
+	return engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{}, append(in, gradients...)...)[0]
+}
+
+// knownGradients takes a loss, then n values, then the loss's gradient in each. It returns the loss,
+// as something that depends on those values.
+type knownGradients struct{}
+
+func (knownGradients) Name() string                                  { return "Compile" }
+func (knownGradients) Shape(out *engine.Results, in []*engine.Value) { out.View(in[0].Raw()) }
+func (knownGradients) Run(_, _ []*raw.Tensor)                        {}
+
+func (op knownGradients) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
+	return engine.Transpose(op, n, t)
+}
+
+func (knownGradients) VJP(n *engine.Node, cotangents []*engine.Value, _ []bool) []*engine.Value {
+	g, count := cotangents[0], len(n.In)/2
+	gradients := engine.Reuse(cotangents, len(n.In))
+	for i, gradient := range n.In[1+count:] {
+		if !engine.IsUnit(g) { // a wrapped optimizer has gone on with the loss
+			gradient = ops.MaskedMul(ops.Cast(ops.Reshape(g), gradient.DType()), gradient)
+		}
+		gradients[1+i] = gradient
+	}
+	return gradients
+}

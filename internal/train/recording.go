@@ -1,0 +1,99 @@
+package train
+
+import (
+	"github.com/adjoint-go/adjoint/internal/core/random"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/trace"
+)
+
+// recording is one run of a compiled function, in a pass of its own inside the caller's.
+type recording struct {
+	parent   *Pass
+	recorder *trace.Recorder
+	pass     *Pass
+	tape     *engine.Tape // nil in evaluation
+
+	bindings
+	used     index
+	values   []*engine.Value // of the variables, in the parent
+	standIns []*engine.Value // and as the function sees them
+}
+
+// run returns the trace's outputs.
+func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine.Value) {
+	defer r.recorder.Close()
+	r.pass = &Pass{training: r.parent.training, recording: r}
+	if r.pass.training {
+		r.pass.arena = engine.NewArena()
+		r.tape = r.pass.arena.NewTape()
+		defer r.tape.Close()
+	} else {
+		r.pass.arena = engine.NewBoundedArena(&evaluationLimit)
+	}
+	defer r.pass.arena.Close()
+	defer r.pass.returnLoans(nil)
+	output := func(v *engine.Value) { outputs = append(outputs, r.recorder.Output(v).Keep("Compile")) }
+
+	inputs := make([]*engine.Value, len(arguments))
+	for i, v := range arguments {
+		inputs[i] = r.recorder.Input(r.pass.arena.Bind(v), true)
+	}
+	y := body(r.pass, inputs)
+	var seed *engine.Value
+	if r.tape != nil {
+		seed = engine.Unit("Step", y)
+	}
+	output(y)
+	for _, v := range r.used.variables {
+		if value := r.pass.staged[v]; value != nil {
+			r.staged = append(r.staged, v)
+			output(value)
+		}
+	}
+	if r.tape != nil {
+		r.backward(y, seed, output)
+	}
+	return outputs
+}
+
+func (r *recording) backward(y, seed *engine.Value, output func(*engine.Value)) {
+	var positions []int
+	var leaves []*engine.Value
+	for i, b := range r.variables {
+		if b.tracked {
+			positions, leaves = append(positions, i), append(leaves, r.standIns[i])
+		}
+	}
+	for i, gradient := range r.tape.Backward([]*engine.Value{y}, []*engine.Value{seed}, leaves) {
+		if gradient != nil {
+			r.gradients = append(r.gradients, positions[i])
+			output(gradient)
+		}
+	}
+}
+
+// use, stage and key are called with the pass's mutex held.
+
+func (r *recording) use(v *Variable) *engine.Value {
+	if i, ok := r.used.find(v); ok {
+		return r.standIns[i]
+	}
+	value := r.parent.Use(v)
+	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen()}
+	standIn := r.recorder.Input(r.pass.arena.Bind(value.Constant()), !value.Raw().Storage().Borrowed())
+	if b.tracked {
+		standIn = r.tape.Watch("Step", standIn)
+	}
+	r.used.add(v)
+	r.variables, r.values, r.standIns = append(r.variables, b), append(r.values, value), append(r.standIns, standIn)
+	return standIn
+}
+
+func (r *recording) stage(v *Variable) { r.use(v) } // which gives it a place in the order
+
+func (r *recording) key() random.Key {
+	key := r.parent.Key()
+	r.keys++
+	r.recorder.Key(key)
+	return key
+}
