@@ -46,6 +46,7 @@ func jacobians(op string, f Program, xs ...*tensor.Tensor) [][]*tensor.Tensor {
 	outputs := unwrapAll(f(slices.Clone(wrapAll(inputs))...))
 	blocks := make([][]*tensor.Tensor, len(outputs))
 	for i, output := range outputs {
+		tape.RequireUncut(output)
 		blocks[i] = make([]*tensor.Tensor, len(inputs))
 		for j, matrix := range matrices(op, tape, output, inputs) {
 			blocks[i][j] = wrap(matrix).Reshape(slices.Concat(output.Shape(), inputs[j].Shape())...)

@@ -6,6 +6,9 @@
 package autodiff
 
 import (
+	"log/slog"
+	"sync"
+
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -44,6 +47,9 @@ func (t *Tape) Watch(x *tensor.Tensor) *tensor.Tensor {
 // Gradient returns the gradient of y, which has one element, with respect to each of xs: tensors
 // that Watch returned, or any computed from them. It is zero where y does not depend on one.
 // Gradient may be called any number of times.
+//
+// Its results are constants to this tape. So it is an error if y comes from them alone, and gets a
+// warning through log/slog if y comes from them in part: nest two tapes, or Detach them.
 func (t *Tape) Gradient(y *tensor.Tensor, xs ...*tensor.Tensor) []*tensor.Tensor {
 	const op = "Gradient"
 	tape := t.level(op)
@@ -52,7 +58,30 @@ func (t *Tape) Gradient(y *tensor.Tensor, xs ...*tensor.Tensor) []*tensor.Tensor
 			panic(engine.Refuse(op, []*engine.Value{x}, "the tape does not track tensor %d; pass what Watch returned", i))
 		}
 	}
-	return wrapAll(pullBack(tape, unwrap(y), engine.Unit(op, unwrap(y)), unwrapAll(xs)))
+	seed := engine.Unit(op, unwrap(y))
+	if tape.LosesOwnGradient(unwrap(y), unwrapAll(xs)) {
+		reportOwnGradient(op, tape, unwrap(y))
+	}
+	gradients := pullBack(tape, unwrap(y), seed, unwrapAll(xs))
+	for i, g := range gradients {
+		gradients[i] = tape.AsOwnGradient(g)
+	}
+	return wrapAll(gradients)
+}
+
+// warnedSites holds the lines that have had a warning. A loop makes a new tape each time round.
+var warnedSites sync.Map
+
+func reportOwnGradient(op string, tape *engine.Tape, y *engine.Value) {
+	const cause = "the result was computed from a gradient of the same tape, which is a constant to it; " +
+		"for a higher derivative use nested tapes, and otherwise Detach the gradient"
+	if !tape.Tracks(y) {
+		panic(engine.Refuse(op, []*engine.Value{y}, cause))
+	}
+	site := fault.Caller()
+	if _, warned := warnedSites.LoadOrStore(site, true); !warned {
+		slog.Warn(op+": "+cause, "file", site.File, "line", site.Line)
+	}
 }
 
 // pullBack returns the cotangents of xs, given y's, with zeros spelled out.

@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -12,24 +13,29 @@ type Parameter train.Variable
 
 func (p *Parameter) variable() *train.Variable { return (*train.Variable)(p) }
 
-// NewParameter returns a parameter that starts as a copy of a float tensor.
+// NewParameter returns a parameter that starts as a copy of a float tensor. No derivative passes
+// from a parameter to that tensor: package autodiff refuses one that would have to.
 func NewParameter(value *tensor.Tensor) *Parameter {
 	if !value.DType().IsFloat() {
 		panic(refuse("NewParameter", []*tensor.Tensor{value}, "only floats can be trained, and the tensor is %s", value.DType()))
 	}
-	return (*Parameter)(train.NewVariable("NewParameter", unwrap(value)))
+	v, source := new(train.Variable), unwrap(value)
+	v.Replace(train.Copy("NewParameter", source, source.DType(), source.Place()), source.ParameterCut())
+	return (*Parameter)(v)
 }
 
 // Value returns a snapshot, which later steps leave unchanged. It is a constant: inside a model,
 // read a parameter with Pass.Use.
-func (p *Parameter) Value() *tensor.Tensor { return wrap(p.variable().Snapshot()) }
+func (p *Parameter) Value() *tensor.Tensor { return wrap(p.variable().Constant()) }
 
 // Shape returns the size of each dim.
 func (p *Parameter) Shape() []int { return slices.Clone(p.variable().Layout().Shape()) }
 
 // Set replaces the value with a copy of a tensor of the same shape, converted to the parameter's
 // dtype and device.
-func (p *Parameter) Set(value *tensor.Tensor) { set(p.variable(), value) }
+func (p *Parameter) Set(value *tensor.Tensor) {
+	p.variable().Replace(copyFor(p.variable(), value), unwrap(value).ParameterCut())
+}
 
 // Buffer is a part of a model's state that is saved with it but not trained, such as a running mean.
 type Buffer train.Variable
@@ -45,12 +51,12 @@ func NewBuffer(value *tensor.Tensor) *Buffer {
 func (b *Buffer) Value() *tensor.Tensor { return wrap(b.variable().Snapshot()) }
 
 // Set is like Parameter.Set. Inside a model, change a buffer with Pass.Stage.
-func (b *Buffer) Set(value *tensor.Tensor) { set(b.variable(), value) }
+func (b *Buffer) Set(value *tensor.Tensor) { b.variable().Replace(copyFor(b.variable(), value), 0) }
 
-func set(v *train.Variable, value *tensor.Tensor) {
+func copyFor(v *train.Variable, value *tensor.Tensor) *raw.Tensor {
 	layout := v.Layout()
 	checkFits("Set", v, value)
-	v.Replace(train.Copy("Set", unwrap(value), layout.DType(), layout.Place()))
+	return train.Copy("Set", unwrap(value), layout.DType(), layout.Place())
 }
 
 func checkFits(op string, v *train.Variable, value *tensor.Tensor) {

@@ -18,11 +18,12 @@ import (
 )
 
 // Parameters lists the parameters in a model's exported fields, slices and maps, in order.
-// A shared one appears once.
+// A shared one appears once. An unexported field with others that are not frozen gets a warning
+// through log/slog, unless it has the tag `nn:"-"`.
 func Parameters(model any) []*Parameter {
 	var parameters []*Parameter
 	seen := map[*train.Variable]bool{}
-	for _, m := range members(model) {
+	for _, m := range auditedMembers("Parameters", model) {
 		if m.trained && !seen[m.variable] {
 			seen[m.variable] = true
 			m.variable.SuggestName(m.name)
@@ -49,7 +50,7 @@ func init() { statedict.Variables = byName }
 
 func byName(op string, model any) map[string]*train.Variable {
 	variables := map[string]*train.Variable{}
-	for _, m := range members(model) {
+	for _, m := range auditedMembers(op, model) {
 		if other := variables[m.name]; other != nil && other != m.variable {
 			panic(fault.New(op, "two members of the model are named %q; rename one with an nn tag", m.name))
 		}
@@ -148,7 +149,7 @@ func To(model any, spec tensor.Spec) (err error) {
 	}
 	place := tensor.Spec{Backend: spec.Backend, Device: spec.Device}
 	copies := map[*train.Variable]*raw.Tensor{}
-	for _, m := range members(model) {
+	for _, m := range auditedMembers(op, model) {
 		moved := unwrap(wrap(m.variable.Snapshot()).To(place))
 		dtype := moved.DType()
 		if dtype.IsFloat() {

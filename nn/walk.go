@@ -31,6 +31,13 @@ func members(model any) []member {
 type walker struct {
 	found []member
 	open  map[visit]bool // the references on the way here, so that a cycle ends
+
+	unexported []unexportedField
+
+	// A private walk also enters unexported fields, and notes whether it comes back to the model.
+	private bool
+	root    visit
+	metRoot bool
 }
 
 type visit struct {
@@ -43,6 +50,10 @@ func (w *walker) walk(v reflect.Value, name string) {
 	case reflect.Pointer, reflect.Map, reflect.Slice:
 		at := visit{v.Pointer(), v.Type()}
 		if v.IsNil() || w.open[at] {
+			return
+		}
+		if at == w.root {
+			w.metRoot = true
 			return
 		}
 		w.open[at] = true
@@ -82,7 +93,11 @@ func (w *walker) fields(v reflect.Value, name string) {
 	for i := range v.NumField() {
 		field := v.Type().Field(i)
 		switch tag := field.Tag.Get("nn"); {
-		case tag == "-" || !field.IsExported() && !field.Anonymous:
+		case tag == "-" || w.private && !canHoldParameters(field.Type):
+		case !field.IsExported() && !field.Anonymous && !w.private:
+			if canHoldParameters(field.Type) {
+				w.unexported = append(w.unexported, unexportedField{join(v.Type().Name(), field.Name), v.Field(i)})
+			}
 		case tag == ",inline" || tag == "" && field.Anonymous:
 			w.walk(v.Field(i), name)
 		default:

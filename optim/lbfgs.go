@@ -86,8 +86,9 @@ func (o *LBFGS) Step(loss func(*nn.Pass) *tensor.Tensor) (value *tensor.Tensor, 
 		}))
 	}
 	spec := f(start...).Spec()
+	train.WarnIfAllFrozen(op, train.Variables(o.params))
 	objective := objectiveOf(func(x []float64) (*tensor.Tensor, []*tensor.Tensor) {
-		return autodiff.ValueAndGrad(f, unflatten(x, start)...)
+		return o.differentiate(op, f, unflatten(x, start))
 	})
 	end, _, _, err := minimize.LBFGS(objective, flatten(start), &history, o.settings.limitsFor(op, spec.DType))
 	if err != nil {
@@ -98,6 +99,24 @@ func (o *LBFGS) Step(loss func(*nn.Pass) *tensor.Tensor) (value *tensor.Tensor, 
 	}
 	o.history = history
 	return spec.Full(end.Value), nil
+}
+
+// differentiate is autodiff.ValueAndGrad with the warnings of any other training step.
+func (o *LBFGS) differentiate(op string, f func(...*tensor.Tensor) *tensor.Tensor, xs []*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
+	tape := engine.NewTape()
+	defer tape.Close()
+	inputs := make([]*engine.Value, len(xs))
+	for i, x := range xs {
+		inputs[i] = tape.Watch(op, (*engine.Value)(x))
+	}
+	audit := train.BeginAudit()
+	y := (*engine.Value)(f(slices.Clone(engine.Convert[tensor.Tensor](inputs))...))
+	gradients := tape.Backward([]*engine.Value{y}, []*engine.Value{engine.Unit(op, y)}, inputs)
+	audit.Finish(op, train.Variables(o.params), gradients)
+	for i, x := range inputs {
+		gradients[i] = engine.OrZeros(gradients[i], x)
+	}
+	return (*tensor.Tensor)(tape.Unwrap(y)), engine.Convert[tensor.Tensor](gradients)
 }
 
 func (o *LBFGS) frozen() []bool {

@@ -238,9 +238,9 @@ type Loan struct {
 }
 
 // Lend returns t, on loan, as a member of an arena.
-func (l *Loan) Lend(t *raw.Tensor, arena *Arena) *Value {
+func (l *Loan) Lend(t *raw.Tensor, arena *Arena, cut Cut) *Value {
 	v := &l.constant
-	v.raw, v.arena = v.header.Borrow(t), arena
+	v.raw, v.arena, v.slot = v.header.Borrow(t), arena, int32(cut)
 	return &v.Value
 }
 

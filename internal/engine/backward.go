@@ -5,6 +5,9 @@ import "slices"
 // Backward returns the cotangent of each of xs, given those of ys. The result is nil for an x that
 // no y depends on. The tape tracks every x; a nil seed is zero.
 func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
+	for _, y := range ys {
+		t.RequireUncut(y, xs...)
+	}
 	t.mu.Lock()
 	records, slots := t.lists.records, t.slots
 	t.mu.Unlock()

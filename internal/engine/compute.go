@@ -13,7 +13,7 @@ func (c *Call) compute() {
 	r := &c.results
 	r.op = c.Op
 	for _, v := range c.In {
-		r.arena, r.checked = younger(r.arena, v.arena), r.checked || v.checked
+		r.arena, r.checked, r.cut = younger(r.arena, v.arena), r.checked || v.checked, max(r.cut, v.slot)
 	}
 	if op, ok := any(c.Op).(Primitive); ok {
 		r.Place = sharedPlace(c.Op, c.In)
@@ -29,7 +29,7 @@ func (c *Call) compute() {
 		reportAnomalies(c.Op, c.In, r.values)
 	}
 	c.Out, r.values = r.values, emptied(c.Out)
-	r.op, r.arena, r.checked, r.views = nil, nil, false, false
+	r.op, r.arena, r.checked, r.cut, r.views = nil, nil, false, 0, false
 }
 
 // run allocates the new results and computes them. Meanwhile no other goroutine can recycle an
@@ -76,6 +76,7 @@ type Results struct {
 	op      Operation
 	arena   *Arena
 	checked bool
+	cut     int32
 
 	values  []*Value
 	views   bool
@@ -118,7 +119,7 @@ func (r *Results) NewStrided(dtype raw.DType, shape, strides []int) {
 	if err != nil {
 		panic(fault.With(fault.New(r.op.Name(), "%w", err), shape))
 	}
-	v.raw, v.arena, v.checked = t, r.arena, r.checked
+	v.raw, v.arena, v.checked, v.slot = t, r.arena, r.checked, r.cut
 	r.values, r.out = append(r.values, &v.Value), append(r.out, t)
 }
 
@@ -146,7 +147,7 @@ func (r *Results) NewLike(dtype raw.DType, shape []int, models ...*Value) {
 // View declares a result that shares an input's storage. If one result is a view, all are.
 func (r *Results) View(t *raw.Tensor) {
 	r.views = true
-	r.values = append(r.values, &Value{raw: t, arena: r.arena, checked: r.checked})
+	r.values = append(r.values, &Value{raw: t, arena: r.arena, checked: r.checked, slot: r.cut})
 }
 
 // NewIf is New for an optional result, which is nil unless it is wanted.

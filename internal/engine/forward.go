@@ -33,7 +33,9 @@ func (t *ForwardTape) withTangent(v, tangent *Value) *Value {
 
 // Tangent returns v's tangent, or nil if that is zero.
 func (t *ForwardTape) Tangent(v *Value) *Value {
-	if layer := t.find(v); layer != nil {
+	layer := t.find(v)
+	t.RequireUncut(v)
+	if layer != nil {
 		return layer.tangent
 	}
 	return nil

@@ -51,6 +51,8 @@ type Tag struct {
 	level  Level
 	age    uint64 // greater is younger
 	closed atomic.Bool
+
+	parameterCut, gradientCut atomic.Int32 // see Cut
 }
 
 // Open makes the level the youngest.
@@ -103,7 +105,10 @@ func (t *Tag) admit(op string, x *Value) *Value {
 		t.mustNotSkipBatch(x)
 		panic(Refuse(op, []*Value{x}, "a younger tape tracks the tensor; create the outer tape first, or Detach"))
 	}
-	return x
+	if x.tag == t {
+		return x
+	}
+	return t.asNewInput(x)
 }
 
 // current drops the outer layers of levels that have closed.

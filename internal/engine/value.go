@@ -29,7 +29,7 @@ type fields = struct {
 	tag     *Tag   // of the level that this layer belongs to, or nil
 	inner   *Value // the same value without this layer
 	tangent *Value // on a forward tape
-	slot    int32  // the value's number on a reverse tape
+	slot    int32  // the value's number on a reverse tape; in the innermost layer, its Cut
 
 	checked bool // operations that depend on this value report new NaNs and infinities
 }
@@ -100,7 +100,7 @@ func (v *Value) recycled(op string) *fault.Error {
 
 // Detach returns a constant that keeps its storage for good.
 func (v *Value) Detach() *Value {
-	return v.Keep("Detach").Constant().rebuilt(func(layer *Value) { layer.arena, layer.checked = nil, false })
+	return v.Keep("Detach").Constant().Behind(0).rebuilt(func(layer *Value) { layer.arena, layer.checked = nil, false })
 }
 
 // Keep makes v's storage permanent, and leaves it tracked.

@@ -18,6 +18,7 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 	defer tape.Close()
 
 	asked, leaves := p.watch(variables, tape)
+	audit := BeginAudit()
 	y := loss(p)
 	seed := engine.Unit(op, y)
 	value = tape.Unwrap(y.Keep(op))
@@ -29,6 +30,10 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 	}()
 	gradients := tape.Backward([]*engine.Value{y}, []*engine.Value{seed}, leaves)
 	p.returnLoans(gradients)
+	audit.Finish(op, asked, gradients)
+	if len(asked) == 0 {
+		WarnIfAllFrozen(op, variables)
+	}
 
 	if err := use(NewGrads(value, asked, gradients)); err != nil {
 		if errors.Is(err, errDiscard) {

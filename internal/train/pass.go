@@ -132,7 +132,7 @@ func (p *Pass) Use(v *Variable) *engine.Value {
 
 func (p *Pass) borrow(v *Variable, room *engine.Loan) *engine.Value {
 	held := v.acquire()
-	leaf := room.Lend(held.tensor, p.arena)
+	leaf := room.Lend(held.tensor, p.arena, held.cut)
 	p.used.add(v)
 	p.loans = append(p.loans, loan{held, leaf})
 	return leaf

@@ -45,7 +45,7 @@ func ReplaceAll(values map[*Variable]*raw.Tensor, shared bool) {
 		p.holdAllIfAny(values)
 	}
 	for v, t := range values {
-		v.replace(t, shared)
+		v.replace(&version{tensor: t}, shared)
 	}
 }
 

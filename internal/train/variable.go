@@ -24,17 +24,21 @@ type fields = struct {
 	current atomic.Pointer[version] // changes under mu
 	name    string
 	frozen  atomic.Bool
+
+	slips    atomic.Uint32 // those that have had their warning
+	lastRead atomic.Uint64 // constantReads at the last call of Constant
 }
 
 type version struct {
 	tensor  *raw.Tensor  // row-major
 	readers atomic.Int64 // passes that borrow it, plus snapshots, which never give it back
+	cut     engine.Cut   // set if the tensor is a copy of one that was being differentiated
 }
 
 // NewVariable returns a variable that starts as a copy of value.
 func NewVariable(op string, value *engine.Value) *Variable {
 	v := new(Variable)
-	v.Replace(Copy(op, value, value.DType(), value.Place()))
+	v.Replace(Copy(op, value, value.DType(), value.Place()), 0)
 	return v
 }
 
@@ -79,10 +83,11 @@ func (v *Variable) Snapshot() *engine.Value { return engine.Wrap(v.acquire().ten
 func (v *Variable) Layout() *raw.Tensor { return v.version().tensor }
 
 // Replace makes t, a result of Copy, the value.
-func (v *Variable) Replace(t *raw.Tensor) { v.replace(t, false) }
+func (v *Variable) Replace(t *raw.Tensor, cut engine.Cut) {
+	v.replace(&version{tensor: t, cut: cut}, false)
+}
 
-func (v *Variable) replace(t *raw.Tensor, shared bool) {
-	next := &version{tensor: t}
+func (v *Variable) replace(next *version, shared bool) {
 	if shared {
 		next.readers.Add(1)
 	}
