@@ -29,7 +29,7 @@ func (g *Graph) Apply(op string, f func(xs ...*tensor.Tensor) *tensor.Tensor, in
 	g.own(op, inputs...)
 	s := configure(opts)
 	checkShape(op, s.shape)
-	n := &Node{op: op, given: s.name, inputs: slices.Clone(inputs), spec: inputs[0].spec}
+	n := &Node{op: op, foreign: true, given: s.name, inputs: slices.Clone(inputs), spec: inputs[0].spec}
 	n.compute = func(in ...array) array {
 		y := f(slices.Clone(in)...)
 		if y == nil {

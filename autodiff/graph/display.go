@@ -121,7 +121,7 @@ func (n *Node) PrintTo(w io.Writer, label string) *Node {
 }
 
 func (n *Node) logging(logger *log.Logger, label string) *Node {
-	return n.home("Print").add(&Node{op: "print", inputs: []*Node{n}, shape: n.shape, spec: n.spec, compute: func(in ...array) array {
+	return n.home("Print").add(&Node{op: "print", foreign: true, inputs: []*Node{n}, shape: n.shape, spec: n.spec, compute: func(in ...array) array {
 		logger.Printf("%s: %v", label, in[0])
 		return in[0]
 	}})

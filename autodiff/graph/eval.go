@@ -38,38 +38,37 @@ func Eval(nodes []*Node, feeds ...Feed) (values []*tensor.Tensor, err error) {
 	}
 	g := nodes[0].home("Eval")
 	g.own("Eval", nodes...)
-	order := ancestry(nodes...)
-	e := evaluation{store: g.store, values: map[*Node]array{}, fed: map[*Node]any{}, assigned: map[*Node]array{}}
+	p := g.store.programFor(nodes)
+	fed := map[*Node]any{}
 	for _, feed := range feeds {
 		g.own("Feed", feed.node)
-		if _, twice := e.fed[feed.node]; twice || feed.node.kind != placeholder {
+		if _, twice := fed[feed.node]; twice || feed.node.kind != placeholder {
 			return nil, fault.New("Feed", "%s is fed twice, or is not a placeholder", feed.node.name)
 		}
-		e.fed[feed.node] = feed.value
+		fed[feed.node] = feed.value
 	}
-	if slices.ContainsFunc(order, func(n *Node) bool { return n.kind == assignment }) {
-		e.store.assigning.Lock()
-		defer e.store.assigning.Unlock()
+	if len(p.targets) > 0 {
+		g.store.assigning.Lock()
+		defer g.store.assigning.Unlock()
 	}
-	e.tapes = openTapes(order)
-	defer e.tapes.close()
-	e.snapshot(order)
-	uses := countUses(order, nodes)
-	for _, n := range order {
-		if err := tensor.Try(func() { e.visit(n) }); err != nil {
-			return nil, n.blame(err)
-		}
-		for _, input := range n.inputs {
-			if uses[input]--; uses[input] == 0 {
-				delete(e.values, input)
-			}
+	leaves, breakpoints := g.store.snapshot(p)
+	for i, n := range p.leaves {
+		if n.kind == placeholder {
+			n.blaming(func() { leaves[i] = n.takeFeed(fed) })
 		}
 	}
-	e.commit()
-	for _, n := range nodes {
-		values = append(values, e.values[n])
+	values = p.run(leaves, breakpoints)
+	g.store.commit(p.targets, values[len(nodes):])
+	return slices.Clip(values[:len(nodes)]), nil
+}
+
+func (n *Node) takeFeed(fed map[*Node]any) array {
+	value, ok := fed[n]
+	if !ok {
+		panic(fault.New("Eval", "the placeholder was not fed"))
 	}
-	return values, nil
+	t, _ := read("Feed", value)
+	return n.conform("Feed", t)
 }
 
 // ancestry returns the nodes and all that they depend on, inputs first.
@@ -85,98 +84,42 @@ func ancestry(nodes ...*Node) (order []*Node) {
 	return order
 }
 
-// countUses counts how often each node is an input in order, or a result.
-func countUses(order, results []*Node) map[*Node]int {
-	uses := map[*Node]int{}
-	for _, n := range order {
-		for _, input := range n.inputs {
-			uses[input]++
-		}
-	}
-	for _, n := range results {
-		uses[n]++
-	}
-	return uses
-}
+// breakpoints holds the callbacks of the nodes that have some.
+type breakpoints map[*Node][]func(*Node, []array, array)
 
-// evaluation is the state of one Eval.
-type evaluation struct {
-	store       *store
-	fed         map[*Node]any
-	values      map[*Node]array
-	assigned    map[*Node]array
-	breakpoints map[*Node][]func(*Node, []array, array)
-	tapes       tapes
-}
-
-// snapshot reads all that can change, at one moment.
-func (e *evaluation) snapshot(order []*Node) {
-	e.breakpoints = map[*Node][]func(*Node, []array, array){}
-	e.store.mu.RLock()
-	defer e.store.mu.RUnlock()
-	for _, n := range order {
-		e.values[n] = n.value
+// snapshot reads all that can change, at one moment. A placeholder's value is nil.
+func (s *store) snapshot(p *program) (leaves []array, callbacks breakpoints) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	callbacks = breakpoints{}
+	for _, n := range p.order {
 		if n.breakpoints != nil {
-			e.breakpoints[n] = n.breakpoints
+			callbacks[n] = n.breakpoints
 		}
 	}
+	for _, n := range p.leaves {
+		leaves = append(leaves, n.value)
+	}
+	return leaves, callbacks
 }
 
-func (e *evaluation) commit() {
-	if len(e.assigned) == 0 {
+func (s *store) commit(targets []*Node, values []array) {
+	if len(targets) == 0 {
 		return
 	}
-	e.store.mu.Lock()
-	defer e.store.mu.Unlock()
-	for target, value := range e.assigned {
-		target.value = value
+	for i, value := range values {
+		values[i] = value.Detach()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, target := range targets {
+		target.value = values[i]
 	}
 }
 
-func (e *evaluation) visit(n *Node) {
-	in := make([]array, len(n.inputs))
-	for i, input := range n.inputs {
-		in[i] = e.values[input]
+// blaming runs f, and moves its error to the node, and to the line that made that node.
+func (n *Node) blaming(f func()) {
+	if e, failed := errors.AsType[*tensor.Error](tensor.Try(f)); failed {
+		panic(&tensor.Error{Op: e.Op, Shapes: e.Shapes, Cause: fmt.Errorf("node %s: %w", n.name, e.Cause), File: n.site.File, Line: n.site.Line})
 	}
-	y := e.compute(n, in)
-	if y.DType() != n.spec.DType || !compatible(n.shape, y.Shape()) {
-		panic(fault.New(n.op, "the result is %s%v, and the node is %s%v; give Apply a Shape and a DType", y.DType(), y.Shape(), n.spec.DType, n.shape))
-	}
-	for _, callback := range e.breakpoints[n] {
-		callback(n, slices.Clone(in), y)
-	}
-	e.values[n] = e.tapes.watch(n, y)
-}
-
-func (e *evaluation) compute(n *Node, in []array) array {
-	switch n.kind {
-	case operation:
-		return n.compute(in...)
-	case gradient:
-		return e.tapes.gradient(n, in[0], in[1])
-	case placeholder:
-		value, ok := e.fed[n]
-		if !ok {
-			panic(fault.New("Eval", "the placeholder was not fed"))
-		}
-		t, _ := read("Feed", value)
-		return n.conform("Feed", t)
-	case assignment:
-		if e.assigned[n.target] != nil {
-			panic(fault.New("Assign", "%s is assigned twice in one Eval", n.target.name))
-		}
-		y := n.compute(in...)
-		e.assigned[n.target] = y.Detach()
-		return y
-	}
-	return e.values[n]
-}
-
-// blame moves an error to the node at which it arose, and to the line that made that node.
-func (n *Node) blame(err error) error {
-	var e *tensor.Error
-	if !errors.As(err, &e) {
-		return err
-	}
-	return &tensor.Error{Op: e.Op, Shapes: e.Shapes, Cause: fmt.Errorf("node %s: %w", n.name, e.Cause), File: n.site.File, Line: n.site.Line}
 }

@@ -3,6 +3,7 @@ package graph_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -127,4 +128,28 @@ func TestALinearModelTrains(t *testing.T) {
 	}
 	assert.InDeltaSlice(t, []float64{1.5, -2, 0.25}, values(w), 1e-5)
 	assert.InDelta(t, 0.5, must(b.Float()), 1e-5)
+}
+
+func TestLaterEvalsStillAssignBlameAndCallGoCode(t *testing.T) {
+	g := graph.New()
+	divisor := g.Placeholder(graph.DType(tensor.Int32))
+	total := g.Variable(0)
+	add := total.Assign(total.Add(g.Constant(12).Mod(divisor)))
+	calls := 0
+	counted := total.Apply("count", func(x *tensor.Tensor) *tensor.Tensor { calls++; return x }, graph.Shape(), graph.DType(tensor.Int32))
+	var printed strings.Builder
+	shown := total.PrintTo(&printed, "total")
+	for _, d := range []int{5, 7, 8, 9} {
+		_, err := add.Eval(divisor.Feed(d))
+		require.NoError(t, err)
+		for _, n := range []*graph.Node{counted, shown} {
+			_, err = n.Eval()
+			require.NoError(t, err)
+		}
+	}
+	assert.Equal(t, "total: 2\ntotal: 7\ntotal: 11\ntotal: 14\n", printed.String())
+	assert.Equal(t, 4, calls)
+	_, err := add.Eval(divisor.Feed(0))
+	require.ErrorContains(t, err, "node mod")
+	assert.Equal(t, 14.0, total.Value().Item())
 }

@@ -30,6 +30,9 @@ type store struct {
 	suffixes map[string]int // the last suffix given to each name
 
 	assigning sync.Mutex // held through an Eval that assigns, so that no update is lost
+
+	compiling sync.Mutex // guards programs
+	programs  []*program // the latest first
 }
 
 var defaultGraph = New()

@@ -33,6 +33,7 @@ type Node struct {
 	spec   tensor.Spec
 
 	compute func(in ...array) array
+	foreign bool                                        // compute may read values, draw random numbers or have effects
 	write   func(in ...formula.Formula) formula.Formula // nil for the notation of a call
 	target  *Node                                       // the variable of an assignment
 	request *request                                    // the Gradients call that made the node
