@@ -17,7 +17,7 @@ import (
 // gives forward mode and all higher orders.
 //
 // Under Vmap, Forward runs once for each sample. A rule runs once for all of them, or, if it turns out
-// to read elements, again for each.
+// to read elements, again for each. Under Jacobian, Backward runs once for each row.
 type Custom struct {
 	// Name stands in error messages.
 	Name string

@@ -38,3 +38,32 @@ func ExampleCustomGradient() {
 	fmt.Println(round(x), autodiff.Grad(round)(x))
 	// Output: 3 1
 }
+
+func ExampleVmap() {
+	dot := func(xs ...*tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{xs[0].MatMul(xs[1])} }
+	a := tensor.FromSlice([]float64{1, 2, 3, 4, 5, 6}).Reshape(3, 2)
+	fmt.Println(autodiff.Vmap(dot)(a, a)[0])
+	// Output: [5 25 61]
+}
+
+// The gradient of each sample's squared error, for weights that all samples share.
+func ExampleVmapAlong() {
+	gradient := func(xs ...*tensor.Tensor) []*tensor.Tensor {
+		w, x, y := xs[0], xs[1], xs[2]
+		loss := func(w *tensor.Tensor) *tensor.Tensor { return w.MatMul(x).Sub(y).Square() }
+		return []*tensor.Tensor{autodiff.Grad(loss)(w)}
+	}
+	w := tensor.FromSlice([]float64{1, 1})
+	x := tensor.FromSlice([]float64{1, 2, 3, 4}).Reshape(2, 2)
+	y := tensor.FromSlice([]float64{2, 6})
+	fmt.Println(autodiff.VmapAlong(gradient, []int{autodiff.Shared, 0, 0}, nil)(w, x, y)[0])
+	// Output:
+	// [[2 4]
+	//  [6 8]]
+}
+
+func ExampleHessians() {
+	f := func(xs ...*tensor.Tensor) *tensor.Tensor { return xs[0].Square().Mul(xs[1]) }
+	fmt.Println(autodiff.Hessians(f, tensor.Scalar(3.0), tensor.Scalar(5.0)))
+	// Output: [[10 6] [6 0]]
+}

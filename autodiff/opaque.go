@@ -7,7 +7,7 @@ import (
 )
 
 // opaque is Go code that reads the elements of its operands. As an operation of its own it is only
-// ever given plain tensors: Vmap loops over it, and a compiled program calls it. Its derivatives
+// ever given readable ones: Vmap loops over it, and a compiled program calls it. Its derivatives
 // are those of the tensor operations in it, and are opaque in turn.
 type opaque struct {
 	name string
@@ -22,6 +22,16 @@ func (op opaque) Call(in []*engine.Value) []*engine.Value {
 		out[i] = closedOver(op.name, y)
 	}
 	return out
+}
+
+// Batch runs the code on each sample with its derivatives, since it may also capture tracked tensors.
+func (op opaque) Batch(s *engine.Samples) []*engine.Value {
+	return s.Loop(op.name, func(in []*engine.Value) []*engine.Value {
+		if engine.Readable(in...) {
+			return op.run(in)
+		}
+		return engine.ApplyForeign(op, in...)
+	})
 }
 
 func (op opaque) VJP(n *engine.Node, g []*engine.Value, needed []bool) []*engine.Value {
@@ -64,11 +74,15 @@ func applyOpaquely(name string, n *engine.Node, given []*engine.Value, r rule) [
 // applyUsersRule applies a rule that may read elements. Its results are the derivatives of the
 // values that side returns.
 func applyUsersRule(name string, n *engine.Node, given []*engine.Value, r rule, side func(*engine.Node) []*engine.Value) []*engine.Value {
-	if engine.Readable(n.In...) && engine.Readable(given...) {
+	switch readable := engine.Readable(n.In...); {
+	case readable && engine.Readable(given...):
 		return r(n, given)
-	}
-	if results, ok := attempt(r, n, given); ok {
-		return results
+	case readable && slices.ContainsFunc(given, (*engine.Value).Batched):
+		// These are the rows of a Jacobian. Its caller asked for no Vmap, and the rule may print or store them.
+	default:
+		if results, ok := attempt(r, n, given); ok {
+			return results
+		}
 	}
 	return applyOpaquely(name, n, given, func(n *engine.Node, given []*engine.Value) []*engine.Value {
 		return spelledOut(r(n, given), side(n))

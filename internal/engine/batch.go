@@ -41,7 +41,7 @@ type Samples struct {
 	Out  []*Value
 	Size int
 
-	stacker Stacker
+	batch *Batch
 }
 
 // Whole returns an operand with the samples along dim 0, even if they all share it.
@@ -49,7 +49,7 @@ func (s *Samples) Whole(i int) *Value {
 	if s.Batched[i] {
 		return s.In[i]
 	}
-	return s.stacker.Repeat(s.In[i], s.Size)
+	return s.batch.stacker.Repeat(s.In[i], s.Size)
 }
 
 // ApplyToWhole applies a primitive to every operand's Whole. It is the rule of one that treats
@@ -109,9 +109,9 @@ func (b *Batch) Leave(v *Value) (inner *Value, batched bool) {
 	return b.tag.Unwrap(v), false
 }
 
-// Batched reports whether v differs between the samples of some batch.
+// Batched reports whether v, which may be nil, differs between the samples of some batch.
 func (v *Value) Batched() bool {
-	for ; v.tag != nil; v = v.inner {
+	for ; v != nil && v.tag != nil; v = v.inner {
 		if _, ok := v.tag.level.(*Batch); ok {
 			return true
 		}
@@ -138,7 +138,7 @@ func (b *Batch) Apply(c *Call) {
 	if b.ended.Load() {
 		panic(Refuse(c.Op.Name(), c.In, "%w", outsideBatch))
 	}
-	s := &Samples{In: slices.Clone(c.In), Batched: make([]bool, len(c.In)), Size: b.size, stacker: b.stacker}
+	s := &Samples{In: slices.Clone(c.In), Batched: make([]bool, len(c.In)), Size: b.size, batch: b}
 	for i, v := range c.In {
 		if v.tag == &b.tag {
 			s.In[i], s.Batched[i] = v.inner, true
@@ -165,15 +165,15 @@ func (s *Samples) apply(op Operation) []*Value {
 	if rule, ok := any(op).(BatchingOp); ok {
 		return rule.Batch(s)
 	}
-	return s.loop(op)
+	return s.Loop(op.Name(), func(in []*Value) []*Value { return applyAll(nil, op, in) })
 }
 
-// loop applies an operation to each sample in turn.
-func (s *Samples) loop(op Operation) []*Value {
+// Loop calls apply with the operands of each sample in turn, and stacks the results.
+func (s *Samples) Loop(op string, apply func(in []*Value) []*Value) []*Value {
 	operands := make([][]*Value, len(s.In))
 	for i, v := range s.In {
 		if s.Batched[i] {
-			operands[i] = s.stacker.Unstack(v)
+			operands[i] = s.batch.stacker.Unstack(v)
 		}
 	}
 	in, results := slices.Clone(s.In), make([][]*Value, s.Size)
@@ -183,9 +183,12 @@ func (s *Samples) loop(op Operation) []*Value {
 				in[i] = samples[k]
 			}
 		}
-		results[k] = applyAll(nil, op, in)
+		results[k] = apply(slices.Clone(in))
+		if slices.ContainsFunc(results[k], s.batch.encloses) {
+			panic(Refuse(op, results[k], "the function used a tensor of the Vmap from its closure; pass it as an input"))
+		}
 		if !slices.EqualFunc(results[0], results[k], alike) {
-			panic(Refuse(op.Name(), slices.Concat(results[0], results[k]), "the results for samples 0 and %d differ in shape or dtype, so Vmap cannot stack them", k))
+			panic(Refuse(op, slices.Concat(results[0], results[k]), "the results for samples 0 and %d differ in shape or dtype, so Vmap cannot stack them", k))
 		}
 	}
 	stacked, samples := results[0], make([]*Value, s.Size)
@@ -196,9 +199,18 @@ func (s *Samples) loop(op Operation) []*Value {
 		for k := range samples {
 			samples[k] = results[k][i]
 		}
-		stacked[i] = s.stacker.Stack(samples)
+		stacked[i] = s.batch.stacker.Stack(samples)
 	}
 	return stacked
+}
+
+// encloses reports whether v, which may be nil, has a layer of this level or a younger one.
+func (b *Batch) encloses(v *Value) bool {
+	if v == nil {
+		return false
+	}
+	tag := v.current().tag
+	return tag != nil && tag.age >= b.tag.age
 }
 
 func alike(a, b *Value) bool {

@@ -141,6 +141,9 @@ func (p *Pass) borrow(v *Variable, room *engine.Loan) *engine.Value {
 // Stage proposes a new value for a variable, of its shape, dtype and place. It takes effect only if
 // the pass is a training pass and succeeds.
 func (p *Pass) Stage(v *Variable, value *engine.Value) {
+	if value.Batched() {
+		panic(engine.Refuse("Stage", []*engine.Value{value}, "a running statistic cannot follow each sample of a Vmap; freeze the layer, or use one without statistics, such as GroupNorm"))
+	}
 	value = p.Arena().Bind(value.Constant())
 	p.lock()
 	defer p.mu.Unlock()
