@@ -9,8 +9,13 @@ import (
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
-// A call does a workload once and returns its result.
-type call func() *tensor.Tensor
+// A call does a workload once and returns its results.
+type call func() []*tensor.Tensor
+
+// A lossFunc is what a training step minimises.
+type lossFunc = func(p *nn.Pass, batch ...*tensor.Tensor) *tensor.Tensor
+
+func one(result *tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{result} }
 
 // prepare returns Adjoint's side of a row, and the inputs from which a peer starts.
 func prepare(r row) (call, map[string]*tensor.Tensor) {
@@ -30,36 +35,76 @@ func prepare(r row) (call, map[string]*tensor.Tensor) {
 		if r.job.TransposeY {
 			y = y.T()
 		}
-		return func() *tensor.Tensor { return x.MatMul(y) }, inputs
+		return func() []*tensor.Tensor { return one(x.MatMul(y)) }, inputs
 	case protocol.Elementwise:
 		f := function(r.job.Function, y)
-		return func() *tensor.Tensor { return f(x) }, inputs
+		return func() []*tensor.Tensor { return one(f(x)) }, inputs
 	case protocol.Gradient:
 		f := function(r.job.Function, y)
 		sum := func(xs ...*tensor.Tensor) *tensor.Tensor { return f(xs[0]).Sum() }
-		return func() *tensor.Tensor {
+		return func() []*tensor.Tensor {
 			_, grads := autodiff.ValueAndGrad(sum, x)
-			return grads[0]
+			return grads
 		}, inputs
+	case protocol.Schools:
+		mu, logTau := tensor.Full(4), tensor.Full(1)
+		standardErrors := input{tensor.Float32, r.y.shape, 9, 18}.draw()
+		inputs["mu"], inputs["log_tau"], inputs["errors"] = mu, logTau, standardErrors
+		return calling(r.job, schools(y, standardErrors), mu, logTau, x), inputs
 	}
 	model := newModel(r.job)
-	for name, t := range nn.State(model) {
+	state := nn.State(model)
+	for name, t := range state {
 		inputs["model."+name] = t
 	}
-	if r.job.Kind == protocol.ResNet {
-		return func() *tensor.Tensor { return must(nn.Predict(model, x)) }, inputs
+	if r.ownStruct {
+		model = newPerceptron(model.(nn.Sequential))
 	}
-	return training(model, x, y), inputs
+	switch r.job.Kind {
+	case protocol.ResNet:
+		if r.job.Compiled {
+			model = nn.Compile(model)
+		}
+		return func() []*tensor.Tensor { return one(must(nn.Predict(model, x))) }, inputs
+	case protocol.PerSample:
+		first, second := transposed(state["0.weight"]), transposed(state["2.weight"])
+		return calling(r.job, perSampleGradients, x, y, first, state["0.bias"], second, state["2.bias"]), inputs
+	case protocol.BurgersReverse, protocol.BurgersForward:
+		return training(r.job, model, burgers(model, r.job.Kind), x), inputs
+	}
+	return training(r.job, model, supervised(model, y.DType()), x, y), inputs
 }
 
-func training(model nn.Module, x, y *tensor.Tensor) call {
+// transposed returns a matrix's transpose as a copy, where T gives a view.
+func transposed(matrix *tensor.Tensor) *tensor.Tensor {
+	return tensor.FromSlice(tensor.Values[float32](matrix.T()), matrix.Dim(1), matrix.Dim(0))
+}
+
+func calling(job protocol.Job, f autodiff.Program, args ...*tensor.Tensor) call {
+	if job.Compiled {
+		f = autodiff.Compile(f)
+	}
+	return func() []*tensor.Tensor { return f(args...) }
+}
+
+func supervised(model nn.Module, targets tensor.DType) lossFunc {
 	criterion := nn.MSE
-	if y.DType() == tensor.Int64 {
+	if targets == tensor.Int64 {
 		criterion = nn.CrossEntropy
 	}
+	return func(p *nn.Pass, batch ...*tensor.Tensor) *tensor.Tensor {
+		return criterion(model.Forward(p, batch[0]), batch[1])
+	}
+}
+
+func training(job protocol.Job, model nn.Module, loss lossFunc, batch ...*tensor.Tensor) call {
 	optimizer := optim.NewAdam(nn.Parameters(model), protocol.Rate)
-	loss := func(p *nn.Pass) *tensor.Tensor { return criterion(model.Forward(p, x), y) }
-	return func() *tensor.Tensor { return must(optimizer.Step(loss)) }
+	if job.Compiled {
+		step := optim.Compile(optimizer, loss)
+		return func() []*tensor.Tensor { return one(must(step(batch...))) }
+	}
+	onBatch := func(p *nn.Pass) *tensor.Tensor { return loss(p, batch...) }
+	return func() []*tensor.Tensor { return one(must(optimizer.Step(onBatch))) }
 }
 
 // must is for workloads, which fail only if the benchmark or the library has a bug.
@@ -94,9 +139,9 @@ func function(name string, y *tensor.Tensor) autodiff.Func {
 
 func newModel(job protocol.Job) nn.Module {
 	switch n := job.Sizes; job.Kind {
-	case protocol.MLP:
+	case protocol.MLP, protocol.PerSample:
 		return newDense(n, nn.ReLU{})
-	case protocol.Regression:
+	case protocol.Regression, protocol.BurgersReverse, protocol.BurgersForward:
 		return newDense(n, nn.Tanh{})
 	case protocol.CNN:
 		return nn.Sequential{

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"math"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/adjoint-go/adjoint/bench/internal/protocol"
 	"github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -22,6 +24,35 @@ func TestDifferentResultsAreRefused(t *testing.T) {
 	assert.ErrorContains(t, agree(x.MulScalar(math.NaN()), x), "differ by NaN")
 	assert.ErrorContains(t, agree(x.Unsqueeze(0), x), "[1 2]")
 	assert.ErrorContains(t, agree(x.Cast(tensor.Float64), x), "float64")
+}
+
+func TestEveryResultIsCompared(t *testing.T) {
+	x := tensor.FromSlice([]float32{3, 4})
+	ours := map[string]*tensor.Tensor{"0.0": x, "0.1": x}
+	require.NoError(t, allAgree(ours, ours))
+	assert.ErrorContains(t, allAgree(ours, map[string]*tensor.Tensor{"0.0": x, "0.1": x.Neg()}), "0.1: the results differ")
+	assert.ErrorContains(t, allAgree(ours, map[string]*tensor.Tensor{"0.0": x}), "named [0.0 0.1] and [0.0]")
+}
+
+func TestJAXComputesTheSame(t *testing.T) {
+	python := os.Getenv(jax.variable)
+	if python == "" {
+		testenv.Missing(t, "JAX ("+jax.variable+" names the interpreter)")
+	}
+	testenv.Program(t, python)
+	s := suite{ctx: t.Context(), out: io.Discard, threads: 1, dir: t.TempDir(), workers: map[string]*worker{}}
+	defer s.closeWorkers()
+	rows := []row{
+		schoolsRow(5), perSampleRow(4, 3, 5, 10),
+		burgersRow(protocol.BurgersReverse, 6, 2, 4, 3, 1).compiled(), burgersRow(protocol.BurgersReverse, 6, 2, 4, 3, 1),
+		burgersRow(protocol.BurgersForward, 6, 2, 4, 3, 1).compiled(),
+		mlp(4, 6, 5, 10).asStruct().compiled(), regression(4, 3, 5, 2).asStruct().compiled(),
+	}
+	for _, r := range rows {
+		run, inputs := prepare(r)
+		_, err := s.brief([]string{jax.name}, r, run, inputs)
+		require.NoError(t, err, r.title)
+	}
 }
 
 func TestSidesTakeTurnsAndOutliersAreIgnored(t *testing.T) {
@@ -72,12 +103,13 @@ func TestEachRowCanBeSelectedAlone(t *testing.T) {
 
 func TestPyTorchComputesTheSame(t *testing.T) {
 	t.Setenv("ADJOINT_PYTHON", testenv.Python(t, "torch", "numpy", "safetensors"))
+	testenv.Program(t, "g++")
 	s := suite{ctx: t.Context(), out: io.Discard, threads: 1, dir: t.TempDir(), workers: map[string]*worker{}}
 	defer s.closeWorkers()
 	rows := []row{
 		matMul(tensor.Float64, 3, 4, 5, "tn"), matMul(tensor.Float32, 3, 4, 5, "nt"),
 		mlp(4, 6, 5, 10), regression(4, 3, 5, 2), cnn(2, 3, 4, 8).channelsLast(),
-		transformer(2, 3, 8, 2), lstm(2, 3, 4), resNet(1, 32),
+		transformer(2, 3, 8, 2), lstm(2, 3, 4), resNet(1, 32), regression(4, 3, 5, 2).compiled(),
 	}
 	for _, r := range append(gradientRows(), bandwidthRows()...) {
 		if r.x.shape = []int{100}; r.y.shape != nil {
@@ -87,13 +119,13 @@ func TestPyTorchComputesTheSame(t *testing.T) {
 	}
 	for _, r := range rows {
 		run, inputs := prepare(r)
-		_, err := s.brief([]string{pyTorchName}, r, run, inputs)
+		_, err := s.brief([]string{pyTorch.name}, r, run, inputs)
 		require.NoError(t, err, r.title)
 	}
 
 	r := mlp(4, 60, 50, 10)
 	run, inputs := prepare(r)
 	firstLoss := run()
-	_, err := s.brief([]string{pyTorchName}, r, func() *tensor.Tensor { return firstLoss }, inputs)
+	_, err := s.brief([]string{pyTorch.name}, r, func() []*tensor.Tensor { return firstLoss }, inputs)
 	assert.ErrorContains(t, err, "differ", "a step that updates nothing must not pass for one")
 }

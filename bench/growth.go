@@ -36,8 +36,7 @@ func (s *suite) reportGrowth(rows []row) error {
 
 func growthTimer(r row) timer {
 	if r.steps == 0 {
-		run, _ := prepare(r)
-		return local(func() { run() })
+		return ownTimer(r)
 	}
 	return local(func() {
 		step, _ := prepare(r)

@@ -5,8 +5,9 @@
 //	go run . -run 'lstm|transformer' -list    the names of some rows
 //	go run . -run '^lstm$' -profile cpu.prof  one row, with a profile of Adjoint
 //
-// PyTorch is run by $ADJOINT_PYTHON, or else installed by micromamba in the user's cache folder.
-// ADJOINT_SIMD=avx2 holds both Adjoint and PyTorch to AVX2.
+// PyTorch is run by $ADJOINT_PYTHON and JAX by $ADJOINT_JAX_PYTHON, or else micromamba installs them in
+// the user's cache folder. torch.compile needs a C++ compiler. ADJOINT_SIMD=avx2 holds Adjoint, PyTorch
+// and the code that JAX generates to AVX2.
 package main
 
 import (
@@ -49,14 +50,15 @@ func main() {
 	flag.IntVar(&s.threads, "threads", runtime.GOMAXPROCS(0), "threads for each library")
 	flag.DurationVar(&s.rowTime, "time", time.Second, "time to spend measuring each row")
 	profile := flag.String("profile", "", "write a CPU profile of Adjoint's side to this `file`")
+	footprint := flag.String("footprint", "", "only repeat Adjoint's side of the row of this `name`, and print the process's status (Linux)")
 	flag.Parse()
-	if err := s.run(*profile); err != nil {
+	if err := s.run(*profile, *footprint); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func (s *suite) run(profile string) (err error) {
+func (s *suite) run(profile, footprint string) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: -run selects rows", flag.Arg(0))
@@ -66,6 +68,9 @@ func (s *suite) run(profile string) (err error) {
 		return errors.New("ADJOINT_THREADS would limit Adjoint alone: use -threads")
 	}
 	runtime.GOMAXPROCS(s.threads)
+	if footprint != "" {
+		return s.printFootprint(footprint)
+	}
 	sections, err := s.choose(allSections())
 	if err != nil || s.list {
 		return err

@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/adjoint-go/adjoint/bench/internal/protocol"
@@ -26,6 +26,12 @@ type timer func(warmup, calls int) (time.Duration, error)
 
 func local(f func()) timer {
 	return func(warmup, calls int) (time.Duration, error) { return protocol.Time(f, warmup, calls), nil }
+}
+
+// ownTimer times Adjoint's side of a row.
+func ownTimer(r row) timer {
+	run, _ := prepare(r)
+	return local(func() { run() })
 }
 
 // A timing is how one side of a row fared.
@@ -62,15 +68,18 @@ func (s *suite) brief(peers []string, r row, run call, inputs map[string]*tensor
 		Job: &r.job, Rate: protocol.Rate, Calls: 1,
 		Inputs: filepath.Join(s.dir, "inputs.safetensors"), Results: filepath.Join(s.dir, "results.safetensors"),
 	}
-	if r.job.Sizes != nil {
+	if r.job.Sizes != nil || r.job.Compiled {
 		request.Calls = protocol.CheckedCalls
 	}
 	if err := tensorio.Write(request.Inputs, inputs); err != nil {
 		return nil, err
 	}
-	ours := make([]*tensor.Tensor, request.Calls)
-	for i := range ours {
-		ours[i] = run()
+	ours := map[string]*tensor.Tensor{}
+	for i := range request.Calls {
+		results := run()
+		for j, result := range results {
+			ours[protocol.ResultName(i, j)] = result
+		}
 	}
 	var workers []*worker
 	for _, peer := range peers {
@@ -85,14 +94,25 @@ func (s *suite) brief(peers []string, r row, run call, inputs map[string]*tensor
 		if err != nil {
 			return nil, err
 		}
-		for i := range ours {
-			if err := agree(ours[i], theirs[strconv.Itoa(i)]); err != nil {
-				return nil, fmt.Errorf("call %d of Adjoint and of %s: %w", i+1, peer, err)
-			}
+		if err := allAgree(ours, theirs); err != nil {
+			return nil, fmt.Errorf("comparing Adjoint with %s: %w", peer, err)
 		}
 		workers = append(workers, w)
 	}
 	return workers, nil
+}
+
+func allAgree(ours, theirs map[string]*tensor.Tensor) error {
+	names, theirNames := slices.Sorted(maps.Keys(ours)), slices.Sorted(maps.Keys(theirs))
+	if !slices.Equal(names, theirNames) {
+		return fmt.Errorf("the results are named %v and %v", names, theirNames)
+	}
+	for _, name := range names {
+		if err := agree(ours[name], theirs[name]); err != nil {
+			return fmt.Errorf("call and result %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func agree(ours, theirs *tensor.Tensor) error {

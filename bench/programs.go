@@ -66,7 +66,7 @@ func (s *suite) reportMemory(rows []row) error {
 	ours, err := peakMebibytes(s.program("resident", args...))
 	theirs := math.NaN()
 	if err == nil && !s.alone {
-		theirs, err = peakMebibytes(s.pyTorch(args...))
+		theirs, err = peakMebibytes(s.python(pyTorch, args...))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", rows[0].name, err)

@@ -12,18 +12,18 @@ import (
 
 const absent = "–"
 
-// A comparison is a table of rows timed beside PyTorch.
+// A comparison is a table of rows timed beside a peer.
 type comparison struct {
 	meanTarget float64  // for the geometric mean of the ratios, or 0 where there is none
 	headings   []string // of further columns
 	cells      func(r row, seconds float64) []string
 }
 
-func (s *suite) compare(rows []row, c comparison) error {
-	s.heading(append([]string{"Workload", "Adjoint", "PyTorch", "PyTorch ÷ Adjoint", "Target"}, c.headings...)...)
+func (s *suite) compare(peer string, rows []row, c comparison) error {
+	s.heading(append([]string{"Workload", "Adjoint", peer, peer + " ÷ Adjoint", "Target"}, c.headings...)...)
 	var ratios []float64
 	for _, r := range rows {
-		timings, err := s.race(r, pyTorchName)
+		timings, err := s.race(r, peer)
 		if err != nil {
 			return err
 		}
@@ -43,15 +43,36 @@ func (s *suite) compare(rows []row, c comparison) error {
 	return nil
 }
 
-func (s *suite) reportModels(rows []row) error { return s.compare(rows, comparison{}) }
+func (s *suite) reportModels(rows []row) error { return s.compare(pyTorch.name, rows, comparison{}) }
+
+func (s *suite) reportJAX(rows []row) error {
+	if err := s.compare(jax.name, rows, comparison{}); err != nil {
+		return err
+	}
+	s.printf("\nEach is a user's own struct or function, in float32. JAX has the whole of it under jit, with the parameters " +
+		"and Adam's state donated; it dispatches on the calling thread, and each call waits for its result. " +
+		"The log density is that of the eight schools, non-centred. Burgers' residual takes its derivatives by reverse mode, " +
+		"except in the row by JVP.\n")
+	return nil
+}
+
+func (s *suite) reportCompiled(rows []row) error {
+	if err := s.compare(pyTorch.name, rows, comparison{}); err != nil {
+		return err
+	}
+	s.printf("\nAdjoint uses optim.Compile, or nn.Compile for inference. PyTorch has the model and the loss under torch.compile, " +
+		"with static shapes, and with frozen weights for inference; its Adam is the fused one. " +
+		"torch.compile leaves an LSTM layer to run eagerly. The time to compile is not counted.\n")
+	return nil
+}
 
 func (s *suite) reportGradients(rows []row) error {
-	return s.compare(rows, comparison{meanTarget: 3})
+	return s.compare(pyTorch.name, rows, comparison{meanTarget: 3})
 }
 
 func (s *suite) reportMatMul(rows []row) error {
 	peak := fmaPeak(s.threads)
-	err := s.compare(rows, comparison{1, []string{"GFLOP/s", "Of FMA peak"}, func(r row, seconds float64) []string {
+	err := s.compare(pyTorch.name, rows, comparison{1, []string{"GFLOP/s", "Of FMA peak"}, func(r row, seconds float64) []string {
 		share := r.work / seconds / peak
 		if r.x.dtype == tensor.Float64 {
 			share *= 2
@@ -67,7 +88,7 @@ func (s *suite) reportMatMul(rows []row) error {
 
 func (s *suite) reportBandwidth(rows []row) error {
 	bandwidth := copyBandwidth(s.threads)
-	err := s.compare(rows, comparison{0, []string{"GB/s", "Of bandwidth"}, func(r row, seconds float64) []string {
+	err := s.compare(pyTorch.name, rows, comparison{0, []string{"GB/s", "Of bandwidth"}, func(r row, seconds float64) []string {
 		return []string{number(r.work / seconds / 1e9), percentage(r.work / seconds / bandwidth)}
 	}})
 	if err != nil {
@@ -103,7 +124,7 @@ func (s *suite) describeMethod() {
 		"must agree within %g of their norm. They then take turns of about %v, at least %d each and for at least %v a row, "+
 		"with a peer's process paused outside its turns. A time is the median over turns of the mean per call. "+
 		"A ratio is the median of the ratios within each round of turns, so it need not be that of the two times. "+
-		"PyTorch runs eagerly, with fused Adam. An encoder layer has a feed-forward part of four times its width, and no dropout.\n\n",
+		"PyTorch runs eagerly unless a table says otherwise, with fused Adam. An encoder layer has a feed-forward part of four times its width, and no dropout.\n\n",
 		protocol.CheckedCalls, tolerance, turnTime, minTurns, s.rowTime)
 }
 

@@ -21,8 +21,10 @@ type row struct {
 	title  string
 	job    protocol.Job
 	x, y   input
-	target float64 // the least ratio to PyTorch that Adjoint aims for, or 0
+	target float64 // the least ratio to the peer that Adjoint aims for, or 0
 	work   float64 // floating-point operations or bytes moved in one call, where the table needs them
+
+	ownStruct bool // a dense model is a user's struct, not a Sequential
 
 	tenfold *row // the larger workload, in the table of growth
 	steps   int  // in that table, how many steps to time together from a new model; 0 times single warm ones
@@ -50,6 +52,9 @@ func allSections() []section {
 	return []section{
 		{"MatMul", matMulRows(), (*suite).reportMatMul},
 		{"Models", modelRows(), (*suite).reportModels},
+		{"Compiled programs", jaxRows(), (*suite).reportJAX},
+		{"Compiled models", compiledRows(), (*suite).reportCompiled},
+		{"A compiled struct beside a Sequential", structRows(), (*suite).reportStructs},
 		{"Value and gradient over a million elements", gradientRows(), (*suite).reportGradients},
 		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*suite).reportBandwidth},
 		{"Other Go libraries", goPeerRows(), (*suite).reportGoPeers},
@@ -60,6 +65,17 @@ func allSections() []section {
 		}}, (*suite).reportMemory},
 		{"Data-parallel training", []row{{name: "scaling", title: "Two ranks of one thread beside one"}}, (*suite).reportScaling},
 	}
+}
+
+func rowNamed(name string) (row, error) {
+	for _, section := range allSections() {
+		for _, r := range section.rows {
+			if r.name == name {
+				return r, nil
+			}
+		}
+	}
+	return row{}, fmt.Errorf("no row is named %q: -list prints the names", name)
 }
 
 func matMulRows() []row {
@@ -115,6 +131,77 @@ func modelRows() []row {
 		resNet(2, 200).named("resnet/near"),
 		resNet(1, 224).channelsLast().named("resnet/channels-last"),
 	}
+}
+
+// compiledRows leave out channels last, for torch.compile chooses its own layouts.
+func compiledRows() []row {
+	var rows []row
+	for _, r := range modelRows() {
+		if !r.job.ChannelsLast {
+			rows = append(rows, r.compiled().named("compiled/"+r.name).aiming(0))
+		}
+	}
+	return rows
+}
+
+func jaxRows() []row {
+	equation := burgersRow(protocol.BurgersReverse, 2000, 2, 40, 40, 40, 1)
+	plain := equation.named("jax/burgers/plain").aiming(0.4)
+	plain.title += ", not compiled"
+	return []row{
+		schoolsRow(8).named("jax/schools").aiming(2),
+		schoolsRow(100_000).named("jax/schools/large").aiming(1),
+		schoolsRow(70_001).named("jax/schools/near").aiming(1),
+		equation.compiled().named("jax/burgers").aiming(1),
+		burgersRow(protocol.BurgersReverse, 1500, 2, 50, 30, 50, 1).compiled().named("jax/burgers/near").aiming(1),
+		burgersRow(protocol.BurgersForward, 2000, 2, 40, 40, 40, 1).compiled().named("jax/burgers/forward").aiming(1),
+		plain,
+		perSampleRow(128, 64, 128, 10).named("jax/per-sample").aiming(1),
+		regression(16, 8, 32, 32, 1).asStruct().compiled().named("jax/tiny").aiming(4),
+		mlp(128, 784, 256, 128, 10).asStruct().compiled().named("jax/mlp").aiming(1.5),
+	}
+}
+
+func schoolsRow(groups int) row {
+	return row{
+		title: fmt.Sprintf("Value and gradient of a hierarchical log density, %d groups", groups),
+		job:   protocol.Job{Kind: protocol.Schools, Compiled: true},
+		x:     floats(groups), y: input{tensor.Float32, []int{groups}, -3, 28},
+	}
+}
+
+func burgersRow(kind protocol.Kind, points int, widths ...int) row {
+	r := row{
+		title: fmt.Sprintf("Adam step on Burgers' equation, %d points, %s with tanh", points, hyphenated(widths)),
+		job:   protocol.Job{Kind: kind, Sizes: widths},
+		x:     floats(points, 2),
+	}
+	if kind == protocol.BurgersForward {
+		r.title += ", by JVP"
+	}
+	return r.asStruct()
+}
+
+func perSampleRow(batch, in, hidden, out int) row {
+	r := mlp(batch, in, hidden, out).compiled()
+	r.title = fmt.Sprintf("Per-sample gradients, %s, batch %d", hyphenated(r.job.Sizes), batch)
+	r.job.Kind = protocol.PerSample
+	return r
+}
+
+func (r row) compiled() row {
+	r.job.Compiled = true
+	return r
+}
+
+func (r row) asStruct() row {
+	r.ownStruct = true
+	return r
+}
+
+func (r row) aiming(target float64) row {
+	r.target = target
+	return r
 }
 
 func (r row) named(name string) row {

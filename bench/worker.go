@@ -45,8 +45,11 @@ func (s *suite) closeWorkers() {
 }
 
 func (s *suite) workerCommand(name string) (*exec.Cmd, error) {
-	if name == pyTorchName {
-		return s.pyTorch()
+	switch name {
+	case pyTorch.name:
+		return s.python(pyTorch)
+	case jax.name:
+		return s.python(jax)
 	}
 	return s.program("peers", name)
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
-	"strconv"
 
 	"github.com/adjoint-go/adjoint/bench/internal/protocol"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -67,7 +66,7 @@ func serve(name string, l library) error {
 		results := map[string]*tensor.Tensor{}
 		for i := range request.Calls {
 			current.run()
-			results[strconv.Itoa(i)] = current.result()
+			results[protocol.ResultName(i, 0)] = current.result()
 		}
 		check(tensorio.Write(request.Results, results))
 		reply = protocol.Reply{}

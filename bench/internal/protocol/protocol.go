@@ -2,7 +2,10 @@
 // line of its input, one reply on a line of its output, and tensors in safetensors files.
 package protocol
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Kind is a family of workloads.
 type Kind string
@@ -18,6 +21,11 @@ const (
 	Transformer Kind = "transformer" // Sizes are the width, the heads and the feed-forward width
 	LSTM        Kind = "lstm"        // Sizes holds the width
 	ResNet      Kind = "resnet"      // inference with ResNet-18
+
+	Schools        Kind = "schools"         // a log density and its gradient at "mu", "log_tau" and x, given y and its "errors"
+	BurgersReverse Kind = "burgers-reverse" // an Adam step on the equation's residual at the points x; Sizes are the widths
+	BurgersForward Kind = "burgers-forward" // likewise, with the derivatives in x and t by forward mode
+	PerSample      Kind = "per-sample"      // the gradients of an MLP's loss for each sample, with weights as [in, out]
 )
 
 // Rate is Adam's learning rate. It is low so that a model does not learn its one batch by heart
@@ -25,7 +33,7 @@ const (
 const Rate = 1e-4
 
 // CheckedCalls is how many calls' results are compared. The later losses of a model depend on the
-// gradients and on the update.
+// gradients and on the update, and the first calls of a compiled function record where later ones replay.
 const CheckedCalls = 3
 
 // Job describes a workload.
@@ -36,17 +44,21 @@ type Job struct {
 	TransposeX   bool   `json:"transpose_x"`
 	TransposeY   bool   `json:"transpose_y"`
 	ChannelsLast bool   `json:"channels_last"` // PyTorch's optional layout of images
+	Compiled     bool   `json:"compiled"`      // for Adjoint and PyTorch; JAX always compiles
 }
 
 // Request asks a peer to take up a job, or else to time the one it has.
 type Request struct {
 	Job     *Job    `json:"job"`
 	Inputs  string  `json:"inputs"`  // the file to read
-	Results string  `json:"results"` // the file to write: "0", "1", ... for each of Calls calls
+	Results string  `json:"results"` // the file to write, with the results of Calls calls
 	Rate    float64 `json:"rate"`
 	Warmup  int     `json:"warmup"` // calls before the clock starts
 	Calls   int     `json:"calls"`
 }
+
+// ResultName names one of a call's results in the file of results. Both count from 0.
+func ResultName(call, index int) string { return fmt.Sprintf("%d.%d", call, index) }
 
 // Reply answers a request. A peer also sends one when it starts, with its version.
 type Reply struct {

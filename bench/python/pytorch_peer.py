@@ -1,16 +1,15 @@
-"""PyTorch's side of the benchmark. internal/protocol describes the requests."""
+"""PyTorch's side of the benchmark."""
 
-import json
 import re
 import sys
-import time
-import traceback
 
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn import functional
+
+import protocol
 
 FUNCTIONS = {
     "add": torch.add,
@@ -83,14 +82,24 @@ MODELS = {
 }
 
 
-def training(model, x, y, rate):
+def compiler(job):
+    """Returns the decorator that compiles a function, if the job asks for that."""
+    if not job["compiled"]:
+        return lambda function: function
+    torch.compiler.reset()  # rows share their code, which is compiled again only so many times
+    # Freezing folds batch norm into the weights and packs them, which suits inference only.
+    return torch.compile(dynamic=False, options={"freezing": job["kind"] == "resnet"})
+
+
+def training(model, x, y, rate, decorate):
     optimizer = torch.optim.Adam(model.parameters(), rate, fused=True)
     criterion = functional.mse_loss if y.is_floating_point() else functional.cross_entropy
     forward = (lambda x: model(x)[0]) if isinstance(model, nn.LSTM) else model
+    objective = decorate(lambda x, y: criterion(forward(x), y))
 
     def step():
         optimizer.zero_grad()
-        loss = criterion(forward(x), y)
+        loss = objective(x, y)
         loss.backward()
         optimizer.step()
         return loss
@@ -98,8 +107,10 @@ def training(model, x, y, rate):
     return step
 
 
-def prepare(job, tensors, rate):
+def prepare(job, path, rate):
     """Returns the function to time."""
+    # The copies are aligned as PyTorch aligns its own tensors, which those in the file are not.
+    tensors = {name: t.clone() for name, t in load_file(path).items()}
     kind, x, y = job["kind"], tensors.pop("x"), tensors.pop("y", None)
     operands = (x,) if y is None else (x, y)
     function = FUNCTIONS.get(job["function"])
@@ -117,18 +128,13 @@ def prepare(job, tensors, rate):
     if job["channels_last"]:
         model, x = model.to(memory_format=torch.channels_last), x.to(memory_format=torch.channels_last)
     if kind == "resnet":
-        model.eval()
-        return torch.inference_mode()(lambda: model(x))
-    return training(model, x, y, rate)
+        predict = compiler(job)(model.eval())
+        return torch.inference_mode()(lambda: predict(x))
+    return training(model, x, y, rate, compiler(job))
 
 
-def measure(run, warmup, calls):
-    for _ in range(warmup):
-        run()
-    start = time.perf_counter_ns()
-    for _ in range(calls):
-        run()
-    return time.perf_counter_ns() - start
+def save(tensors, path):
+    save_file({name: t.detach().contiguous() for name, t in tensors.items()}, path)
 
 
 def version():
@@ -138,28 +144,6 @@ def version():
         if found := re.search(pattern, config):
             parts.append(f"{name} {found[1]}")
     return ", ".join(parts + [torch.backends.cpu.get_cpu_capability(), f"threads: {torch.get_num_threads()}"])
-
-
-def reply(**fields):
-    print(json.dumps(fields), flush=True)
-
-
-def serve():
-    reply(version=version())
-    run = None
-    for line in sys.stdin:
-        request = json.loads(line)
-        try:
-            if request["job"] is None:
-                reply(nanoseconds=measure(run, request["warmup"], request["calls"]))
-                continue
-            # The copies are aligned as PyTorch aligns its own tensors, which those in the file are not.
-            inputs = {name: t.clone() for name, t in load_file(request["inputs"]).items()}
-            run = prepare(request["job"], inputs, request["rate"])
-            save_file({str(i): run().detach().contiguous() for i in range(request["calls"])}, request["results"])
-            reply()
-        except Exception:
-            reply(error=traceback.format_exc())
 
 
 def train_resident(images, labels, steps):
@@ -180,4 +164,4 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         train_resident(*sys.argv[1:])
     else:
-        serve()
+        protocol.serve(version(), prepare, save)
