@@ -86,9 +86,13 @@ def compiler(job):
     """Returns the decorator that compiles a function, if the job asks for that."""
     if not job["compiled"]:
         return lambda function: function
+    from torch._inductor import config  # not at the top, where it would add to the row of resident memory
+
     torch.compiler.reset()  # rows share their code, which is compiled again only so many times
     # Freezing folds batch norm into the weights and packs them, which suits inference only.
-    return torch.compile(dynamic=False, options={"freezing": job["kind"] == "resnet"})
+    # It has to be set here: as an option of torch.compile, it comes too late for the tracer.
+    config.freezing = job["kind"] == "resnet"
+    return torch.compile(dynamic=False)
 
 
 def training(model, x, y, rate, decorate):
