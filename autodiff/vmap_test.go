@@ -216,6 +216,32 @@ func TestCustomRulesUnderVmap(t *testing.T) {
 	}
 }
 
+func TestCustomRulesUnderVmapAndCompile(t *testing.T) {
+	compile := func(f autodiff.Func) autodiff.Func {
+		program := autodiff.Compile(func(xs ...T) []T { return []T{f(xs[0])} })
+		return func(x T) T { return program(x)[0] }
+	}
+	gradient := func(f autodiff.Func) autodiff.Func { return autodiff.Grad(summed(f)) }
+	for name, cube := range cubes() {
+		for i, slopes := range []autodiff.Func{
+			compile(gradient(cube)),
+			compile(each(gradient(cube))),
+			compile(gradient(each(cube))),
+			each(compile(gradient(cube))),
+			each(gradient(compile(cube))),
+			gradient(each(compile(cube))),
+			compile(func(x T) T { return autodiff.Jacobian(cube)(x).Sum(0, 1) }),
+			func(x T) T { return autodiff.Jacobian(compile(cube))(x).Sum(0, 1) },
+		} {
+			for range 4 { // the first calls record, and the later ones replay
+				x := normals(3, 2)
+				err := tensor.Try(func() { assertSame(t, x.Square().MulScalar(3), slopes(x), "%s, nesting %d", name, i) })
+				assert.NoError(t, err, "%s, nesting %d", name, i)
+			}
+		}
+	}
+}
+
 func TestJacobianGivesARuleEachRow(t *testing.T) {
 	var seen []string
 	f := func(x T) T {
@@ -318,18 +344,34 @@ func TestRunningStatisticsRefuseSamples(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot follow each sample of a Vmap")
 }
 
-func BenchmarkPerSampleGradients(b *testing.B) {
-	for _, sizes := range [][3]int{{32, 64, 10}, {784, 128, 10}} {
-		model := nn.Sequential{nn.NewLinear(sizes[0], sizes[1]), nn.Tanh{}, nn.NewLinear(sizes[1], sizes[2])}
-		params, x, labels := nn.Parameters(model), tensor.Randn(128, sizes[0]), tensor.Zeros(128).Cast(tensor.Int64)
-		perSample := func(xs ...T) (gradients []T) {
-			_, grads, err := nn.Gradients(params, func(p *nn.Pass) T { return nn.CrossEntropy(model.Forward(p, xs[0]), xs[1]) })
-			require.NoError(b, err)
-			for _, param := range params {
-				gradients = append(gradients, grads.Of(param))
-			}
-			return gradients
+// classifierGradients returns the gradients of a two-layer network for one sample and its label.
+func classifierGradients(tb testing.TB, features, hidden int) autodiff.Program {
+	model := nn.Sequential{nn.NewLinear(features, hidden), nn.Tanh{}, nn.NewLinear(hidden, 10)}
+	params := nn.Parameters(model)
+	return func(xs ...T) (gradients []T) {
+		_, grads, err := nn.Gradients(params, func(p *nn.Pass) T { return nn.CrossEntropy(model.Forward(p, xs[0]), xs[1]) })
+		require.NoError(tb, err)
+		for _, param := range params {
+			gradients = append(gradients, grads.Of(param))
 		}
+		return gradients
+	}
+}
+
+// A loop over the samples would allocate for each of them.
+func TestPerSampleGradientsLoopOverNothing(t *testing.T) {
+	mapped := autodiff.Vmap(classifierGradients(t, 4, 8))
+	allocations := func(samples int) float64 {
+		x, labels := tensor.Randn(samples, 4), tensor.Zeros(samples).Cast(tensor.Int64)
+		return testing.AllocsPerRun(5, func() { mapped(x, labels) })
+	}
+	assert.Less(t, allocations(1024), allocations(24)+500)
+}
+
+func BenchmarkPerSampleGradients(b *testing.B) {
+	for _, sizes := range [][2]int{{32, 64}, {784, 128}} {
+		perSample := classifierGradients(b, sizes[0], sizes[1])
+		x, labels := tensor.Randn(128, sizes[0]), tensor.Zeros(128).Cast(tensor.Int64)
 		b.Run(fmt.Sprint("Vmap", sizes), func(b *testing.B) {
 			for b.Loop() {
 				autodiff.Vmap(perSample)(x, labels)

@@ -25,8 +25,10 @@ func (op *checkOp) Run(_, in tensors)   { op.inspect(kernel.OnHost(in[0])) }
 func (op *checkOp) Batch(s samples) []value {
 	Check(op.name, s.In[0], func(host *raw.Tensor) {
 		shape, strides := host.Shape(), host.Strides()
+		header := raw.TakeViewHeader()
+		defer header.Return()
 		for i := range shape[0] {
-			op.inspect(host.View(shape[1:], strides[1:], i*strides[0]))
+			op.inspect(header.View(host, shape[1:], strides[1:], i*strides[0]))
 		}
 	})
 	return nil
