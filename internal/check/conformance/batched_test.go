@@ -106,8 +106,8 @@ func (b batch) check(t *testing.T, tolerance float64) {
 
 	want = b.looped(b.outcome, args)
 	RequireClose(t, want, b.mapped(b.outcome)(args...), tolerance, "Vmap of the gradient, dims %v", b.dims)
-	inPass := b.mapped(func(xs ...T) []T { return []T{b.gradientInPass(t, xs)} })(args...)
-	RequireClose(t, b.looped(func(xs ...T) []T { return []T{b.gradientInPass(t, xs)} }, args), inPass, tolerance, "Vmap of a pass, dims %v", b.dims)
+	pass := func(xs ...T) []T { return []T{b.gradientInPass(t, xs)} }
+	RequireClose(t, b.looped(pass, args), b.mapped(pass)(args...), tolerance, "Vmap of a pass, dims %v", b.dims)
 
 	loop := Row{Apply: func(xs ...T) T { return b.looped(b.value, xs)[0] }}
 	vmap := Row{Apply: func(xs ...T) T { return b.mapped(b.value)(xs...)[0] }}
@@ -167,6 +167,32 @@ func (b batch) checkForward(t *testing.T, tolerance float64) {
 	RequireClose(t, want, tangent(b.mapped(b.value))(args...), tolerance, "JVP of Vmap, dims %v", b.dims)
 }
 
+// checkCompiled nests Vmap and Compile both ways.
+func (b batch) checkCompiled(t *testing.T, tolerance float64) {
+	args := b.arguments()
+	want := b.looped(b.outcome, args)
+	outside, inside := autodiff.Compile(b.mapped(b.outcome)), b.mapped(autodiff.Compile(b.outcome))
+	for range 3 { // the third call is a replay
+		RequireClose(t, want, outside(args...), tolerance, "Compile of Vmap, dims %v", b.dims)
+		RequireClose(t, want, inside(args...), tolerance, "Vmap of Compile, dims %v", b.dims)
+	}
+}
+
+// checkOtherDTypes compares values in dtypes that a row may refuse, with and without Vmap alike.
+func (r Row) checkOtherDTypes(t *testing.T, dims []int) {
+	for _, dtype := range []tensor.DType{tensor.BFloat16, tensor.Int8, tensor.Bool} {
+		b := r.batch(tensor.Spec{DType: dtype}, 2, dims)
+		var want, got []T
+		refusal := tensor.Try(func() { want = b.looped(b.value, b.arguments()) })
+		err := tensor.Try(func() { got = b.mapped(b.value)(b.arguments()...) })
+		require.Equal(t, refusal == nil, err == nil, "%s: %v, and in a loop %v", dtype, err, refusal)
+		if err == nil {
+			require.Equal(t, want[0].DType(), got[0].DType())
+			RequireClose(t, want, got, tolerances[got[0].DType()], "%s, dims %v", dtype, dims)
+		}
+	}
+}
+
 func TestRowsBatched(t *testing.T) {
 	for _, row := range Rows() {
 		t.Run(row.Name, func(t *testing.T) {
@@ -183,6 +209,8 @@ func TestRowsBatched(t *testing.T) {
 				tolerance := 10 * tolerances[tensor.Float64]
 				b.check(t, tolerance)
 				b.checkEdges(t, tolerance)
+				b.checkCompiled(t, tolerance)
+				row.checkOtherDTypes(t, dims)
 				if b.draws[0][0].DType().IsFloat() {
 					b.checkForward(t, tolerance)
 				}
