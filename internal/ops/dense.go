@@ -69,7 +69,11 @@ func (op dense) gradients(n node, cotangents []value, needed []bool) []value {
 	gradients := engine.Reuse(cotangents, len(n.In))
 	if needed[1] && g.Raw().Contiguous() {
 		grad := denseGradOp{f: op.f, ofRows: needed[0], ofBias: len(needed) == 3 && needed[2]}
-		found := engine.ApplyConstants(make([]value, 0, 3), grad, g, n.In[0], n.In[1], argument)
+		in := []value{g, n.In[0], n.In[1], argument}
+		if op.f == nil {
+			in = in[:3]
+		}
+		found := engine.ApplyConstants(make([]value, 0, 3), grad, in...)
 		gradients[0], gradients[1] = found[2], found[0]
 		if grad.ofBias {
 			gradients[2] = found[1]

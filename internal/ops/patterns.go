@@ -27,6 +27,19 @@ func AsElementwise(op engine.Operation) (Elementwise, bool) {
 	return Elementwise{Func: scalar.Add}, engine.IsSum(op)
 }
 
+// Canonical returns one operation for all that compute the same results.
+func Canonical(op engine.Operation) engine.Operation {
+	if layer, ok := op.(fused[dense]); ok && layer.fusion.f == nil {
+		return linearOp
+	}
+	return op
+}
+
+// Scaling returns the chained primitive that takes a cotangent and then one factor twice, and multiplies them.
+func Scaling() engine.Primitive {
+	return &chainOp{kernel.Chain{Func: scalar.Mul, Order: scalar.Order{1}}}
+}
+
 // AsSum reports whether an operation adds elements up, and if so whether it then takes their mean.
 func AsSum(op engine.Operation) (mean, ok bool) {
 	sum, ok := op.(sumOp)

@@ -5,6 +5,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
@@ -14,13 +17,14 @@ import (
 // simplified returns a copy of t without repeated or unused steps, and with ReLU inside the kernels that offer it.
 func (t *Trace) simplified() *Trace {
 	s := *t
-	s.steps = slices.Clone(t.steps)
+	s.steps, s.buffers = slices.Clone(t.steps), slices.Clone(t.buffers)
 	for i := range s.steps {
 		s.steps[i].in = slices.Clone(s.steps[i].in)
 	}
 	s.shareEqualSteps()
 	s.dropUnusedSteps()
 	s.absorbReLUs()
+	s.shareDerivatives()
 	return &s
 }
 
@@ -38,11 +42,12 @@ func (t *Trace) shareEqualSteps() {
 			}
 		}
 		_, draws := ops.KeyOf(s.op)
-		settings, complete := settingsOf(s.op)
+		op := ops.Canonical(s.op)
+		settings, complete := settingsOf(op)
 		if draws || s.dropped || !complete || s.hasEffect() {
 			continue
 		}
-		id := identity{reflect.TypeOf(s.op), settings, fmt.Sprint(s.in)}
+		id := identity{reflect.TypeOf(op), settings, fmt.Sprint(s.in)}
 		first, repeated := seen[id]
 		if !repeated {
 			seen[id] = s.out
@@ -114,4 +119,58 @@ func (t *Trace) absorbReLUs() {
 // keepsLayout reports whether an elementwise result lies in its buffer as its argument does in all of its own.
 func (t *Trace) keepsLayout(argument, result operand) bool {
 	return argument.offset == 0 && slices.Equal(argument.strides, result.strides) && t.buffers[argument.buffer].size == result.size()
+}
+
+// leastShared is how many uses of one derivative repay storing it.
+const leastShared = 3
+
+// smoothActivations have derivatives that are slow to evaluate and cannot overflow when stored alone.
+var smoothActivations = []*scalar.Function{
+	scalar.Tanh, scalar.Sigmoid, scalar.Softplus, scalar.SiLU, scalar.GELU, scalar.GELUTanh, scalar.Mish, scalar.Sin, scalar.Cos,
+}
+
+// shareDerivatives evaluates a derivative once where several cotangents are multiplied by it, as
+// they are in higher derivatives of a network.
+func (t *Trace) shareDerivatives() {
+	type derivative struct {
+		ops.Elementwise
+		argument string
+	}
+	derivativeOf := func(s step) (d derivative, ok bool) {
+		e, _ := ops.AsElementwise(s.op)
+		if !e.Chained || !slices.Contains(smoothActivations, e.Func) || s.dropped || !slices.Equal(s.in[1].shape, s.out[0].shape) {
+			return d, false
+		}
+		result := t.buffers[s.out[0].buffer]
+		return derivative{e, fmt.Sprint(s.in[1])}, result.dtype >= raw.Float32
+	}
+	uses := map[derivative]int{}
+	for _, s := range t.steps {
+		if d, ok := derivativeOf(s); ok {
+			uses[d]++
+		}
+	}
+	stored, steps := map[derivative]operand{}, make([]step, 0, len(t.steps))
+	for _, s := range t.steps {
+		d, ok := derivativeOf(s)
+		if ok && uses[d] >= leastShared {
+			if _, done := stored[d]; !done {
+				evaluation := t.withCotangentOfOne(s)
+				stored[d], steps = evaluation.out[0], append(steps, evaluation)
+			}
+			s.op, s.in = ops.Scaling(), []operand{s.in[0], stored[d], stored[d]}
+		}
+		steps = append(steps, s)
+	}
+	t.steps = steps
+}
+
+// withCotangentOfOne returns a copy of a chained step that gives the bare derivative, in a new buffer.
+func (t *Trace) withCotangentOfOne(s step) step {
+	result, like := s.out[0], t.buffers[s.out[0].buffer]
+	one := kernel.Compute(kernel.Fill{Value: 1}, engine.Allocate("Compile", like.place, like.dtype))
+	t.buffers = append(t.buffers, buffer{like.place, like.dtype, 1, one}, like)
+	result.buffer = len(t.buffers) - 1
+	s.in, s.out = []operand{{buffer: len(t.buffers) - 2}, s.in[1]}, []operand{result}
+	return s
 }
