@@ -5,6 +5,8 @@ import "github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
 const (
 	partDepth = 8 * maxDepth // the fewest terms in a part of a long sum
 	maxParts  = 64
+	// narrowness is how many times as long as C's sides a shorter sum must be, to be cut too.
+	narrowness = 12
 	// maxPartials bounds the memory for the parts' results, in elements.
 	maxPartials = 1 << 18
 )
@@ -13,6 +15,10 @@ const (
 // accuracy, and because C alone offers threads too little to share.
 func (p *plan[T]) depthParts() int {
 	if p.k < 2*partDepth {
+		// As in the gradient of a narrow layer: a thread then reads only its own rows of both operands.
+		if p.k >= 2*maxDepth && p.k >= narrowness*max(p.m, p.n) && p.gather == nil && p.cost() >= parallelCost {
+			return min(p.k/maxDepth, 4) &^ 1
+		}
 		return 1
 	}
 	parts := min(p.k/partDepth, maxParts, maxPartials/p.m/p.n)
