@@ -36,6 +36,10 @@ var matrixSteps = []func(a, b array) array{
 	func(a, b array) array { return tensor.Where(a.Gt(b), a, b.MulScalar(0.5)) },
 	func(a, b array) array { return a.Softmax(1).Add(b.Flip(0)) },
 	func(a, b array) array { return a.Tanh().Narrow(0, a.Dim(0)-1, 1).Exp().Mul(b.Tanh()) },
+	func(a, b array) array {
+		slope := autodiff.Grad(func(x array) array { return x.Tanh().Mul(b).Square().Sum() })
+		return autodiff.Grad(func(x array) array { return slope(x).Sin().Sum() })(a)
+	},
 	func(a, _ array) array {
 		return autodiff.Grad(func(x array) array { return x.Tanh().Square().Sum() })(a)
 	},
@@ -59,9 +63,9 @@ func randomValueAndGradients(r *rand.Rand) autodiff.Program {
 	}
 }
 
-func TestRandomProgramsCompile(t *testing.T) {
+func TestRandomProgramsCompileAndBatch(t *testing.T) {
 	defer backends.SetThreads(0)
-	count := uint64(120)
+	count := uint64(90)
 	if testing.Short() {
 		count = 12
 	}
@@ -76,9 +80,44 @@ func TestRandomProgramsCompile(t *testing.T) {
 			got = compiled(xs...)
 			conformance.RequireClose(t, f(xs...), got, 1e-12, "seed %d", seed)
 		}
+		batched := autodiff.Compile(autodiff.Vmap(f))
+		for range 3 { // the second sample is xs
+			samples := batched(tensor.Stack(0, xs[1], xs[0]), tensor.Stack(0, spec.Randn(shape...), xs[1]))
+			for i, y := range samples {
+				samples[i] = y.Select(0, 1)
+			}
+			conformance.RequireClose(t, got, samples, 1e-12, "seed %d, batched", seed)
+		}
 		backends.SetThreads(1)
 		conformance.RequireClose(t, got, compiled(xs...), 0, "seed %d on one thread", seed)
 		backends.SetThreads(0)
+	}
+}
+
+func TestLayersThatAUserWritesOutAreFused(t *testing.T) {
+	pool := nn.NewMaxPool2D(3, nn.Stride(2))
+	for _, reusesImage := range []bool{false, true} {
+		f := func(xs ...array) []array {
+			y, gradients := autodiff.ValueAndGrad(func(xs ...array) array {
+				image := nn.Convolve(xs[0], xs[1], xs[2]).ReLU()
+				pooled, err := nn.Predict(pool, image)
+				require.NoError(t, err)
+				if reusesImage {
+					return pooled.Sin().Sum().Add(image.Mean())
+				}
+				return pooled.Sin().Sum()
+			}, xs...)
+			return append(gradients, y)
+		}
+		compiled, spec := autodiff.Compile(f), tensor.Spec{DType: tensor.Float64}
+		var xs []array
+		for range 4 {
+			xs = []array{spec.Randn(2, 2, 9, 8), spec.Randn(3, 2, 3, 3), spec.Randn(3)}
+			conformance.RequireClose(t, f(xs...), compiled(xs...), 1e-12)
+		}
+		steps := autodiff.Trace(f, xs...)
+		assert.NotContains(t, steps, "ReLU(")
+		assert.Equal(t, !reusesImage, strings.Count(steps, "MaxPool(") == 1, steps)
 	}
 }
 

@@ -96,16 +96,17 @@ func train(ctx context.Context, model nn.Module, rows data.Dataset, seed uint64)
 	epochs := max(20, 1000/loader.Len())
 	opt := optim.NewAdam(nn.Parameters(model), 1e-2, optim.WeightDecay(0.3/float64(fitted.Len())))
 	schedule := optim.NewCosine(opt, epochs)
+	// In so small a network, a step is mostly bookkeeping, which a compiled one does only once.
+	step := optim.Compile(opt, func(p *nn.Pass, batch ...*tensor.Tensor) *tensor.Tensor {
+		return nn.MSE(model.Forward(p, batch[0]), batch[1])
+	})
 	best, bestLoss := nn.State(model), math.Inf(1)
 	for range epochs {
 		for batch, err := range loader.Batches(ctx) {
 			if err != nil {
 				return err
 			}
-			_, err = opt.Step(func(p *nn.Pass) *tensor.Tensor {
-				return nn.MSE(model.Forward(p, batch.Tensors[0]), batch.Tensors[1])
-			})
-			if err != nil {
+			if _, err := step(batch.Tensors...); err != nil {
 				return err
 			}
 		}

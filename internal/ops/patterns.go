@@ -64,6 +64,30 @@ func WithReLU(op engine.Operation) engine.Primitive {
 	return nil
 }
 
+// WithPooling returns the primitive that does a convolution with ReLU and then a max pooling, or nil
+// if the two operations are not those. Its results are the pooling's.
+func WithPooling(first, second engine.Operation) engine.Primitive {
+	conv, convolves := first.(fused[convReLU])
+	pool, pools := second.(maxPoolOp)
+	if !convolves || !pools || conv.fusion.pooled {
+		return nil
+	}
+	conv.fusion.pool, conv.fusion.pooled = pool, true
+	return conv
+}
+
+// IsUnpooling reports whether an operation is the gradient of a max pooling.
+func IsUnpooling(op engine.Operation) bool {
+	_, ok := op.(unpoolOp)
+	return ok
+}
+
+// SumsChannels reports whether an operation adds up each channel of an image.
+func SumsChannels(op engine.Operation) bool {
+	sum, ok := op.(sumOp)
+	return ok && sum.fold == kernel.Sum && sum.Axes == 0b1101
+}
+
 // KeyOf returns the key of an operation that draws random numbers.
 func KeyOf(op engine.Operation) (key random.Key, draws bool) {
 	switch op := op.(type) {

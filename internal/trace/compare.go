@@ -106,8 +106,8 @@ func Changed(what string) *fault.Error {
 
 func changed(s step, what string) *fault.Error {
 	e := Changed("at " + s.op.Name() + ", " + what)
-	if s.site.File != "" {
-		e.File, e.Line = s.site.File, s.site.Line
+	if site := s.stack.Site(); site.File != "" {
+		e.File, e.Line = site.File, site.Line
 	}
 	return e
 }

@@ -36,7 +36,7 @@ type number struct {
 	bits  string
 }
 
-// NewRecorder starts a trace. With sites, each step notes the user's line, which is slow.
+// NewRecorder starts a trace. With sites, each step notes the user's line.
 func NewRecorder(sites bool) *Recorder {
 	r := &Recorder{sites: sites, known: map[*raw.Storage]origin{}, numbers: map[number]int{}}
 	r.tracer = engine.NewTracer(r.note)
@@ -106,7 +106,7 @@ func (r *Recorder) Trace() *Trace {
 func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {
 	s := step{op: op, dropped: r.tracer.InRecomputed()}
 	if r.sites {
-		s.site = fault.Caller()
+		s.stack = fault.Callers()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -24,6 +24,7 @@ func (t *Trace) simplified() *Trace {
 	s.shareEqualSteps()
 	s.dropUnusedSteps()
 	s.absorbReLUs()
+	s.absorbPoolings()
 	s.shareDerivatives()
 	return &s
 }
@@ -74,51 +75,6 @@ func (t *Trace) dropUnusedSteps() {
 	}
 	slices.Reverse(kept)
 	t.steps = kept
-}
-
-// absorbReLUs has a product, a convolution or a batch norm apply the ReLU that follows it, if only
-// that ReLU and its slope read the result. The slope is the same at ReLU's result as at its argument.
-func (t *Trace) absorbReLUs() {
-	others, rectifier := t.uses(), map[int]int{} // by buffer: the uses but those, and the step of its ReLU
-	for i, s := range t.steps {
-		e, elementwise := ops.AsElementwise(s.op)
-		if !elementwise || e.Func != scalar.ReLU {
-			continue
-		}
-		argument := s.in[len(s.in)-1]
-		_, repeated := rectifier[argument.buffer]
-		if e.Chained {
-			others[argument.buffer]--
-		} else if !repeated && t.keepsLayout(argument, s.out[0]) {
-			others[argument.buffer]--
-			rectifier[argument.buffer] = i
-		}
-	}
-	renamed := map[int]int{}
-	for i := range t.steps {
-		s := &t.steps[i]
-		for k, o := range s.in {
-			if other, ok := renamed[o.buffer]; ok {
-				s.in[k].buffer = other
-			}
-		}
-		if s.op == nil || len(s.out) != 1 || slices.ContainsFunc(s.in, func(o operand) bool { return o.size() == 0 }) {
-			continue
-		}
-		result := s.out[0]
-		relu, follows := rectifier[result.buffer]
-		if op := ops.WithReLU(s.op); follows && op != nil && others[result.buffer] == 0 {
-			renamed[result.buffer] = t.steps[relu].out[0].buffer
-			result.buffer = renamed[result.buffer]
-			s.op, s.out, t.steps[relu].op = op, []operand{result}, nil
-		}
-	}
-	t.steps = slices.DeleteFunc(t.steps, func(s step) bool { return s.op == nil })
-}
-
-// keepsLayout reports whether an elementwise result lies in its buffer as its argument does in all of its own.
-func (t *Trace) keepsLayout(argument, result operand) bool {
-	return argument.offset == 0 && slices.Equal(argument.strides, result.strides) && t.buffers[argument.buffer].size == result.size()
 }
 
 // leastShared is how many uses of one derivative repay storing it.

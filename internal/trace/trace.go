@@ -54,9 +54,9 @@ func (o operand) size() int {
 type step struct {
 	op      engine.Operation
 	in, out []operand
-	key     int        // the number, from 1, of the random key that it uses, or 0
-	site    fault.Site // the user's line, if it was asked for
-	dropped bool       // Recompute wants its results forgotten, so no later step may share them
+	key     int         // the number, from 1, of the random key that it uses, or 0
+	stack   fault.Stack // for the user's line, if that was asked for
+	dropped bool        // Recompute wants its results forgotten, so no later step may share them
 }
 
 // hasEffect reports whether the step must run even if nothing uses its results: a check, or a user's function.

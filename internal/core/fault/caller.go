@@ -17,9 +17,20 @@ type Site struct {
 }
 
 // Caller returns the nearest site on the stack.
-func Caller() Site {
+func Caller() Site { return Callers().Site() }
+
+// Stack is a call stack. Taking one is much quicker than finding its Site.
+type Stack []uintptr
+
+// Callers returns the present stack.
+func Callers() Stack {
 	var pcs [128]uintptr
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
+	return slices.Clone(pcs[:runtime.Callers(2, pcs[:])])
+}
+
+// Site returns the nearest site on the stack.
+func (s Stack) Site() Site {
+	frames := runtime.CallersFrames(s)
 	entry := ""
 	for more := true; more; {
 		var frame runtime.Frame
