@@ -125,7 +125,33 @@ func checkTraining(r rank) {
 	}
 	require.Equal(r, results[0], results[1], "overlap changes nothing")
 	require.Equal(r, results[0], results[2], "nor does trying it")
+	checkCompiledSteps(r)
 	fmt.Printf("weights %x\n", sha256.Sum256(fmt.Append(nil, results)))
+}
+
+func checkCompiledSteps(r rank) {
+	for _, overlap := range []bool{false, true} {
+		var states [2][]float64
+		for i := range states {
+			run := newTraining(r, r.World, 1, distributed.BucketBytes(100), distributed.Overlap(overlap))
+			loss := func(p *nn.Pass, batch ...*tensor.Tensor) *tensor.Tensor {
+				return nn.CrossEntropy(run.model.Forward(p, batch[0]), batch[1])
+			}
+			step := optim.Compile(run.opt, loss)
+			if i == 0 {
+				step = func(batch ...*tensor.Tensor) (*tensor.Tensor, error) {
+					return run.opt.Step(func(p *nn.Pass) *tensor.Tensor { return loss(p, batch...) })
+				}
+			}
+			for range 6 { // each rank draws its own batches
+				_, err := step(double.Randn(3, 1, 5, 5), tensor.RandInt(0, 3, 3))
+				require.NoError(r, err)
+			}
+			states[i] = flat(nn.State(run.model))
+		}
+		require.InDeltaSlice(r, states[0], states[1], 1e-10)
+		requireEqualOnAllRanks(r, states[1])
+	}
 }
 
 // checkPartialGradients has parameters of three dtypes, of which one is used by rank 1 alone, one by
