@@ -1,9 +1,11 @@
 package tensor_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/tensor"
+	"github.com/adjoint-go/adjoint/tensor/tensorio"
 )
 
 func TestATensorPastTheAddressLimitIsAnError(t *testing.T) {
@@ -52,5 +55,12 @@ func TestATensorPastTheAddressLimitIsAnError(t *testing.T) {
 	} {
 		assert.ErrorContains(t, tensor.Try(f), "more than this machine's memory", name)
 	}
+	path := filepath.Join(t.TempDir(), "large.safetensors")
+	header := `{"x":{"dtype":"U8","shape":[800000000],"data_offsets":[0,800000000]}}`
+	start := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...)
+	require.NoError(t, os.WriteFile(path, start, 0o600))
+	require.NoError(t, os.Truncate(path, int64(len(start))+800_000_000))
+	_, err = tensorio.Read(path)
+	assert.ErrorContains(t, err, "more than this machine's memory")
 	assert.Equal(t, float64(1<<24), tensor.Ones(1<<24).Sum().Item(), "what fits still works")
 }

@@ -61,7 +61,7 @@ func eachTerm(g kernel.Geometry, x, w, y *raw.Tensor, visit func(xi, wi, yi int)
 }
 
 func conv(k kernel.Conv, a kernel.Args) {
-	x, w, y := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), make([]float64, a.Out[0].Size())
+	x, w, y := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), wideLike(a.Out[0])
 	if bias := a.In[2]; bias != nil {
 		y = broadcast[float64](bias.Reshape(bias.Size(), 1, 1), a.Out[0])
 	}
@@ -75,13 +75,13 @@ func conv(k kernel.Conv, a kernel.Args) {
 }
 
 func convInputGrad(k kernel.ConvInputGrad, a kernel.Args) {
-	dy, w, dx := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), make([]float64, a.Out[0].Size())
+	dy, w, dx := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), wideLike(a.Out[0])
 	eachTerm(k.Geometry, a.Out[0], a.In[1], a.In[0], func(xi, wi, yi int) { dx[xi] += times(k.Masks, dy[yi], w[wi]) })
 	raw.Write(a.Out[0], dx)
 }
 
 func convWeightGrad(k kernel.ConvWeightGrad, a kernel.Args) {
-	x, dy, dw := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), make([]float64, a.Out[0].Size())
+	x, dy, dw := raw.Read[float64](a.In[0]), raw.Read[float64](a.In[1]), wideLike(a.Out[0])
 	eachTerm(k.Geometry, a.In[0], a.Out[0], a.In[1], func(xi, wi, yi int) { dw[wi] += times(k.Masks, x[xi], dy[yi]) })
 	raw.Write(a.Out[0], dw)
 }

@@ -53,7 +53,7 @@ func maxPool(k kernel.MaxPool, a kernel.Args) {
 }
 
 func maxPoolGrad(_ kernel.MaxPoolGrad, a kernel.Args) {
-	dy, dx := raw.Read[float64](a.In[0]), make([]float64, a.Out[0].Size())
+	dy, dx := raw.Read[float64](a.In[0]), wideLike(a.Out[0])
 	for yi, place := range raw.Read[int](a.In[1]) {
 		dx[yi/planeSize(a.In[0])*planeSize(a.Out[0])+place] += dy[yi]
 	}
@@ -73,13 +73,13 @@ func eachShare(k kernel.AvgPool, x, y *raw.Tensor, visit func(xi, yi int, diviso
 }
 
 func avgPool(k kernel.AvgPool, a kernel.Args) {
-	x, y := raw.Read[float64](a.In[0]), make([]float64, a.Out[0].Size())
+	x, y := raw.Read[float64](a.In[0]), wideLike(a.Out[0])
 	eachShare(k, a.In[0], a.Out[0], func(xi, yi int, divisor float64) { y[yi] += x[xi] / divisor })
 	raw.Write(a.Out[0], y)
 }
 
 func avgPoolGrad(k kernel.AvgPoolGrad, a kernel.Args) {
-	dy, dx := raw.Read[float64](a.In[0]), make([]float64, a.Out[0].Size())
+	dy, dx := raw.Read[float64](a.In[0]), wideLike(a.Out[0])
 	eachShare(kernel.AvgPool(k), a.Out[0], a.In[0], func(xi, yi int, divisor float64) { dx[xi] += dy[yi] / divisor })
 	raw.Write(a.Out[0], dx)
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
@@ -40,14 +41,14 @@ func registerByKind[S kernel.Spec](input int, floats, integers func(S, kernel.Ar
 // broadcast reads t as if it had the shape of like. An absent operand reads as zeros.
 func broadcast[N number](t, like *raw.Tensor) []N {
 	if t == nil {
-		return make([]N, like.Size())
+		return pool.Make[N]("Allocate", like.Size())
 	}
 	return raw.Read[N](t.Expand(like.Shape()))
 }
 
 // generate sets element i of out, in row-major order, to element(i).
 func generate[N number](out *raw.Tensor, element func(i int) N) {
-	values := make([]N, out.Size())
+	values := pool.Make[N]("Allocate", out.Size())
 	for i := range values {
 		values[i] = element(i)
 	}
@@ -99,3 +100,6 @@ func (t *total[N]) value() N {
 }
 
 func isNaN[N number](v N) bool { return math.IsNaN(float64(v)) }
+
+// wideLike returns float64 zeros, one for each of t's elements.
+func wideLike(t *raw.Tensor) []float64 { return pool.Make[float64]("Allocate", t.Size()) }

@@ -10,7 +10,7 @@ import (
 // Result returns aligned memory with arbitrary contents that the collector will free, or says that
 // memory has run out.
 func Result(size int) ([]byte, error) {
-	if err := reserve(size); err != nil {
+	if err := Reserve(size); err != nil {
 		return nil, err
 	}
 	buffer := uncleared(size)
@@ -29,7 +29,7 @@ func ResultInPass(size int) ([]byte, error) {
 // Make is the built-in make, but panics with a *fault.Error of the operation if memory has run out.
 // The number of elements is one that a tensor can have.
 func Make[E Plain](op string, n int) []E {
-	if err := reserve(n * int(unsafe.Sizeof(*new(E)))); err != nil {
+	if err := Reserve(n * int(unsafe.Sizeof(*new(E)))); err != nil {
 		panic(fault.New(op, "%w", err))
 	}
 	return make([]E, n)

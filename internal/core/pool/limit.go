@@ -29,8 +29,8 @@ var credit atomic.Int64
 
 func init() { credit.Store(margin / 2) }
 
-// reserve returns an error if size more bytes do not fit.
-func reserve(size int) error {
+// Reserve returns an error if size more bytes do not fit. Call it just before allocating them.
+func Reserve(size int) error {
 	if size < leastCounted {
 		return nil
 	}

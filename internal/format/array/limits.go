@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 )
 
 const (
@@ -29,14 +32,15 @@ type Budget struct {
 	spent int64
 }
 
-// Spend reserves n bytes, or fails with ErrLimit.
+// Spend reserves n bytes, or fails with ErrLimit. It also fails unless memory is at hand for all
+// that was reserved, since readers allocate only after their last call.
 func (b *Budget) Spend(n int64) error {
 	if n > b.Limit-b.spent {
 		return fmt.Errorf("%w: the contents need at least %d bytes, and %d are allowed",
 			ErrLimit, uint64(b.spent)+uint64(n), b.Limit)
 	}
 	b.spent += n
-	return nil
+	return pool.Reserve(int(min(b.spent, math.MaxInt)))
 }
 
 // Fill reads exactly len(data) bytes, and calls a short read a truncated file.
