@@ -231,6 +231,31 @@ func TestACompiledFunctionSeesAModelChange(t *testing.T) {
 	}
 }
 
+func TestACompiledFunctionSeesAChangeInWhatAModelComputesAlone(t *testing.T) {
+	layer := nn.NewLinear(1, 1, nn.NoBias())
+	for name, weight := range map[string]func(*nn.Pass) array{
+		"transformed": func(p *nn.Pass) array { return p.Use(layer.Weight).Abs() },
+		"detached":    func(p *nn.Pass) array { return p.Use(layer.Weight).Detach() },
+		"fixed input": func(p *nn.Pass) array { return layer.Forward(p, tensor.Ones(1)) },
+	} {
+		compiled := autodiff.Compile(programOf(func(x array) array {
+			w, err := nn.Evaluate(weight)
+			require.NoError(t, err)
+			return x.Mul(w.AddScalar(1))
+		}))
+		for v := 1.0; v < 6; v++ {
+			nn.InitConstant(layer.Weight, max(v, 3))
+			assert.Equal(t, 2*(max(v, 3)+1), compiled(tensor.Full(2, 1))[0].Item(), name)
+		}
+	}
+}
+
+func TestAnEarlierPredictionIsAConstant(t *testing.T) {
+	target, err := nn.Predict(nn.NewLinear(1, 2), tensor.Ones(1))
+	require.NoError(t, err)
+	assert.Contains(t, autodiff.Trace(programOf(target.Sub), tensor.Ones(2)), "Sub(c")
+}
+
 func TestACustomFunctionThatReadsValuesIsCalledEachTime(t *testing.T) {
 	square := autodiff.CustomGradient(
 		func(x array) array { return tensor.Scalar(x.Item() * x.Item()) },

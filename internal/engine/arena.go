@@ -241,6 +241,7 @@ type Loan struct {
 func (l *Loan) Lend(t *raw.Tensor, arena *Arena, cut Cut) *Value {
 	v := &l.constant
 	v.raw, v.arena, v.slot = v.header.Borrow(t), arena, int32(cut)
+	v.raw.Storage().Lender = arena.age
 	return &v.Value
 }
 

@@ -40,16 +40,18 @@ func (c *Call) run(op Primitive) {
 		return
 	}
 	defer r.endRun()
+	var lender uint64
 	for _, v := range c.In {
 		if !v.raw.Storage().BeginRead() {
 			panic(v.recycled(op.Name()))
 		}
-		r.in = append(r.in, v.raw)
+		r.in, lender = append(r.in, v.raw), max(lender, v.raw.Storage().Lender)
 	}
 	for _, t := range r.out {
 		if t == nil {
 			continue
 		}
+		t.Storage().Lender = lender
 		if err := t.Allocate(r.arena.lifetimeFor(t)); err != nil {
 			panic(fault.With(fault.New(op.Name(), "%w", err), t.Shape()))
 		}

@@ -32,6 +32,9 @@ func (*Tracer) Hides() *Hidden { return traced }
 // Follow returns v, which no younger level tracks, as a value whose operations are noted.
 func (t *Tracer) Follow(v *Value) *Value { return t.wrap(v) }
 
+// FromInnerPass reports whether v was computed from the parameters of a pass that began after the tracer.
+func (t *Tracer) FromInnerPass(v *Value) bool { return v.raw.Storage().Lender > t.age }
+
 // Recomputed is a ForeignOp that runs its function again in the backward pass. That function is
 // always traced like any other code, since it may use a pass, which a replay does not have.
 type Recomputed interface{ Recomputed() }

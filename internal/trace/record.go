@@ -144,6 +144,7 @@ func (r *Recorder) operandOf(v *engine.Value) operand {
 	if from, ok := r.known[t.Storage()]; ok {
 		o.buffer, o.offset = from.buffer, max(t.Offset()-from.offset, 0) // an empty view has no offset
 	} else {
+		r.unsuited = r.unsuited || r.tracer.FromInnerPass(v) // it is no constant: the model may change
 		o.buffer = r.constantOf(t)
 	}
 	return o

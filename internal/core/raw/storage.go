@@ -19,6 +19,8 @@ type Storage struct {
 	Holds int32
 	// Owner identifies the part of a pass that allocated the storage. It is set once.
 	Owner uint64
+	// Lender identifies the youngest pass whose parameters the elements were computed from, or is 0. It is set once.
+	Lender uint64
 }
 
 // The kinds of storage.
