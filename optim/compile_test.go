@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/adjoint-go/adjoint/autodiff"
 	"github.com/adjoint-go/adjoint/internal/check/conformance"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
@@ -142,6 +143,28 @@ func TestACapturedBatchIsAnError(t *testing.T) {
 	_, err = step()
 	require.ErrorContains(t, err, "as a tensor argument")
 	requireSameState(t, before, nn.State(model), 0)
+}
+
+func TestAStepThatCannotBeReplayedDrawsThePlainMasks(t *testing.T) {
+	dropout := nn.NewDropout(0.5)
+	for name, drop := range map[string]func(*nn.Pass, *tensor.Tensor) *tensor.Tensor{
+		"on a constant": func(p *nn.Pass, x *tensor.Tensor) *tensor.Tensor { return x.Mul(dropout.Forward(p, tensor.Ones(16))) },
+		"checked":       func(p *nn.Pass, x *tensor.Tensor) *tensor.Tensor { return dropout.Forward(p, autodiff.CheckFinite(x)) },
+	} {
+		train := func(prepare func(optim.Optimizer, func(*nn.Pass, ...*tensor.Tensor) *tensor.Tensor) stepper) []float64 {
+			tensor.Seed(1)
+			w := nn.NewParameter(tensor.Zeros(16))
+			step := prepare(optim.NewSGD([]*nn.Parameter{w}, 1), func(p *nn.Pass, _ ...*tensor.Tensor) *tensor.Tensor {
+				return drop(p, p.Use(w)).Sum()
+			})
+			for range 4 {
+				_, err := step()
+				require.NoError(t, err, name)
+			}
+			return tensor.Values[float64](w.Value())
+		}
+		assert.Equal(t, train(plainly), train(optim.Compile), name)
+	}
 }
 
 func TestACompiledModuleFollowsItsTraining(t *testing.T) {

@@ -106,6 +106,11 @@ func Bare(values ...*Value) bool {
 	return true
 }
 
+// Followed reports whether a level follows any of the values.
+func Followed(values ...*Value) bool {
+	return slices.ContainsFunc(values, func(v *Value) bool { return v.current().tag != nil })
+}
+
 // IsSum reports whether an operation is the one that Accumulate applies.
 func IsSum(op Operation) bool {
 	_, ok := op.(accumulate)

@@ -91,16 +91,25 @@ func (r *Recorder) claim(v *engine.Value) bool {
 	return true
 }
 
-// Trace returns what was recorded, or nil if it cannot be replayed: it ran on a device, or it
-// captured a parameter or a value that another level follows.
+// Trace returns what was recorded, or nil if it cannot be replayed: it ran on a device, it
+// captured a parameter or a value that another level follows, or it drew numbers for a constant.
 func (r *Recorder) Trace() *Trace {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.unsuited {
+	if r.unsuited || !r.usedAllKeys() {
 		return nil
 	}
 	trace := r.trace
 	return &trace
+}
+
+// usedAllKeys reports whether each key went to a step. Dropout on a constant is none, so a replay would repeat its mask.
+func (r *Recorder) usedAllKeys() bool {
+	used := make([]bool, 1+len(r.keys))
+	for _, s := range r.trace.steps {
+		used[s.key] = true
+	}
+	return !slices.Contains(used[1:], false)
 }
 
 func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {

@@ -91,7 +91,7 @@ func (c *Compiled) record(p *Pass, body Body, arguments []*engine.Value, entry *
 			entry.Reject(trace.Changed("the function has used other parameters or buffers"))
 		}
 	}
-	if !engine.Bare(outputs...) { // it captured a value that another level follows, which has to see all
+	if engine.Followed(outputs...) { // it captured a value that another level follows, which has to see all
 		return body(p, arguments)
 	}
 	return r.deliver(p, r.values, outputs)
