@@ -2,6 +2,7 @@ package autodiff_test
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -268,6 +269,24 @@ func TestACustomFunctionThatReadsValuesIsCalledEachTime(t *testing.T) {
 		out := compiled(tensor.Scalar(v - 1))
 		assert.Equal(t, []float64{20 * v, 10 * v * v}, []float64{out[0].Item(), out[1].Item()})
 	}
+}
+
+func TestRecordingDoesNotHoldDeadResults(t *testing.T) {
+	liveBytes := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	const mebibyte = 1 << 20
+	autodiff.Compile(programOf(func(x array) array {
+		before := liveBytes()
+		for range 64 {
+			x = x.Neg()
+		}
+		assert.Less(t, liveBytes()-before, 8*mebibyte)
+		return x
+	}))(tensor.Spec{DType: tensor.Float32}.Randn(mebibyte / 4))
 }
 
 func TestManyGoroutinesAndManyShapes(t *testing.T) {

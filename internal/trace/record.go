@@ -3,6 +3,7 @@ package trace
 import (
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/random"
@@ -18,8 +19,8 @@ type Recorder struct {
 
 	mu       sync.Mutex
 	trace    Trace
-	known    map[*raw.Storage]origin
-	numbers  map[number]int // equal small constants share a buffer
+	known    map[weak.Pointer[raw.Storage]]origin // weak, or a recording would hold all its results at once
+	numbers  map[number]int                       // equal small constants share a buffer
 	keys     []random.Key
 	unsuited bool
 }
@@ -38,7 +39,7 @@ type number struct {
 
 // NewRecorder starts a trace. With sites, each step notes the user's line.
 func NewRecorder(sites bool) *Recorder {
-	r := &Recorder{sites: sites, known: map[*raw.Storage]origin{}, numbers: map[number]int{}}
+	r := &Recorder{sites: sites, known: map[weak.Pointer[raw.Storage]]origin{}, numbers: map[number]int{}}
 	r.tracer = engine.NewTracer(r.note)
 	return r
 }
@@ -55,7 +56,7 @@ func (r *Recorder) Input(v *engine.Value, mayShare bool) *engine.Value {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	id := r.newBuffer(v.Raw(), v.Size())
-	r.known[v.Raw().Storage()] = origin{buffer: id, offset: v.Raw().Offset()}
+	r.known[weak.Make(v.Raw().Storage())] = origin{buffer: id, offset: v.Raw().Offset()}
 	r.trace.inputs = append(r.trace.inputs, id)
 	return r.tracer.Follow(v)
 }
@@ -82,11 +83,11 @@ func (r *Recorder) claim(v *engine.Value) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := v.Raw()
-	from := r.known[t.Storage()]
+	from := r.known[weak.Make(t.Storage())]
 	if !from.computed || !t.Dense() || t.Size() != r.trace.buffers[from.buffer].size {
 		return false
 	}
-	r.known[t.Storage()] = origin{buffer: from.buffer}
+	r.known[weak.Make(t.Storage())] = origin{buffer: from.buffer}
 	r.trace.outputs = append(r.trace.outputs, r.operandOf(v))
 	return true
 }
@@ -131,7 +132,7 @@ func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {
 			s.out = append(s.out, operand{buffer: absent})
 			continue
 		}
-		r.known[y.Raw().Storage()] = origin{buffer: r.newBuffer(y.Raw(), y.Size()), computed: true}
+		r.known[weak.Make(y.Raw().Storage())] = origin{buffer: r.newBuffer(y.Raw(), y.Size()), computed: true}
 		s.out = append(s.out, r.operandOf(y))
 	}
 	if key, draws := ops.KeyOf(op); draws {
@@ -150,7 +151,7 @@ func (r *Recorder) operandOf(v *engine.Value) operand {
 	t := v.Raw()
 	o := operand{shape: slices.Clone(t.Shape()), strides: slices.Clone(t.Strides())}
 	r.unsuited = r.unsuited || !engine.Bare(v)
-	if from, ok := r.known[t.Storage()]; ok {
+	if from, ok := r.known[weak.Make(t.Storage())]; ok {
 		o.buffer, o.offset = from.buffer, max(t.Offset()-from.offset, 0) // an empty view has no offset
 	} else {
 		r.unsuited = r.unsuited || r.tracer.FromInnerPass(v) // it is no constant: the model may change
