@@ -42,14 +42,22 @@ func (op scanOp) VJP(n node, _ int, g value) value {
 	if op.Fold == kernel.Sum {
 		return engine.Apply(back, g)
 	}
-	return MaskedMul(back.recurrence(back.shift(n.In[0], 1, 0), g), op.shift(n.Out[0], 1, 1))
+	if op.plainProductsSuffice(n.In[0]) {
+		return MaskedMul(back.recurrence(back.shift(n.In[0], 1, 0), g), op.shift(n.Out[0], 1, 1))
+	}
+	x := widen(n.In[0])
+	return back.wideRecurrence(back.shiftWide(x, 1, 0), widen(g)).times(op.productsBefore(x)).rounded(g.DType())
 }
 
 func (op scanOp) JVP(n node, _ int, t value) value {
 	if op.Fold == kernel.Sum {
 		return engine.Apply(op, t)
 	}
-	return op.recurrence(n.In[0], MaskedMul(t, op.shift(n.Out[0], 1, 1)))
+	if op.plainProductsSuffice(n.In[0]) {
+		return op.recurrence(n.In[0], MaskedMul(t, op.shift(n.Out[0], 1, 1)))
+	}
+	x := widen(n.In[0])
+	return op.wideRecurrence(x, widen(t).times(op.productsBefore(x))).rounded(t.DType())
 }
 
 func (op scanOp) reversed() scanOp {

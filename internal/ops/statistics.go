@@ -44,10 +44,15 @@ func (prodOp) Run(out, in tensors) { Along(1).run(kernel.Prod, out[0], in[0]) }
 
 // VJP multiplies what stands before each element by what stands after it.
 func (prodOp) VJP(n node, _ int, g value) value {
-	forth := scanOp{Fold: kernel.Prod, Dim: 1}
-	before := forth.shift(engine.Apply(forth, n.In[0]), 1, 1)
-	after := forth.reversed().shift(engine.Apply(forth.reversed(), n.In[0]), 1, 1)
-	return MaskedMul(g, Mul(before, after))
+	x, forth := n.In[0], scanOp{Fold: kernel.Prod, Dim: 1}
+	back := forth.reversed()
+	if forth.plainProductsSuffice(x) {
+		return MaskedMul(g, Mul(forth.shift(engine.Apply(forth, x), 1, 1), back.shift(engine.Apply(back, x), 1, 1)))
+	}
+	factors := widen(x)
+	before, after := forth.productsBefore(factors), back.productsBefore(factors)
+	others := wide{Mul(before.fraction, after.fraction), Add(before.exponent, after.exponent)}
+	return widen(g).times(others).rounded(x.DType())
 }
 
 func (op prodOp) JVP(n node, _ int, t value) value { return Sum(op.VJP(n, 0, t), Along(1)) }
@@ -79,8 +84,7 @@ func (op logSumExpOp) Batch(s samples) []value { return batchMerged(op, s) }
 func (logSumExpOp) Run(out, in tensors) {
 	engine.RunComposed(out[0], in[0], func(x value) value {
 		peak := Extreme(x, kernel.Max, Along(1))
-		isFinite := Compare("LogSumExp", kernel.Less, Map(scalar.Abs, peak), engine.Filled(peak, math.Inf(1)))
-		return Where(isFinite, Sub(peak, Extreme(Softmax(x, 1, true), kernel.Max, Along(1))), peak)
+		return Where(isFinite(peak), Sub(peak, Extreme(Softmax(x, 1, true), kernel.Max, Along(1))), peak)
 	})
 }
 
@@ -105,10 +109,7 @@ func (normOp) Name() string { return "Norm" }
 // scaled divides x by a constant power of two near its largest element, which is exact. The scale and
 // the sum of the squares keep the folded axes.
 func (op normOp) scaled(x value) (scaled, scale, squares value) {
-	r, widest := Reduction{op.Axes, true}, 126.0
-	if x.DType() == raw.Float64 {
-		widest = 1022
-	}
+	r, widest := Reduction{op.Axes, true}, widestExponent(x)
 	largest := Extreme(Map(scalar.Abs, x.Unchecked()), kernel.Max, r)
 	scale = Map(scalar.Exp2, Map(scalar.Clamp(-widest, widest), Map(scalar.Floor, Map(scalar.Log2, largest))))
 	scaled = Div(x, scale)
