@@ -81,5 +81,6 @@ func matching(op, what string, derivative, value *engine.Value) *engine.Value {
 
 // CheckFinite returns x with a mark that all tensors computed from it inherit. The first operation
 // on a marked tensor to make a NaN or an infinity, forward or backward, panics with a *tensor.Error
-// that names it and the line that applied it. Marked operations are many times slower.
+// that names it and the line that applied it. So does an infinite slope, in the backward pass, whose
+// cotangent is zero although nothing masks it. Marked operations are many times slower.
 func CheckFinite(x *tensor.Tensor) *tensor.Tensor { return wrap(unwrap(x).Checked()) }

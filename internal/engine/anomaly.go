@@ -25,6 +25,9 @@ func (v *Value) Unchecked() *Value {
 	return v.rebuilt(func(layer *Value) { layer.checked = false })
 }
 
+// ErrHiddenSlope is the anomaly of a product 0 × ∞ that was taken to be 0, although nothing masked it.
+var ErrHiddenSlope = errors.New("took 0 × ∞ for 0, which may be wrong: a vanishing slope hid an infinite slope")
+
 type severity uint8
 
 const (
@@ -87,7 +90,7 @@ func (n *record) blameBackward() {
 		return
 	}
 	var s severity
-	if e, ok := r.(*fault.Error); ok && errors.As(e, &s) {
+	if e, ok := r.(*fault.Error); ok && (errors.As(e, &s) || errors.Is(e, ErrHiddenSlope)) {
 		r = &fault.Error{Op: n.op.Name(), Shapes: e.Shapes, Cause: fmt.Errorf("in the backward pass, %w", e.Cause), File: n.site.File, Line: n.site.Line}
 	}
 	panic(r)

@@ -49,6 +49,7 @@ func seedFor(y, seed *Value) *Value {
 type backward struct {
 	slots    []slotState
 	recycler recycler
+	reach    map[int32]*Value // by slot, for checked values
 
 	// The lists that JointRules are given.
 	cotangents []*Value
@@ -87,6 +88,9 @@ func (b *backward) visit(r *record) {
 		defer r.blameBackward()
 	}
 	if op, ok := any(r.op).(Op); ok {
+		if r.site != nil {
+			b.followReach(op, r, results[0].cotangent)
+		}
 		b.pullBackEach(op, r, results[0].cotangent)
 	} else {
 		b.pullBackJointly(any(r.op).(JointRules), r, results)

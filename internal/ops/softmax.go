@@ -12,6 +12,9 @@ func Softmax(x value, dim int, log bool) value {
 	if x.Rank() == 0 {
 		return Reshape(Softmax(Reshape(x, 1), 0, log))
 	}
+	if w, found := asWeighted(x, weightedDepth); found {
+		return w.softmax(x, op)
+	}
 	return engine.Apply(op, Cast(x, FloatType(x.DType())))
 }
 
@@ -46,7 +49,7 @@ func (op softmaxOp) VJP(n node, _ int, g value) value {
 
 func (op softmaxOp) JVP(n node, _ int, t value) value {
 	if op.Log {
-		return Sub(t, Sum(MaskedMul(t, Exp(n.Out[0])), Along(op.Dim)))
+		return Sub(t, Sum(timesShares(t, Exp(n.Out[0])), Along(op.Dim)))
 	}
 	return op.VJP(n, 0, t) // the Jacobian is symmetric
 }

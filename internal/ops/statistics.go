@@ -68,6 +68,9 @@ func LogSumExp(x value, r Reduction) value {
 		if r.Count(x) == 0 {
 			return MapScalar(scalar.Add, Sum(x, r), math.Inf(-1))
 		}
+		if w, found := asWeighted(x, weightedDepth); found {
+			return w.logSumExp(x, r)
+		}
 		return r.byRows(x, logSumExpOp{})
 	})
 }
@@ -90,7 +93,12 @@ func (logSumExpOp) Run(out, in tensors) {
 
 func (logSumExpOp) VJP(n node, _ int, g value) value { return MaskedMul(g, Softmax(n.In[0], 1, false)) }
 
-func (op logSumExpOp) JVP(n node, _ int, t value) value { return Sum(op.VJP(n, 0, t), Along(1)) }
+func (logSumExpOp) JVP(n node, _ int, t value) value {
+	return Sum(timesShares(t, Softmax(n.In[0], 1, false)), Along(1))
+}
+
+// timesShares weighs tangents. A share of zero does not hide an infinite one, such as that of log 0.
+func timesShares(t, shares value) value { return chain(t, scalar.Mul, scalar.Order{1}, shares, shares) }
 
 // Norm returns √Σx². It overflows and underflows only if the result does, and its derivative at 0 is 0.
 func Norm(x value, r Reduction) value {
@@ -98,7 +106,7 @@ func Norm(x value, r Reduction) value {
 		if r.Count(x) == 0 {
 			return Sum(x, r)
 		}
-		return engine.Apply(normOp(r), x)
+		return normOp(r).withApex(x, engine.Apply(normOp(r), x))
 	})
 }
 
@@ -138,9 +146,12 @@ func (op normOp) direction(x value) value {
 	return Where(isZero, zero, Div(scaled, Map(scalar.Sqrt, Where(isZero, engine.Filled(squares, 1), squares))))
 }
 
-func (op normOp) VJP(n node, _ int, g value) value {
-	return MaskedMul(Reduction(op).Restore(g, n.In[0]), op.direction(n.In[0]))
+// along returns vectors of the given lengths in the directions of x.
+func (op normOp) along(lengths, x value) value {
+	return MaskedMul(Reduction(op).Restore(lengths, x), op.direction(x))
 }
+
+func (op normOp) VJP(n node, _ int, g value) value { return op.along(g, n.In[0]) }
 
 func (op normOp) JVP(n node, _ int, t value) value {
 	return Sum(MaskedMul(t, op.direction(n.In[0])), Reduction(op))
