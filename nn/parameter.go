@@ -19,9 +19,7 @@ func NewParameter(value *tensor.Tensor) *Parameter {
 	if !value.DType().IsFloat() {
 		panic(refuse("NewParameter", []*tensor.Tensor{value}, "only floats can be trained, and the tensor is %s", value.DType()))
 	}
-	v, source := new(train.Variable), unwrap(value)
-	v.Replace(train.Copy("NewParameter", source, source.DType(), source.Place()), source.ParameterCut())
-	return (*Parameter)(v)
+	return (*Parameter)(train.NewParameter("NewParameter", unwrap(value)))
 }
 
 // Value returns a snapshot, which later steps leave unchanged. It is a constant: inside a model,

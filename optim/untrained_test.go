@@ -82,3 +82,16 @@ func TestAStepThatMissesItsParametersWarnsOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestALayerMadeInThePassWarnsOnce(t *testing.T) {
+	m := nn.NewLinear(1, 1)
+	opt := optim.NewSGD(nn.Parameters(m), 0.1)
+	warnings := testenv.Warnings(t, func() {
+		for range 3 {
+			_, err := opt.Step(func(p *nn.Pass) *tensor.Tensor { return nn.NewLinear(1, 1).Forward(p, m.Forward(p, tensor.Ones(1, 1))) })
+			require.NoError(t, err)
+		}
+	})
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "made during the pass")
+}

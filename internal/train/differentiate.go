@@ -31,6 +31,7 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 	gradients := tape.Backward([]*engine.Value{y}, []*engine.Value{seed}, leaves)
 	p.returnLoans(gradients)
 	audit.Finish(op, asked, gradients)
+	audit.checkOthers(op, asked, p.used.variables[len(asked):])
 	if len(asked) == 0 {
 		WarnIfAllFrozen(op, variables)
 	}

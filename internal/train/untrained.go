@@ -17,6 +17,7 @@ const (
 	unreached
 	readAsConstant
 	allFrozen
+	builtInPass
 )
 
 // FirstSlip records a slip, and reports whether it is new for the variable.
@@ -29,21 +30,28 @@ func firstSlipOfAny(variables []*Variable, s Slip) (first bool) {
 	return first
 }
 
-// constantReads counts the calls of Constant, and so tells which fell within a pass.
-var constantReads atomic.Uint64
+// events counts the calls of Constant and NewParameter, and so tells which fell within a pass.
+var events atomic.Uint64
+
+// NewParameter is NewVariable for one that is meant to be trained.
+func NewParameter(op string, value *engine.Value) *Variable {
+	v := &Variable{made: events.Add(1)}
+	v.Replace(Copy(op, value, value.DType(), value.Place()), value.ParameterCut())
+	return v
+}
 
 // Constant is Snapshot for a user, who may have meant Use.
 func (v *Variable) Constant() *engine.Value {
 	held := v.acquire()
-	v.lastRead.Store(constantReads.Add(1))
+	v.lastRead.Store(events.Add(1))
 	return engine.Wrap(held.tensor).Behind(held.cut)
 }
 
 // Audit watches one computation of gradients for signs that it trains less than was meant.
-type Audit struct{ readsBefore uint64 }
+type Audit struct{ eventsBefore uint64 }
 
 // BeginAudit is called before the loss runs.
-func BeginAudit() Audit { return Audit{constantReads.Load()} }
+func BeginAudit() Audit { return Audit{events.Load()} }
 
 // Finish warns of each slip that is new. There is a gradient, or nil, for each variable.
 func (a Audit) Finish(op string, variables []*Variable, gradients []*engine.Value) {
@@ -57,7 +65,7 @@ func (a Audit) Finish(op string, variables []*Variable, gradients []*engine.Valu
 		case gradients[i] != nil:
 			reached = true
 		case v.Frozen():
-		case v.lastRead.Load() > a.readsBefore:
+		case v.lastRead.Load() > a.eventsBefore:
 			read = append(read, v)
 		case !reached:
 			missed = append(missed, v)
@@ -72,8 +80,16 @@ func (a Audit) Finish(op string, variables []*Variable, gradients []*engine.Valu
 	case !reached:
 		if firstSlipOfAny(missed, unreached) {
 			slog.Warn(op + ": no gradient reaches any parameter, so nothing is trained; either the optimizer or the list has another model's parameters, " +
-				"or the loss comes from Predict, Evaluate, Value, Detach or Go numbers, which are constants, and not from Forward and Pass.Use")
+				"or the loss comes from Predict, Evaluate, Value, Detach, rounding, ArgMax or Go numbers, which have no gradient, and not from Forward and Pass.Use")
 		}
+	}
+}
+
+// checkOthers warns if a pass used a parameter that it made itself, beside those that it trains.
+func (a Audit) checkOthers(op string, trained, others []*Variable) {
+	isNew := slices.ContainsFunc(others, func(v *Variable) bool { return v.made > a.eventsBefore && !v.Frozen() })
+	if isNew && firstSlipOfAny(trained, builtInPass) {
+		slog.Warn(op + ": the loss uses a layer or a parameter that was made during the pass, so it is not trained; make it once, with the model")
 	}
 }
 

@@ -26,7 +26,8 @@ type fields = struct {
 	frozen  atomic.Bool
 
 	slips    atomic.Uint32 // those that have had their warning
-	lastRead atomic.Uint64 // constantReads at the last call of Constant
+	lastRead atomic.Uint64 // the event of the last call of Constant
+	made     uint64        // the event of NewParameter
 }
 
 type version struct {
