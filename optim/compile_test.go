@@ -167,6 +167,19 @@ func TestAStepThatCannotBeReplayedDrawsThePlainMasks(t *testing.T) {
 	}
 }
 
+func TestACompiledStepSeesATargetNetworkChange(t *testing.T) {
+	w, target := nn.NewParameter(tensor.Scalar(0.0)), nn.NewParameter(tensor.Scalar(1.0))
+	step := optim.Compile(optim.NewSGD([]*nn.Parameter{w}, 0), func(p *nn.Pass, _ ...*tensor.Tensor) *tensor.Tensor {
+		return p.Use(w).Add(target.Value().MulScalar(2))
+	})
+	for _, v := range []float64{1, 1, 1, 5} {
+		target.Set(tensor.Scalar(v))
+		loss, err := step()
+		require.NoError(t, err)
+		assert.Equal(t, 2*v, loss.Item())
+	}
+}
+
 func TestACompiledModuleFollowsItsTraining(t *testing.T) {
 	model := newMixedNet()
 	compiled := nn.Compile(model)

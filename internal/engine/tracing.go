@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"sync/atomic"
+
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
 // Tracer is the level that notes each operation for a trace. The operations still run, so recording
@@ -34,6 +36,16 @@ func (t *Tracer) Follow(v *Value) *Value { return t.wrap(v) }
 
 // FromInnerPass reports whether v was computed from the parameters of a pass that began after the tracer.
 func (t *Tracer) FromInnerPass(v *Value) bool { return v.raw.Storage().Lender > t.age }
+
+// Changeable returns a constant that was just read from a parameter. To a tracer that is open now
+// it counts as coming from an inner pass, so that no trace holds it as a constant.
+func Changeable(t *raw.Tensor) *Value {
+	v := new(valueWithHeader)
+	v.raw = v.header.Borrow(t)
+	v.raw.Storage().Lender = clock.Add(1)
+	v.raw.Storage().Keep()
+	return &v.Value
+}
 
 // Recomputed is a ForeignOp that runs its function again in the backward pass. That function is
 // always traced like any other code, since it may use a pass, which a replay does not have.
