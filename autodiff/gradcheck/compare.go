@@ -34,7 +34,7 @@ func (p problem) check() error {
 	}
 	y := p.f(slices.Clone(p.xs)...)
 	if y.DType() != tensor.Float64 {
-		return fmt.Errorf("%s is %s; finite differences need float64 throughout", p.result, y.DType())
+		return fmt.Errorf("%s is %s; finite differences need float64 throughout, and the function was given float64 inputs, so it narrows them or does not use them", p.result, y.DType())
 	}
 	if !slices.EqualFunc(tensor.Values[float64](y), tensor.Values[float64](p.f(slices.Clone(p.xs)...)), agree) {
 		return fmt.Errorf("%s differs from call to call; fix the random numbers", p.result)
