@@ -130,6 +130,12 @@ func TestManyGoroutinesPredictWithOneModel(t *testing.T) {
 	assert.Less(t, growth[rounds/2], int64(goroutines*pooledImage/2), "%v", growth)
 }
 
+// allocatesBuffer tells the pool's buffers from its bookkeeping, such as a map that grows now and then.
+func allocatesBuffer(pc uintptr) bool {
+	name := runtime.FuncForPC(pc - 1).Name()
+	return strings.HasSuffix(name, "/pool.uncleared") || strings.HasSuffix(name, "/pool.Fresh")
+}
+
 // largestStorageFromHeap runs f, and returns the mean size of the largest kind of buffer that it took from Go.
 func largestStorageFromHeap(f func()) (largest int64) {
 	buffers := func() map[[32]uintptr]runtime.MemProfileRecord {
@@ -138,7 +144,7 @@ func largestStorageFromHeap(f func()) (largest int64) {
 		records, byStack := make([]runtime.MemProfileRecord, 2*n+100), map[[32]uintptr]runtime.MemProfileRecord{}
 		n, _ = runtime.MemProfile(records, true)
 		for _, r := range records[:n] {
-			if slices.ContainsFunc(r.Stack(), func(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc-1).Name(), "internal/core/pool.") }) {
+			if slices.ContainsFunc(r.Stack(), allocatesBuffer) {
 				r.AllocBytes += byStack[r.Stack0].AllocBytes
 				r.AllocObjects += byStack[r.Stack0].AllocObjects
 				byStack[r.Stack0] = r
