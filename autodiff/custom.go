@@ -147,10 +147,7 @@ func (op customOp) tangent(n *engine.Node, t []*engine.Value) []*engine.Value {
 
 // run applies a rule that maps the derivatives of the values from to those of the values to, and checks its results.
 func (op customOp) run(rule func(xs, ys, given []*tensor.Tensor) []*tensor.Tensor, what string, n *engine.Node, given, from, to []*engine.Value) []*engine.Value {
-	spelled := make([]*tensor.Tensor, len(from))
-	for i := range spelled {
-		spelled[i] = wrap(engine.OrZeros(given[i], from[i]))
-	}
+	spelled := wrapAll(engine.EachOrZeros(given, from))
 	results := slices.Clone(unwrapAll(rule(slices.Clone(wrapAll(n.In)), slices.Clone(wrapAll(n.Out)), spelled)))
 	if len(results) != len(to) {
 		panic(engine.Refuse(op.Name(), n.In, "the rule returned %d %ss for %d tensors", len(results), what, len(to)))

@@ -36,14 +36,14 @@ func (op opaque) Batch(s *engine.Samples) []*engine.Value {
 
 func (op opaque) VJP(n *engine.Node, g []*engine.Value, needed []bool) []*engine.Value {
 	needed = slices.Clone(needed)
-	return applyOpaquely(op.name, n, spelledOut(g, n.Out), func(n *engine.Node, g []*engine.Value) []*engine.Value {
-		return spelledOut(engine.RerunVJP(n, g, needed, op.run), n.In)
+	return applyOpaquely(op.name, n, engine.EachOrZeros(g, n.Out), func(n *engine.Node, g []*engine.Value) []*engine.Value {
+		return engine.EachOrZeros(engine.RerunVJP(n, g, needed, op.run), n.In)
 	})
 }
 
 func (op opaque) JVP(n *engine.Node, t []*engine.Value) []*engine.Value {
 	return applyOpaquely(op.name, n, t, func(n *engine.Node, t []*engine.Value) []*engine.Value {
-		return spelledOut(engine.RerunJVP(n, t, op.run), n.Out)
+		return engine.EachOrZeros(engine.RerunJVP(n, t, op.run), n.Out)
 	})
 }
 
@@ -85,7 +85,7 @@ func applyUsersRule(name string, n *engine.Node, given []*engine.Value, r rule, 
 		}
 	}
 	return applyOpaquely(name, n, given, func(n *engine.Node, given []*engine.Value) []*engine.Value {
-		return spelledOut(r(n, given), side(n))
+		return engine.EachOrZeros(r(n, given), side(n))
 	})
 }
 
@@ -94,13 +94,4 @@ func applyUsersRule(name string, n *engine.Node, given []*engine.Value, r rule, 
 func attempt(r rule, n *engine.Node, given []*engine.Value) (results []*engine.Value, ok bool) {
 	defer func() { _ = recover() }()
 	return r(n, slices.Clone(given)), true
-}
-
-// spelledOut returns the derivatives of some values, with zeros in place of nil.
-func spelledOut(derivatives, of []*engine.Value) []*engine.Value {
-	full := make([]*engine.Value, len(of))
-	for i, v := range of {
-		full[i] = engine.OrZeros(derivatives[i], v)
-	}
-	return full
 }

@@ -60,6 +60,15 @@ func OrZeros(derivative, like *Value) *Value {
 	return derivative
 }
 
+// EachOrZeros is OrZeros for the derivatives of a list of values.
+func EachOrZeros(derivatives, like []*Value) []*Value {
+	full := make([]*Value, len(like))
+	for i, v := range like {
+		full[i] = OrZeros(derivatives[i], v)
+	}
+	return full
+}
+
 // Unit returns the cotangent that starts the gradient of y, which must be a single float.
 func Unit(op string, y *Value) *Value {
 	switch {

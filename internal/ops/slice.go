@@ -123,7 +123,7 @@ func (op concatOp) VJP(n node, g []value, _ []bool) []value {
 }
 
 func (op concatOp) JVP(n node, t []value) []value {
-	return engine.ApplyMulti(nil, op, orZeros(t, n.In)...)
+	return engine.ApplyMulti(nil, op, engine.EachOrZeros(t, n.In)...)
 }
 
 // Split returns consecutive views along a resolved axis. The sizes add up to its size.
@@ -154,14 +154,5 @@ func (op splitOp) Batch(s samples) []value {
 }
 
 func (op splitOp) VJP(n node, g []value, _ []bool) []value {
-	return engine.ApplyMulti(nil, concatOp(op.axis), orZeros(g, n.Out)...)
-}
-
-// orZeros spells out the nil derivatives of a list of values.
-func orZeros(derivatives, like []value) []value {
-	full := make([]value, len(like))
-	for i := range full {
-		full[i] = engine.OrZeros(derivatives[i], like[i])
-	}
-	return full
+	return engine.ApplyMulti(nil, concatOp(op.axis), engine.EachOrZeros(g, n.Out)...)
 }

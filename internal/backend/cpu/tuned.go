@@ -55,8 +55,8 @@ func runOnSlices[F vec.Float](f *scalar.Function, order scalar.Order, dst, a, b 
 	parallel.For(len(dst), grain, func(lo, hi int) { r(f, dst[lo:hi], a[lo:hi], b[min(lo, len(b)):min(hi, len(b))], nil) })
 }
 
-func findRoutine[F vec.Float](f *scalar.Function, order scalar.Order) (r routine[F], grain int) {
-	chained := order.Total() > 0
+// tunedRoutine is findTuned for an element type. The routine is nil if there is none.
+func tunedRoutine[F vec.Float](f *scalar.Function, order scalar.Order, chained bool) (r routine[F], grain int) {
 	switch r := any(&r).(type) {
 	case *routine[float32]:
 		if t := findTuned(f, order, chained, raw.Float32); t != nil {
@@ -67,7 +67,11 @@ func findRoutine[F vec.Float](f *scalar.Function, order scalar.Order) (r routine
 			*r, grain = t.double, t.grain
 		}
 	}
-	if r == nil {
+	return r, grain
+}
+
+func findRoutine[F vec.Float](f *scalar.Function, order scalar.Order) (r routine[F], grain int) {
+	if r, grain = tunedRoutine[F](f, order, order.Total() > 0); r == nil {
 		return scalarRoutine[F](order), scalarGrain
 	}
 	return r, grain
