@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -37,17 +38,35 @@ func Shared(tb testing.TB, name string) string {
 	return path
 }
 
-// Python returns an interpreter that has the given modules: $ADJOINT_PYTHON, or else python3.
+// Published returns the path of a published tokenizer or model file, which .ci/install unpacks
+// under $ADJOINT_PUBLISHED. Under -short it skips: such files are large.
+func Published(tb testing.TB, name string) string {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skipf("reads %s, which -short leaves out", name)
+	}
+	folder := os.Getenv("ADJOINT_PUBLISHED")
+	path := filepath.Join(folder, filepath.FromSlash(name))
+	if _, err := os.Stat(path); folder == "" || err != nil {
+		Missing(tb, "the published file "+name+" (.ci/install fetches it and sets ADJOINT_PUBLISHED)")
+	}
+	return path
+}
+
+// Python returns an interpreter that has the given modules: $ADJOINT_PYTHON, or else
+// $ADJOINT_MODELS_PYTHON, which holds the peers that need an older PyTorch. Each is python3 if unset.
 func Python(tb testing.TB, modules ...string) string {
 	tb.Helper()
-	python := Program(tb, cmp.Or(os.Getenv("ADJOINT_PYTHON"), "python3"))
-	const probe = "import importlib.util, sys; sys.exit(importlib.util.find_spec(sys.argv[1]) is None)"
-	for _, module := range modules {
-		if exec.Command(python, "-c", probe, module).Run() != nil {
-			Missing(tb, "the Python module "+module+" (ADJOINT_PYTHON names the interpreter)")
+	const probe = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
+	for _, variable := range []string{"ADJOINT_PYTHON", "ADJOINT_MODELS_PYTHON"} {
+		python := Program(tb, cmp.Or(os.Getenv(variable), "python3"))
+		err := exec.Command(python, append([]string{"-c", probe}, modules...)...).Run()
+		if err == nil {
+			return python
 		}
 	}
-	return python
+	Missing(tb, "a Python with "+strings.Join(modules, ", ")+" (ADJOINT_PYTHON or ADJOINT_MODELS_PYTHON names the interpreter)")
+	return ""
 }
 
 // Program returns the path of an installed program. Under -short it skips: such tests are slow.
