@@ -22,6 +22,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -52,7 +53,7 @@ func main() {
 			log.Fatalf("vecgen: group %s: %v", g.name, err)
 		}
 	}
-	if err := writeTranspose(*folder); err != nil {
+	if err := errors.Join(writeTranspose(*folder), writeHalfCasts(*folder)); err != nil {
 		log.Fatalf("vecgen: %v", err)
 	}
 }

@@ -8,11 +8,10 @@ import (
 
 func init() {
 	kernel.Register(Backend, func(k kernel.Compare, a kernel.Args) bool {
-		apply := comparisons[a.In[0].DType()][k.Relation]
-		if apply != nil {
-			runSweep(formula{apply: apply}, vectorGrain, a.Out[0], a.In[0], a.In[1])
-		}
-		return apply != nil
+		dtype := a.In[0].DType()
+		f := formula{apply: comparisons[computeType(dtype)][k.Relation], widens: raw.IsHalf(dtype)}
+		runSweep(f, vectorGrain, a.Out[0], a.In[0], a.In[1])
+		return true
 	})
 	kernel.Register(Backend, func(_ kernel.Where, a kernel.Args) bool {
 		runSweep(formula{apply: selections[a.Out[0].DType().Size()]}, vectorGrain, a.Out[0], a.In[0], a.In[1], a.In[2])

@@ -5,7 +5,6 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
-	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
@@ -33,13 +32,26 @@ func copyTensor(dst, src *raw.Tensor) {
 var casts = [...]byDType{
 	raw.Bool: castsFrom[uint8](), raw.Uint8: castsFrom[uint8](), raw.Int8: castsFrom[int8](),
 	raw.Int16: castsFrom[int16](), raw.Int32: castsFrom[int32](), raw.Int64: castsFrom[int64](),
-	raw.Float16: castsFromHalf(raw.Float16), raw.BFloat16: castsFromHalf(raw.BFloat16),
 	raw.Float32: castsFrom[float32](), raw.Float64: castsFrom[float64](),
 }
 
 func init() {
 	casts[raw.Float32][raw.Float64] = func(_ formula, b block) { vec.Widen(view[float64](b[0]), view[float32](b[1])) }
 	casts[raw.Float64][raw.Float32] = func(_ formula, b block) { vec.Narrow(view[float32](b[0]), view[float64](b[1])) }
+	halves := []raw.DType{raw.Float16, raw.BFloat16}
+	for _, half := range halves {
+		casts[raw.Float32][half] = func(_ formula, b block) { narrowRun(half, view[uint16](b[0]), view[float32](b[1])) }
+	}
+	for _, half := range halves {
+		for dtype, onward := range casts[raw.Float32] { // float32 holds every half float exactly
+			casts[half][dtype] = func(f formula, b block) {
+				w := widener{dtypes: dtypes{1: half}}
+				onward(f, w.widen(b))
+				w.release()
+			}
+		}
+		casts[half][raw.Float32] = func(_ formula, b block) { widenRun(half, view[float32](b[0]), view[uint16](b[1])) }
+	}
 }
 
 func castsFrom[E element]() byDType {
@@ -71,26 +83,6 @@ func castToBool[E element](_ formula, b block) {
 	for i, v := range view[E](b[1])[:len(dst)] {
 		dst[i] = v != 0
 	}
-}
-
-// castsFromHalf converts by way of float32, which holds every half float exactly.
-func castsFromHalf(half raw.DType) (table byDType) {
-	widen := func(_ formula, b block) {
-		dst := view[float32](b[0])
-		for i, bits := range view[uint16](b[1]) {
-			dst[i] = raw.HalfToFloat(half, bits)
-		}
-	}
-	for dtype, onward := range castsFrom[float32]() {
-		table[dtype] = func(f formula, b block) {
-			singles := pool.Get(2 * len(b[1]))
-			widen(f, block{singles, b[1]})
-			onward(f, block{b[0], singles})
-			pool.Put(singles)
-		}
-	}
-	table[raw.Float32] = widen
-	return table
 }
 
 // encodeWord returns the bits of a value in a dtype.

@@ -30,11 +30,11 @@ var (
 
 // runFunction runs the tuned kernel of a function or derivative if there is one, and else its scalar kernel.
 func runFunction(function *scalar.Function, order scalar.Order, chained bool, out *raw.Tensor, in []*raw.Tensor) bool {
-	dtype := out.DType()
+	dtype, widens := computeType(out.DType()), raw.IsHalf(out.DType())
 	operands := [maxOperands]*raw.Tensor{out}
 	count := 1 + copy(operands[1:], in)
 	if t := findTuned(function, order, chained, dtype); t != nil {
-		f := formula{function: function, tuned: t}
+		f := formula{function: function, tuned: t, widens: widens}
 		switch dtype {
 		case raw.Float32:
 			runTuned(t.single, f, applySingle, operands[:count])
@@ -45,7 +45,7 @@ func runFunction(function *scalar.Function, order scalar.Order, chained bool, ou
 		}
 		return true
 	}
-	f, grain := formula{apply: mapScalars[dtype], function: function}, vectorGrain
+	f, grain := formula{apply: mapScalars[dtype], function: function, widens: widens}, vectorGrain
 	if chained {
 		f.apply = chainScalars[dtype]
 	}
@@ -63,7 +63,7 @@ func runFunction(function *scalar.Function, order scalar.Order, chained bool, ou
 // numbers. Otherwise it sweeps.
 func runTuned[F vec.Float](r routine[F], f formula, apply func(formula, block), operands []*raw.Tensor) {
 	n, numbers := operands[0].Size(), 0
-	direct := n <= f.tuned.grain
+	direct := n <= f.tuned.grain && !f.widens
 	for _, t := range operands {
 		if t.Size() != n || !t.Contiguous() {
 			numbers++

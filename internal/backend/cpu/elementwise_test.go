@@ -39,7 +39,7 @@ func TestMapAndChainMatchReference(t *testing.T) {
 	stridedTrials(t, func(r stridedTrial, shape []int) {
 		f, dtype := functions[r.IntN(len(functions))], r.oneOf(usualDTypes)
 		if f.Integer == nil {
-			dtype = r.oneOf(floatDTypes)
+			dtype = r.oneOf(everyFloat)
 		}
 		var in, chained kernel.In
 		for i := range f.Arity {
@@ -69,7 +69,7 @@ func TestThreeArgumentsReachTheScalarKernel(t *testing.T) {
 
 func TestAddInPlace(t *testing.T) {
 	stridedTrials(t, func(r stridedTrial, shape []int) {
-		total := r.input(r.oneOf(floatDTypes), shape)
+		total := r.input(r.oneOf(everyFloat), shape)
 		r.compare(kernel.Map{Func: scalar.Add}, kernel.In{total, r.broadcastInput(total.DType(), shape)}, kernel.Out{total}, 0, 0)
 	})
 }

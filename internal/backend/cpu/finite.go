@@ -13,9 +13,6 @@ import (
 func init() { kernel.Register(Backend, checkFinite) }
 
 func checkFinite(_ kernel.Finite, a kernel.Args) bool {
-	if slices.ContainsFunc(a.In[:], func(in *raw.Tensor) bool { return in != nil && raw.IsHalf(in.DType()) }) {
-		return false
-	}
 	if slices.ContainsFunc(a.In[:], holdsNonFinite) {
 		a.Out[0].Bytes()[0] = 0
 	}
@@ -36,16 +33,25 @@ func holdsNonFinite(in *raw.Tensor) bool {
 	case in.DType() == raw.Float64:
 		return anyNonFinite(raw.Data[float64](in))
 	}
-	panic(notSingleOrDouble(in))
+	half := in.DType()
+	return anyPiece(raw.Data[uint16](in), func(x []uint16) bool {
+		w := widener{dtypes: dtypes{1: half}}
+		defer w.release()
+		return vec.AnyNonFinite(w.widenInput(x))
+	})
 }
 
 func anyNonFinite[F vec.Float](x []F) bool {
 	if len(x) <= memoryGrain {
 		return vec.AnyNonFinite(x)
 	}
+	return anyPiece(x, vec.AnyNonFinite[F])
+}
+
+func anyPiece[E any](x []E, holds func(piece []E) bool) bool {
 	var found atomic.Bool
 	parallel.For(len(x), memoryGrain, func(lo, hi int) {
-		if vec.AnyNonFinite(x[lo:hi]) {
+		if holds(x[lo:hi]) {
 			found.Store(true)
 		}
 	})

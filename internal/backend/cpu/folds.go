@@ -8,6 +8,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/isa"
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
@@ -17,9 +18,10 @@ var reductions = [...]byFold{
 	raw.Bool: boolReductions(), raw.Uint8: integerReductions[uint8](raw.Uint8), raw.Int8: integerReductions[int8](raw.Int8),
 	raw.Int16: integerReductions[int16](raw.Int16), raw.Int32: integerReductions[int32](raw.Int32),
 	raw.Int64: integerReductions[int64](raw.Int64), raw.Float32: floatReductions[float32](), raw.Float64: floatReductions[float64](),
+	raw.Float16: halfReductions(raw.Float16), raw.BFloat16: halfReductions(raw.BFloat16),
 }
 
-func newReduction[E, T element](first *folder[E, T], later *folder[T, T], finish func([]E, []T, int)) func(out, in *raw.Tensor) {
+func newReduction[E pool.Plain, T element](first *folder[E, T], later *folder[T, T], finish func([]E, []T, int)) func(out, in *raw.Tensor) {
 	return (&reduction[E, T]{first, later, finish}).reduce
 }
 
@@ -33,6 +35,41 @@ func floatReductions[F vec.Float]() byFold {
 		kernel.Max:  newReduction(greatest, greatest, finishTotal),
 		kernel.Min:  newReduction(least, least, finishTotal),
 	}
+}
+
+// halfReductions has no Prod, which is not vector code in float32 either.
+func halfReductions(half raw.DType) byFold {
+	greatest := floatExtreme(math.Inf(-1), vec.Max[float32], vec.Maximum[float32])
+	least := floatExtreme(math.Inf(1), vec.Min[float32], vec.Minimum[float32])
+	return byFold{
+		kernel.Sum:  widenedReduction(half, floatSum[float32](), floatSum[float64](), finishFloatSum),
+		kernel.Mean: widenedReduction(half, floatSum[float32](), floatSum[float64](), finishMean),
+		kernel.Max:  widenedReduction(half, greatest, greatest, finishTotal),
+		kernel.Min:  widenedReduction(half, least, least, finishTotal),
+	}
+}
+
+// widenedReduction is newReduction for half floats, from the parts of a float32 reduction.
+func widenedReduction[T element](half raw.DType, first *folder[float32, T], later *folder[T, T], finish func([]float32, []T, int)) func(out, in *raw.Tensor) {
+	widened := &folder[uint16, T]{identity: first.identity}
+	widened.run = func(x []uint16) T {
+		w := widener{dtypes: dtypes{1: half}}
+		defer w.release()
+		return first.run(w.widenInput(x))
+	}
+	widened.rows = func(totals []T, x []uint16, stride int) {
+		w := widener{dtypes: dtypes{1: half}}
+		defer w.release()
+		for start := 0; start < len(x); start += stride {
+			first.rows(totals, w.widenInput(x[start:min(start+len(totals), len(x))]), stride)
+		}
+	}
+	return newReduction(widened, later, func(dst []uint16, totals []T, count int) {
+		w := widener{dtypes: dtypes{half}}
+		defer w.release()
+		finish(view[float32](w.widen(block{bytesOf(dst)})[0]), totals, count)
+		w.narrow(bytesOf(dst))
+	})
 }
 
 func integerReductions[I integer](dtype raw.DType) byFold {

@@ -22,13 +22,15 @@ type acrossFunc func(dst, a, b []byte, count int)
 const acrossGroup = 128
 
 // lanes applies a function to the vectors that run along one axis. Lanes that are not consecutive
-// in memory pass through a buffer, so the result does not depend on the strides.
+// in memory pass through a buffer, so the result does not depend on the strides. The function
+// gets half floats as float32.
 type lanes struct {
 	apply                   laneFunc
 	across                  acrossFunc // if set, it replaces apply
 	data                    block
 	width, length, step     offsets
 	operands                int
+	dtypes                  dtypes
 	outer                   layout
 	rows                    axis
 	height, groups, perTask int
@@ -53,7 +55,7 @@ func runAcrossLanes(apply acrossFunc, dim, grain int, operands ...*raw.Tensor) {
 }
 
 func (w *lanes) run(dim, grain int, operands []*raw.Tensor) {
-	w.operands = len(operands)
+	w.operands, w.dtypes = len(operands), dtypesOf(operands...)
 	for i, t := range operands {
 		w.data[i], w.width[i], w.length[i], w.step[i] = t.Bytes(), t.DType().Size(), t.Shape()[dim], t.Strides()[dim]
 	}
@@ -76,6 +78,8 @@ func (w *lanes) run(dim, grain int, operands []*raw.Tensor) {
 // Do implements parallel.Work.
 func (w *lanes) Do(task int) {
 	var buffers block
+	halves := widener{dtypes: w.dtypes}
+	defer halves.release()
 	for i := range w.operands {
 		if w.across != nil || w.step[i] != 1 && w.length[i] > 1 {
 			buffers[i] = pool.Get(w.height * w.length[i] * w.width[i])
@@ -100,7 +104,7 @@ func (w *lanes) Do(task int) {
 				copyTile(used[i], home[i], rows, w.length[i], w.width[i])
 			}
 		}
-		w.compute(&used, rows)
+		w.compute(&used, rows, &halves)
 		if buffers[0] != nil {
 			copyTile(home[0], used[0], rows, w.length[0], w.width[0])
 		}
@@ -112,16 +116,25 @@ func (w *lanes) Do(task int) {
 	}
 }
 
-func (w *lanes) compute(tiles *[3]tile, rows int) {
+func (w *lanes) compute(tiles *[3]tile, rows int, halves *widener) {
 	if w.across != nil {
-		w.across(tiles[0].data, tiles[1].data, tiles[2].data, rows)
+		b := halves.widen(block{tiles[0].data, tiles[1].data, tiles[2].data})
+		w.across(b[0], b[1], b[2], rows)
+		halves.narrow(tiles[0].data)
 		return
 	}
-	var lane [3][]byte
+	var lane block
+	widens := w.dtypes.anyHalf()
 	for r := range rows {
 		for i := range w.operands {
 			lane[i] = tiles[i].data[r*tiles[i].rowStride*w.width[i]:][:w.length[i]*w.width[i]]
 		}
-		w.apply(lane[0], lane[1], lane[2])
+		if !widens {
+			w.apply(lane[0], lane[1], lane[2])
+			continue
+		}
+		b := halves.widen(lane)
+		w.apply(b[0], b[1], b[2])
+		halves.narrow(lane[0])
 	}
 }

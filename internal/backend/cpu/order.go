@@ -14,13 +14,13 @@ import (
 
 func init() {
 	kernel.Register(Backend, func(k kernel.ArgReduce, a kernel.Args) bool {
-		return runOrdered(ordered[a.In[0].DType()].position[k.Fold], k.Dim, &a)
+		return runOrdered(ordered[computeType(a.In[0].DType())].position[k.Fold], k.Dim, &a)
 	})
 	kernel.Register(Backend, func(k kernel.Scan, a kernel.Args) bool {
-		return runOrdered(ordered[a.In[0].DType()].scan[k.Fold][indexOf(k.Reverse)], k.Dim, &a)
+		return runOrdered(ordered[computeType(a.In[0].DType())].scan[k.Fold][indexOf(k.Reverse)], k.Dim, &a)
 	})
 	kernel.Register(Backend, func(k kernel.Sort, a kernel.Args) bool {
-		return runOrdered(ordered[a.In[0].DType()].sort[indexOf(k.Descending)], k.Dim, &a)
+		return runOrdered(ordered[computeType(a.In[0].DType())].sort[indexOf(k.Descending)], k.Dim, &a)
 	})
 }
 

@@ -47,7 +47,7 @@ func reduce(k kernel.Reduce, a kernel.Args) bool {
 }
 
 // folder folds elements of type E into totals of type T.
-type folder[E, T element] struct {
+type folder[E pool.Plain, T element] struct {
 	identity T
 	run      func(x []E) T
 	// rows folds into totals each row of x. The rows start stride apart, and the last may be cut short.
@@ -57,7 +57,7 @@ type folder[E, T element] struct {
 }
 
 // reduction is one fold of one dtype.
-type reduction[E, T element] struct {
+type reduction[E pool.Plain, T element] struct {
 	first *folder[E, T]
 	later *folder[T, T]
 	// finish converts totals over count elements each.
@@ -93,7 +93,7 @@ func (r *reduction[E, T]) reduce(out, in *raw.Tensor) {
 
 // foldLongest makes one pass over the longest axis still to fold, and shortens it in l.
 // It returns the partial results in memory from the pool.
-func foldLongest[E, T element](f *folder[E, T], x []E, l layout) []T {
+func foldLongest[E pool.Plain, T element](f *folder[E, T], x []E, l layout) []T {
 	longest := -1
 	for i := range l {
 		if l[i].stride[1] == 0 && (longest < 0 || l[i].size > l[longest].size) {
@@ -123,7 +123,7 @@ func foldLongest[E, T element](f *folder[E, T], x []E, l layout) []T {
 }
 
 // foldPass cuts each slab of x into pieces, and folds each piece into width totals.
-type foldPass[E, T element] struct {
+type foldPass[E pool.Plain, T element] struct {
 	folder             *folder[E, T]
 	x                  []E
 	totals             []T

@@ -76,7 +76,7 @@ func TestOrderedKernelsMatchReference(t *testing.T) {
 
 func TestSoftmaxMatchesReference(t *testing.T) {
 	stridedTrials(t, func(r stridedTrial, shape []int) {
-		dtype, k := r.oneOf(floatDTypes), kernel.Softmax{Dim: r.IntN(len(shape)), Log: r.IntN(2) == 0}
+		dtype, k := r.oneOf(everyFloat), kernel.Softmax{Dim: r.IntN(len(shape)), Log: r.IntN(2) == 0}
 		x, y := r.input(dtype, shape), r.anyLayout(dtype, shape)
 		r.compare(k, kernel.In{x}, kernel.Out{y}, 32, 0)
 		Backend.Run(k, kernel.Args{In: kernel.In{x}, Out: kernel.Out{y}})
@@ -87,7 +87,7 @@ func TestSoftmaxMatchesReference(t *testing.T) {
 
 func TestBitsDoNotDependOnStrides(t *testing.T) {
 	stridedTrials(t, func(r stridedTrial, shape []int) {
-		dtype := r.oneOf(floatDTypes)
+		dtype := r.oneOf(everyFloat)
 		x, plain := r.fill(r.anyLayout(dtype, shape), r.NormFloat64), r.rowMajor(dtype, shape)
 		copyTensor(plain, x)
 		for _, spec := range []kernel.Spec{kernel.Softmax{Dim: r.IntN(len(shape)), Log: r.IntN(2) == 0}, kernel.Map{Func: scalar.Digamma}} {

@@ -39,13 +39,13 @@ func init() {
 }
 
 func (f *softmaxForms) run(dim int, operands ...*raw.Tensor) bool {
-	switch out := operands[0]; {
-	case out.DType() != raw.Float32 && out.DType() != raw.Float64:
+	switch dtype := computeType(operands[0].DType()); {
+	case !dtype.IsFloat():
 		return false
-	case out.Shape()[dim] <= shortLane:
-		runAcrossLanes(f.short[out.DType()-raw.Float32], dim, vectorGrain, operands...)
+	case operands[0].Shape()[dim] <= shortLane:
+		runAcrossLanes(f.short[dtype-raw.Float32], dim, vectorGrain, operands...)
 	default:
-		runLanes(f.long[out.DType()-raw.Float32], dim, vectorGrain, operands...)
+		runLanes(f.long[dtype-raw.Float32], dim, vectorGrain, operands...)
 	}
 	return true
 }

@@ -13,6 +13,8 @@ import (
 const (
 	// tileSize is the most elements in a tile that is staged. The tiles of all operands fit the first cache.
 	tileSize = 2048
+	// widenedTile is the same for half floats, which are in the cache twice.
+	widenedTile = 1024
 	// transposedColumns is the width of a tile that some operand crosses by columns.
 	transposedColumns = 64
 	// longRow is the length from which a row is worth a call of its own.
@@ -34,6 +36,8 @@ type formula struct {
 	tuned     *tuned
 	word      uint64
 	wordWidth int
+
+	widens bool // apply takes float32 in place of half floats
 }
 
 // sweep applies a formula to operands of any strides. It cuts their two innermost axes into tiles.
@@ -43,6 +47,7 @@ type sweep struct {
 	formula
 	data          block
 	width         offsets
+	widened       dtypes // zero unless the formula widens
 	operands      int
 	outer         layout
 	rows, columns axis
@@ -58,7 +63,7 @@ var sweeps = sync.Pool{New: func() any { return new(sweep) }}
 
 // runSweep applies f to the operands, the output first, in tasks of about grain elements.
 func runSweep(f formula, grain int, operands ...*raw.Tensor) {
-	if size := operands[0].Size(); size <= grain && alike(operands) {
+	if size := operands[0].Size(); size <= grain && !f.widens && alike(operands) {
 		var b block
 		for i, t := range operands {
 			b[i] = t.Bytes()
@@ -71,7 +76,10 @@ func runSweep(f formula, grain int, operands ...*raw.Tensor) {
 		return
 	}
 	s := sweeps.Get().(*sweep)
-	s.formula, s.operands = f, len(operands)
+	s.formula, s.operands, s.widened = f, len(operands), dtypes{}
+	if f.widens {
+		s.widened = dtypesOf(operands...)
+	}
 	for i, t := range operands {
 		s.data[i], s.width[i] = t.Bytes(), t.DType().Size()
 	}
@@ -110,6 +118,9 @@ func (s *sweep) cut(l layout, grain int) {
 	s.outer, s.rows = l.take(second)
 
 	size := grain
+	if s.widens {
+		size = min(size, widenedTile)
+	}
 	if s.columns.size < longRow || slices.ContainsFunc(s.columns.stride[:s.operands], func(stride int) bool { return stride != 1 }) {
 		size = min(size, tileSize) // something may be staged
 	}
@@ -138,6 +149,8 @@ type staging struct {
 func (s *sweep) Do(task int) {
 	var staged [maxOperands]staging
 	var borrowed []byte
+	halves := widener{dtypes: s.widened}
+	defer halves.release()
 	first := task * s.perTask
 	number, down, across := 0, 0, 0
 	if first > 0 {
@@ -172,10 +185,14 @@ func (s *sweep) Do(task int) {
 				}
 			}
 		}
-		if s.apply != nil {
-			if s.apply(s.formula, b); out.data != nil {
-				copyTile(out, tile{b[0], columns, 1}, rows, columns, s.width[0])
-			}
+		if s.widens {
+			s.apply(s.formula, halves.widen(b))
+			halves.narrow(b[0])
+		} else if s.apply != nil {
+			s.apply(s.formula, b)
+		}
+		if s.apply != nil && out.data != nil {
+			copyTile(out, tile{b[0], columns, 1}, rows, columns, s.width[0])
 		}
 		if across++; across == s.across {
 			if across, down = 0, down+1; down == s.down {

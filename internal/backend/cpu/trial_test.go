@@ -55,6 +55,7 @@ func stridedTrials(t *testing.T, test func(r stridedTrial, shape []int)) {
 
 var (
 	floatDTypes = []raw.DType{raw.Float32, raw.Float64}
+	everyFloat  = []raw.DType{raw.Float16, raw.BFloat16, raw.Float32, raw.Float64}
 	// usualDTypes leans to the floats, which have the most code of their own.
 	usualDTypes = slices.Concat(raw.DTypes, floatDTypes, floatDTypes, floatDTypes)
 )
