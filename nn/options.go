@@ -27,6 +27,7 @@ type settings struct {
 	epsilon                    *float64
 	noAffine, noStatistics     bool
 	momentum                   float64
+	alignCorners, antialias    bool
 	sequenceSettings
 }
 

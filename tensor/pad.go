@@ -1,6 +1,10 @@
 package tensor
 
-import "github.com/adjoint-go/adjoint/internal/ops"
+import (
+	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/core/resample"
+	"github.com/adjoint-go/adjoint/internal/ops"
+)
 
 // PadMode says what Pad adds.
 type PadMode int
@@ -35,7 +39,11 @@ func (t *Tensor) Pad(dim, before, after int, mode PadMode) *Tensor {
 	default:
 		source = func(i int) int { return min(modulo(i, 2*size-2), modulo(-i, 2*size-2)) }
 	}
-	return wrap(ops.Rearrange("Pad", t.value(), axis, total, func(i int) int { return source(i - before) }))
+	if _, err := raw.Count(ops.WithSize(t.Shape(), axis, total)); err != nil {
+		panic(t.refuse("Pad", "%w", err))
+	}
+	table := resample.Pick(size, total, func(i int) int { return source(i - before) })
+	return wrap(ops.Resample("Pad", t.value(), ops.Resampling{Axis: axis, Table: table}))
 }
 
 // PadValue adds slices of the value v before and after a dim.

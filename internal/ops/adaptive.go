@@ -2,8 +2,7 @@ package ops
 
 import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
-	"github.com/adjoint-go/adjoint/internal/core/pool"
-	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/core/resample"
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
 
@@ -24,6 +23,16 @@ func (c cells) widest() (width int) {
 	return width
 }
 
+// AreaTable returns the table that takes the mean of each of adaptive pooling's windows.
+func AreaTable(inputs, outputs int) resample.Table {
+	return resample.New(inputs, outputs, func(output int, add func(int, float64)) {
+		start, end := cells{inputs, outputs}.bounds(output)
+		for source := start; source < end; source++ {
+			add(source, 1/float64(end-start))
+		}
+	})
+}
+
 // unfold lays the windows side by side, and fills up the narrow ones with their last element.
 func (c cells) unfold(op string, x value, axis int) value {
 	if c.regular() {
@@ -34,20 +43,6 @@ func (c cells) unfold(op string, x value, axis int) value {
 		start, end := c.bounds(i / width)
 		return min(start+i%width, end-1)
 	})
-}
-
-// weights returns the factors along an axis of an unfolded image that make the filling count for
-// nothing in a mean, and the rest of its window for more.
-func (c cells) weights(op string, x value, axis int) value {
-	width := c.widest()
-	factors := pool.Make[float64](op, c.count*width)
-	for i := range factors {
-		if start, end := c.bounds(i / width); start+i%width < end {
-			factors[i] = float64(width) / float64(end-start)
-		}
-	}
-	shape := WithSize([]int{1, 1, 1, 1}, axis, len(factors))
-	return engine.Loaded(op, x, x.DType(), shape, func(host *raw.Tensor) { raw.Write(host, factors) })
 }
 
 func cellsOf(op string, x value, size [2]int) (grid [2]cells, w kernel.Window) {
@@ -77,12 +72,9 @@ func AdaptiveAvgPool(op string, x value, size [2]int) value {
 	if size == [2]int{1, 1} {
 		return Mean(x, Reduction{Axes: 0b1100, Keep: true})
 	}
-	dtype := FloatType(x.DType())
-	x = Cast(x, ComputeType(dtype))
-	for axis, c := range grid {
-		if !c.regular() {
-			x = MaskedMul(c.weights(op, x, 2+axis), c.unfold(op, x, 2+axis))
-		}
+	if grid[0].regular() && grid[1].regular() {
+		return AvgPool(op, x, kernel.AvgPool{Window: w}, false)
 	}
-	return Cast(AvgPool(op, x, kernel.AvgPool{Window: w}, false), dtype)
+	rows, columns := AreaTable(grid[0].size, size[0]), AreaTable(grid[1].size, size[1])
+	return Resample(op, Cast(x, FloatType(x.DType())), Resampling{Axis: 2, Table: rows}, Resampling{Axis: 3, Table: columns})
 }
