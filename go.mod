@@ -3,6 +3,7 @@ module github.com/adjoint-go/adjoint
 go 1.26.0
 
 require (
+	github.com/bep/imagemeta v1.1.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/stretchr/testify v1.12.1
