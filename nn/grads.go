@@ -1,10 +1,8 @@
 package nn
 
 import (
-	"slices"
-
-	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -36,58 +34,36 @@ func Gradients(params []*Parameter, loss func(*Pass) *tensor.Tensor) (*tensor.Te
 // frozen or not asked for.
 func (g *Grads) Of(parameter *Parameter) *tensor.Tensor {
 	gradient, asked := g.grads().Of(parameter.variable())
-	if asked && gradient == nil {
-		gradient = engine.OrZeros(nil, engine.Wrap(parameter.variable().Layout()))
+	if !asked {
+		return nil
 	}
-	return wrap(gradient)
+	return wrap(engine.OrZeros(gradient, engine.Wrap(parameter.variable().Layout())))
 }
 
 // Has reports whether the loss depends on a parameter that was asked for. Optimizers skip the others.
 func (g *Grads) Has(parameter *Parameter) bool {
-	gradient, _ := g.grads().Of(parameter.variable())
-	return gradient != nil
+	has, _ := g.grads().Has(parameter.variable())
+	return has
 }
 
 // Norm returns the Euclidean norm of all the gradients together.
 func (g *Grads) Norm() float64 {
-	_, values := g.grads().All()
-	tensors := make([]*raw.Tensor, len(values))
-	for i, v := range values {
-		if v != nil {
-			tensors[i] = v.Live("Norm")
-		}
+	gradients := make([]train.Gradient, len(g.grads().Variables()))
+	for i, v := range g.grads().Variables() {
+		gradients[i], _ = g.grads().Stored("Norm", v)
 	}
 	var scratch train.Scratch
 	defer scratch.Release()
-	return scratch.Norm(tensors)
+	return scratch.Norm(gradients)
 }
 
 // Add returns the gradients of the sum of two losses, over the parameters of both.
-func (g *Grads) Add(other *Grads) *Grads {
-	variables, values := g.grads().All()
-	variables, values = slices.Clone(variables), slices.Clone(values)
-	for i, v := range variables {
-		switch gradient, _ := other.grads().Of(v); {
-		case values[i] == nil:
-			values[i] = gradient
-		case gradient != nil:
-			values[i] = unwrap(wrap(values[i]).Add(wrap(gradient)))
-		}
-	}
-	others, gradients := other.grads().All()
-	for i, v := range others {
-		if _, asked := g.grads().Of(v); !asked {
-			variables, values = append(variables, v), append(values, gradients[i])
-		}
-	}
-	loss := wrap(g.grads().Loss()).Add(wrap(other.grads().Loss()))
-	return (*Grads)(train.NewGrads(unwrap(loss), variables, values))
-}
+func (g *Grads) Add(other *Grads) *Grads { return (*Grads)(g.grads().Add(other.grads())) }
 
 // Scale returns the gradients of the loss times a factor.
 func (g *Grads) Scale(factor float64) *Grads {
-	scale := func(_ *Parameter, t *tensor.Tensor) *tensor.Tensor { return t.MulScalar(factor) }
-	return g.mapped("Scale", scale(nil, wrap(g.grads().Loss())), scale)
+	scale := func(v *engine.Value) *engine.Value { return ops.Scale(v, factor) }
+	return (*Grads)(g.grads().MapStored("Scale", scale(g.grads().Loss()), scale))
 }
 
 // ClipNorm returns the gradients scaled down, if need be, so that their Norm is at most limit.
@@ -96,14 +72,18 @@ func (g *Grads) ClipNorm(limit float64) *Grads {
 	if factor == 1 {
 		return g
 	}
-	return g.Map(func(_ *Parameter, t *tensor.Tensor) *tensor.Tensor { return t.MulScalar(factor) })
+	return g.mapStored("ClipNorm", func(t *tensor.Tensor) *tensor.Tensor { return t.MulScalar(factor) })
 }
 
 // ClipValue returns the gradients with each element clamped to [-limit, limit]. An infinity stays
 // non-finite, so that an optimizer still refuses it.
 func (g *Grads) ClipValue(limit float64) *Grads {
 	positiveLimit("ClipValue", limit)
-	return g.Map(func(_ *Parameter, t *tensor.Tensor) *tensor.Tensor { return t.Clamp(-limit, limit).Add(t.Sub(t)) })
+	return g.mapStored("ClipValue", func(t *tensor.Tensor) *tensor.Tensor { return t.Clamp(-limit, limit).Add(t.Sub(t)) })
+}
+
+func (g *Grads) mapStored(op string, f func(*tensor.Tensor) *tensor.Tensor) *Grads {
+	return (*Grads)(g.grads().MapStored(op, g.grads().Loss(), func(v *engine.Value) *engine.Value { return unwrap(f(wrap(v))) }))
 }
 
 func positiveLimit(op string, limit float64) float64 {
@@ -116,20 +96,17 @@ func positiveLimit(op string, limit float64) float64 {
 // Map returns the gradients with each one that Has reports replaced by what f returns: a tensor of
 // the same shape, or nil to have optimizers skip the parameter.
 func (g *Grads) Map(f func(p *Parameter, gradient *tensor.Tensor) *tensor.Tensor) *Grads {
-	return g.mapped("Map", wrap(g.grads().Loss()), f)
-}
-
-func (g *Grads) mapped(op string, loss *tensor.Tensor, f func(*Parameter, *tensor.Tensor) *tensor.Tensor) *Grads {
-	variables, values := g.grads().All()
-	results := make([]*engine.Value, len(values))
-	for i, v := range values {
-		if v == nil {
+	variables := g.grads().Variables()
+	results := make([]*engine.Value, len(variables))
+	for i, v := range variables {
+		if !g.Has((*Parameter)(v)) {
 			continue
 		}
-		if result := f((*Parameter)(variables[i]), wrap(v)); result != nil {
-			checkFits(op, variables[i], result)
-			results[i] = unwrap(result.Cast(v.DType())).Keep(op)
+		gradient := g.Of((*Parameter)(v))
+		if result := f((*Parameter)(v), gradient); result != nil {
+			checkFits("Map", v, result)
+			results[i] = unwrap(result.Cast(gradient.DType())).Keep("Map")
 		}
 	}
-	return (*Grads)(train.NewGrads(unwrap(loss), variables, results))
+	return (*Grads)(train.NewGrads(g.grads().Loss(), variables, results))
 }

@@ -3,6 +3,8 @@ package nn
 // sequenceSettings holds the options of the layers that work on sequences.
 type sequenceSettings struct {
 	paddingIndex         *int
+	sparseGradient       bool
+	bagFold              bagFold
 	leadingDims          []int
 	extraLayers          int
 	bidirectional        bool
@@ -16,6 +18,13 @@ type sequenceSettings struct {
 // gradient. A negative index counts from the end.
 func PaddingIndex(i int) Option {
 	return Option{"PaddingIndex", func(s *settings) { s.paddingIndex = &i }}
+}
+
+// SparseGradient makes optimizers touch only the rows of an Embedding or an EmbeddingBag that have a
+// gradient, so that a step costs what its batch costs, however large the table. The other rows get no
+// momentum or weight decay, and keep their optimizer state. Plain SGD and Adagrad need no such option.
+func SparseGradient() Option {
+	return Option{"SparseGradient", func(s *settings) { s.sparseGradient = true }}
 }
 
 // LeadingDims makes a LayerNorm or RMSNorm span dims of these sizes as well, ahead of the features:

@@ -18,9 +18,11 @@ func NewAdagrad(params []*nn.Parameter, rate float64, opts ...Option) *Adagrad {
 
 type adagradRule struct{}
 
-var adagradMoments = [3]string{"sum"}
+var adagradMoments = []string{"sum"}
 
-func (adagradRule) moments(*settings) (*[3]string, [3]bool) { return &adagradMoments, [3]bool{true} }
+func (adagradRule) moments(*settings) ([]string, []bool) { return adagradMoments, []bool{true} }
+
+func (adagradRule) sparesUnusedRows(s *settings) bool { return s.weightDecay == 0 && s.epsilon > 0 }
 
 func (adagradRule) update(s *settings, step int, args *kernel.Args) {
 	rate := s.rate / (1 + float64(step-1)*s.rateDecay)

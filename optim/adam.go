@@ -30,9 +30,11 @@ func NewAdamW(params []*nn.Parameter, rate float64, opts ...Option) *AdamW {
 
 type adamRule struct{ decoupled bool }
 
-var adamMoments = [3]string{"exp_avg", "exp_avg_sq"}
+var adamMoments = []string{"exp_avg", "exp_avg_sq"}
 
-func (adamRule) moments(*settings) (*[3]string, [3]bool) { return &adamMoments, [3]bool{true, true} }
+func (adamRule) moments(*settings) ([]string, []bool) { return adamMoments, []bool{true, true} }
+
+func (adamRule) sparesUnusedRows(*settings) bool { return false }
 
 func (r adamRule) update(s *settings, step int, args *kernel.Args) {
 	if s.correctedFor != step { // a group's parameters are mostly at one step, and these are slow

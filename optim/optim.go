@@ -14,12 +14,13 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
-// Optimizer is any of SGD, Adam, AdamW, RMSProp and Adagrad, where its methods are described.
+// Optimizer is any of SGD, Adam, AdamW, RMSProp and Adagrad, where its methods are described, or one from [New].
 // It is sealed so that it can grow; to wrap one, embed it.
 type Optimizer interface {
 	Step(loss func(*nn.Pass) *tensor.Tensor) (*tensor.Tensor, error)
@@ -35,10 +36,17 @@ type Optimizer interface {
 	shared() *optimizer
 }
 
-// rule is what tells one optimizer from another.
+// rule is what tells one optimizer from another. It is a kernelRule or an *ownRule.
 type rule interface {
-	// moments returns PyTorch's names for a parameter's tensors of state, and which are in use.
-	moments(s *settings) (names *[3]string, used [3]bool)
+	// moments returns the names of a parameter's tensors of state, and which are in use.
+	moments(s *settings) (names []string, used []bool)
+	// sparesUnusedRows reports whether a zero gradient leaves a weight and its state as they are.
+	sparesUnusedRows(s *settings) bool
+}
+
+// kernelRule is a rule of the library's. Its moments have PyTorch's names.
+type kernelRule interface {
+	rule
 	// update runs the kernel for a parameter's step-th step.
 	update(s *settings, step int, args *kernel.Args)
 }
@@ -53,9 +61,9 @@ type optimizer struct {
 	rate      float64 // before schedules and groups scale it
 	groups    []*group
 	schedules []*attachment
-	slots     []slot        // one for each variable
-	gradients []*raw.Tensor // during a step, one for each variable, as the kernels take them
-	pending   int           // gradients accumulated since the last update
+	slots     []slot           // one for each variable
+	gradients []train.Gradient // during a step, one for each variable, as the kernels take them
+	pending   int              // gradients accumulated since the last update
 	scratch   train.Scratch
 	operands  kernel.Args // of the update in progress; here, so that a rule can be given their address
 }
@@ -64,16 +72,16 @@ type optimizer struct {
 type group struct {
 	given     settings
 	scheduled settings // what the next step uses
-	used      [3]bool  // the moments that it needs
+	used      []bool   // the moments that it needs
 }
 
 // slot is the state of one parameter.
 type slot struct {
 	group   *group
 	steps   int
-	moments [3]*raw.Tensor
-	sum     *raw.Tensor // of the accumulated gradients, each divided by their planned number
-	summing bool        // sum holds at least one
+	moments []*raw.Tensor
+	sum     train.Gradient // of the accumulated gradients, each divided by their planned number
+	summing bool           // sum holds at least one
 }
 
 func (o *optimizer) shared() *optimizer { return o }
@@ -100,7 +108,7 @@ func (o *optimizer) Apply(grads *nn.Grads) (err error) {
 	}
 	g := (*train.Grads)(grads)
 	for _, v := range o.variables {
-		if _, asked := g.Of(v); asked || v.Frozen() {
+		if _, asked := g.Has(v); asked || v.Frozen() {
 			return o.apply("Apply", g)
 		}
 	}
@@ -118,20 +126,26 @@ func (o *optimizer) apply(op string, grads *train.Grads) error {
 	defer o.endStep()
 	// Whatever can fail comes before the first change.
 	for i, v := range o.variables {
-		if gradient, _ := grads.Of(v); gradient != nil && !v.Frozen() {
-			weights := v.Layout()
-			o.gradients[i] = o.scratch.Convert(gradient.Live(op), weights.Place(), ops.ComputeType(weights.DType()))
-			o.prepare(op, &o.slots[i], weights)
+		if gradient, _ := grads.Stored(op, v); gradient.Values != nil && !v.Frozen() {
+			o.gradients[i] = o.converted(gradient, v)
 		}
 	}
 	if o.treatment.accumulate > 1 {
-		if o.accumulate(op); o.pending < o.treatment.accumulate {
+		if o.mapGradients(scalar.Mul, 1/float64(o.treatment.accumulate)); o.pending+1 < o.treatment.accumulate {
+			o.accumulate(op)
 			return nil
 		}
-		o.takeMeans(op)
+		o.addSums()
 	}
-	o.update()
+	o.update(op)
 	return nil
+}
+
+// converted returns a gradient as the update of a variable takes it.
+func (o *optimizer) converted(g train.Gradient, v *train.Variable) train.Gradient {
+	weights := v.Layout()
+	g.Values = o.scratch.Convert(g.Values, weights.Place(), ops.ComputeType(weights.DType()))
+	return g
 }
 
 func (o *optimizer) endStep() {
@@ -141,34 +155,12 @@ func (o *optimizer) endStep() {
 	o.mu.Unlock()
 }
 
-func (o *optimizer) update() {
-	o.clip()
-	for i, gradient := range o.gradients {
-		if gradient == nil {
-			continue
-		}
-		s := &o.slots[i]
-		s.steps++
-		o.variables[i].Update(func(next, present *raw.Tensor) {
-			args := &o.operands
-			args.In[0], args.In[1], args.Out[0] = present, gradient, next
-			args.Out[1], args.Out[2], args.Out[3] = s.moment(0), s.moment(1), s.moment(2)
-			o.rule.update(&s.group.scheduled, s.steps, args)
-		})
-	}
-}
-
-// moment returns a tensor of state, or nil if the next update does without it.
-func (s *slot) moment(k int) *raw.Tensor {
-	if s.group.used[k] {
-		return s.moments[k]
-	}
-	return nil
-}
-
 // prepare gives a slot the moments that its next update needs.
 func (o *optimizer) prepare(op string, s *slot, weights *raw.Tensor) {
 	dtype, place := ops.ComputeType(weights.DType()), weights.Place()
+	if s.moments == nil {
+		s.moments = make([]*raw.Tensor, len(s.group.used))
+	}
 	for k := range s.moments {
 		if moment := s.moments[k]; s.group.used[k] && (moment == nil || moment.DType() != dtype || moment.Place() != place) {
 			s.moments[k] = matched(op, moment, weights, s.group.given.initialSum)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
-	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
 )
@@ -70,7 +69,7 @@ func (o *optimizer) init(op string, r rule, params []*nn.Parameter, rate float64
 	if len(o.variables) == 0 {
 		panic(fault.New(op, "there are no parameters; nn.Parameters finds only those in exported fields"))
 	}
-	o.gradients = make([]*raw.Tensor, len(o.variables))
+	o.gradients = make([]train.Gradient, len(o.variables))
 	o.reschedule()
 }
 

@@ -18,11 +18,13 @@ func NewRMSProp(params []*nn.Parameter, rate float64, opts ...Option) *RMSProp {
 
 type rmsPropRule struct{}
 
-var rmsPropMoments = [3]string{"square_avg", "momentum_buffer", "grad_avg"}
+var rmsPropMoments = []string{"square_avg", "momentum_buffer", "grad_avg"}
 
-func (rmsPropRule) moments(s *settings) (*[3]string, [3]bool) {
-	return &rmsPropMoments, [3]bool{true, s.momentum != 0, s.centered}
+func (rmsPropRule) moments(s *settings) ([]string, []bool) {
+	return rmsPropMoments, []bool{true, s.momentum != 0, s.centered}
 }
+
+func (rmsPropRule) sparesUnusedRows(*settings) bool { return false }
 
 func (rmsPropRule) update(s *settings, _ int, args *kernel.Args) {
 	kernel.Run(kernel.RMSProp{

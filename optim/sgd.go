@@ -18,11 +18,13 @@ func NewSGD(params []*nn.Parameter, rate float64, opts ...Option) *SGD {
 
 type sgdRule struct{}
 
-var sgdMoments = [3]string{"momentum_buffer"}
+var sgdMoments = []string{"momentum_buffer"}
 
-func (sgdRule) moments(s *settings) (*[3]string, [3]bool) {
-	return &sgdMoments, [3]bool{s.momentum != 0}
+func (sgdRule) moments(s *settings) ([]string, []bool) {
+	return sgdMoments, []bool{s.momentum != 0}
 }
+
+func (sgdRule) sparesUnusedRows(s *settings) bool { return s.momentum == 0 && s.weightDecay == 0 }
 
 func (sgdRule) update(s *settings, step int, args *kernel.Args) {
 	spec := kernel.SGD{Rate: s.rate, WeightDecay: s.weightDecay, Momentum: s.momentum, Nesterov: s.nesterov}

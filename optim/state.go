@@ -26,7 +26,7 @@ func (o *optimizer) StateName() string { return "optimizer" }
 func (o *optimizer) State() map[string]*tensor.Tensor {
 	const op = "State"
 	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer o.endStep()
 	snapshot := func(t *raw.Tensor) *tensor.Tensor {
 		return (*tensor.Tensor)(engine.Wrap(train.Copy(op, engine.Wrap(t), t.DType(), t.Place())))
 	}
@@ -38,7 +38,7 @@ func (o *optimizer) State() map[string]*tensor.Tensor {
 		s, prefix := &o.slots[i], strconv.Itoa(i)+"."
 		state[prefix+"step"] = tensor.Scalar(s.steps)
 		if s.summing {
-			state[prefix+"grad_sum"] = snapshot(s.sum)
+			state[prefix+"grad_sum"] = snapshot(o.scratch.Whole(s.sum, v.Layout().Shape()))
 		}
 		if s.steps == 0 {
 			continue
@@ -67,6 +67,7 @@ func init() {
 	statedict.RegisterTakeover(func(o *AdamW) statedict.Takeover { return o.takeOver })
 	statedict.RegisterTakeover(func(o *RMSProp) statedict.Takeover { return o.takeOver })
 	statedict.RegisterTakeover(func(o *Adagrad) statedict.Takeover { return o.takeOver })
+	statedict.RegisterTakeover(func(o *ownOptimizer) statedict.Takeover { return o.takeOver })
 	statedict.RegisterTakeover(func(o *LBFGS) statedict.Takeover { return o.takeOver })
 }
 
@@ -129,14 +130,15 @@ func (o *optimizer) readSlot(r *statedict.Reader, prefix string, g *group, weigh
 	}
 	s := slot{group: g, steps: r.Count(prefix+"step", maxCount)}
 	names, used := o.rule.moments(&g.scheduled)
+	s.moments = make([]*raw.Tensor, len(names))
 	for k, name := range names {
 		// One that is not in use is taken too, since a schedule that needs it may be made later.
-		if name != "" && (used[k] && s.steps > 0 || r.Has(prefix+name)) {
+		if used[k] && s.steps > 0 || r.Has(prefix+name) {
 			s.moments[k] = read(name)
 		}
 	}
 	if accumulating && r.Has(prefix+"grad_sum") {
-		s.sum, s.summing = read("grad_sum"), true
+		s.sum.Values, s.summing = read("grad_sum"), true
 	}
 	return s
 }

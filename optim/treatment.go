@@ -3,7 +3,6 @@ package optim
 import (
 	"math"
 
-	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/train"
@@ -39,48 +38,46 @@ func (o *optimizer) Flush() (err error) {
 	o.mu.Lock()
 	defer o.endStep()
 	if o.pending > 0 {
-		o.takeMeans("Flush")
-		o.update()
+		o.addSums()
+		o.mapGradients(scalar.Mul, float64(o.treatment.accumulate)/float64(o.pending))
+		o.update("Flush")
 	}
 	return nil
 }
 
-// accumulate adds the gradients to the sums. Dividing first keeps a sum from overflowing.
+// accumulate adds the gradients to the sums. They have been divided already, which keeps a sum from overflowing.
 func (o *optimizer) accumulate(op string) {
-	for i, gradient := range o.gradients {
-		if s := &o.slots[i]; gradient != nil {
-			s.sum = matched(op, s.sum, gradient, 0)
-			o.gradients[i] = o.scratch.Map(scalar.Mul, gradient, 1/float64(o.treatment.accumulate))
+	// Whatever can fail comes before the first change.
+	totals := make([]train.Gradient, len(o.slots))
+	for i, share := range o.gradients {
+		if s := &o.slots[i]; share.Values != nil {
+			o.addSum(i)
+			if totals[i].Rows = o.gradients[i].Rows; totals[i].Rows == nil && s.sum.Rows == nil {
+				totals[i].Values = s.sum.Values // a whole sum keeps its storage
+			}
+			totals[i].Values = matched(op, totals[i].Values, o.gradients[i].Values, 0)
 		}
 	}
-	for i, share := range o.gradients {
-		switch s := &o.slots[i]; {
-		case share == nil:
-		case s.summing:
-			kernel.Run(kernel.Map{Func: scalar.Add}, kernel.Args{In: kernel.In{s.sum, share}, Out: kernel.Out{s.sum}})
-		default:
-			train.CopyInto(s.sum, share)
-			s.summing = true
+	for i, total := range totals {
+		if s := &o.slots[i]; total.Values != nil {
+			train.CopyInto(total.Values, o.gradients[i].Values)
+			s.sum, s.summing = total, true
 		}
 	}
 	o.pending++
 }
 
-// takeMeans replaces the gradients with the means of those accumulated, and starts afresh.
-func (o *optimizer) takeMeans(op string) {
-	clear(o.gradients)
-	for i, v := range o.variables {
-		s := &o.slots[i]
-		if s.summing && !v.Frozen() {
-			o.prepare(op, s, v.Layout())
-			s.sum = matched(op, s.sum, v.Layout(), 0)
-			if o.gradients[i] = s.sum; o.pending != o.treatment.accumulate {
-				train.MapInto(s.sum, scalar.Mul, s.sum, float64(o.treatment.accumulate)/float64(o.pending))
-			}
-		}
-		s.summing = false
+// addSums adds to the gradients what has been accumulated.
+func (o *optimizer) addSums() {
+	for i := range o.slots {
+		o.addSum(i)
 	}
-	o.pending = 0
+}
+
+func (o *optimizer) addSum(i int) {
+	if s, v := &o.slots[i], o.variables[i]; s.summing && !v.Frozen() {
+		o.gradients[i] = o.scratch.Add(o.converted(s.sum, v), o.gradients[i], v.Layout().Shape())
+	}
 }
 
 func (o *optimizer) clip() {
@@ -98,8 +95,8 @@ func (o *optimizer) clip() {
 // mapGradients cannot work in place: gradients may share storage, or be the caller's.
 func (o *optimizer) mapGradients(f *scalar.Function, v float64) {
 	for i, gradient := range o.gradients {
-		if gradient != nil {
-			o.gradients[i] = o.scratch.Map(f, gradient, v)
+		if gradient.Values != nil {
+			o.gradients[i].Values = o.scratch.Map(f, gradient.Values, v)
 		}
 	}
 }

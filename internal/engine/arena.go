@@ -135,12 +135,12 @@ func (a *Arena) store(s *raw.Storage) {
 	}
 }
 
-// Sweep recycles everything but v's storage. The caller vouches that nothing else is reachable.
-func (a *Arena) Sweep(v *Value) {
+// Sweep recycles all but the storage of some values. The caller vouches that nothing else is reachable.
+func (a *Arena) Sweep(spared ...*Value) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.stored = slices.DeleteFunc(a.stored, func(s *raw.Storage) bool {
-		if s == v.raw.Storage() || a.pinned.Load() {
+		if a.pinned.Load() || slices.ContainsFunc(spared, func(v *Value) bool { return v.raw.Storage() == s }) {
 			return false
 		}
 		s.Release()

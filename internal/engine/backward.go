@@ -5,6 +5,17 @@ import "slices"
 // Backward returns the cotangent of each of xs, given those of ys. The result is nil for an x that
 // no y depends on. The tape tracks every x; a nil seed is zero.
 func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
+	gradients, _ := t.backward(ys, seeds, xs, false)
+	return gradients
+}
+
+// BackwardWithLookups is Backward for xs that are inputs of the tape. An x that was only used to look
+// up a few rows gets a list of those lookups in place of a cotangent.
+func (t *Tape) BackwardWithLookups(ys, seeds, xs []*Value) (gradients []*Value, lookups map[int][]Lookup) {
+	return t.backward(ys, seeds, xs, true)
+}
+
+func (t *Tape) backward(ys, seeds, xs []*Value, lists bool) (gradients []*Value, lookups map[int][]Lookup) {
 	for _, y := range ys {
 		t.RequireUncut(y, xs...)
 	}
@@ -12,6 +23,7 @@ func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 	records, slots := t.lists.records, t.slots
 	t.mu.Unlock()
 	b := beginBackward(int(slots), t.arena)
+	b.lists = lists
 
 	for _, x := range xs {
 		b.slots[t.find(x).slot] = slotState{wanted: true, needed: true}
@@ -29,12 +41,19 @@ func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 		b.recycler.passed(records, i)
 	}
 
-	gradients := make([]*Value, len(xs))
+	gradients = make([]*Value, len(xs))
+	if len(b.lookups) > 0 {
+		lookups = map[int][]Lookup{}
+	}
 	for i, x := range xs {
-		gradients[i] = b.slots[t.find(x).slot].cotangent
+		slot := t.find(x).slot
+		gradients[i] = b.slots[slot].cotangent
+		if lookups != nil && b.lookups[slot] != nil {
+			lookups[i] = b.lookups[slot]
+		}
 	}
 	b.end()
-	return gradients
+	return gradients, lookups
 }
 
 // seedFor returns a seed that allocates where y does, and is checked if y is.
@@ -49,7 +68,9 @@ func seedFor(y, seed *Value) *Value {
 type backward struct {
 	slots    []slotState
 	recycler recycler
-	reach    map[int32]*Value // by slot, for checked values
+	reach    map[int32]*Value   // by slot, for checked values
+	lists    bool               // the caller takes lookups
+	lookups  map[int32][]Lookup // by slot, for those with no cotangent
 
 	// The lists that JointRules are given.
 	cotangents []*Value
@@ -106,11 +127,19 @@ func (b *backward) pullBackEach(op Op, r *record, g *Value) {
 	for i, slot := range r.inputs {
 		switch {
 		case !b.needs(slot):
-		case b.canAddInPlace(r, slot, g):
-			b.addInPlace(r, slot, g)
+		case b.canList(r, slot, g):
+			b.list(r, slot, g)
 		default:
-			b.add(slot, op.VJP(&r.Node, i, g))
+			b.pullBack(op, r, i, g)
 		}
+	}
+}
+
+func (b *backward) pullBack(op Op, r *record, i int, g *Value) {
+	if slot := r.inputs[i]; b.canAddInPlace(r, slot, g) {
+		b.addInPlace(r, slot, g)
+	} else {
+		b.add(slot, op.VJP(&r.Node, i, g))
 	}
 }
 
@@ -134,10 +163,14 @@ func (b *backward) pullBackJointly(op JointRules, r *record, results []slotState
 
 // add adds g, which may be nil, to a slot's cotangent.
 func (b *backward) add(slot int32, g *Value) {
-	if g != nil {
-		s := &b.slots[slot]
-		b.set(s, Accumulate(s.cotangent, g))
+	if g == nil {
+		return
 	}
+	if len(b.lookups) > 0 {
+		b.unlist(slot)
+	}
+	s := &b.slots[slot]
+	b.set(s, Accumulate(s.cotangent, g))
 }
 
 func (b *backward) set(s *slotState, g *Value) {

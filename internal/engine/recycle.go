@@ -144,7 +144,7 @@ func beginBackward(slots int, arena *Arena) *backward {
 
 func (b *backward) end() {
 	clear(b.slots)
-	b.reach = nil
+	b.reach, b.lookups = nil, nil
 	b.recycler, b.cotangents = recycler{}, emptied(b.cotangents[:cap(b.cotangents)])
 	spareBackwards.Put(b)
 }

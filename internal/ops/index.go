@@ -43,7 +43,26 @@ func IndexSelect(x value, dim int, index value) value {
 		panic(engine.Refuse(op, []value{x, index}, "the indices must be a vector"))
 	}
 	index = CheckedIndices(op, x, index, x.Shape()[axis])
+	if axis == 0 {
+		return Lookup(x, index)
+	}
 	return Gather(x, axis, Spread(index, x.Shape(), axis))
+}
+
+// Lookup picks rows of a table, by an Int64 vector of positions that the caller has checked.
+func Lookup(table, rows value) value {
+	return engine.Apply(lookupOp{}, table, Spread(rows, table.Shape(), 0))
+}
+
+// lookupOp is a Gather along axis 0 whose indices are the same in every column.
+type lookupOp struct{ gatherOp }
+
+func (lookupOp) Rows(n node) value {
+	index := n.In[1]
+	for axis := 1; axis < index.Rank(); axis++ {
+		index = Narrow(index, axis, 0, 1)
+	}
+	return Reshape(index, index.Size())
 }
 
 // Gather is kernel.Gather, for operands that the caller has checked.

@@ -23,7 +23,13 @@ type bindings struct {
 	variables []binding
 	keys      int
 	staged    []*Variable
-	gradients []int // the position among the variables of each that has one
+	gradients []share
+}
+
+// share is a variable's gradient, or that of one lookup in it. The latter is two outputs: rows and values.
+type share struct {
+	position int // among the variables
+	lookup   bool
 }
 
 // binding is a variable, with all that the function could see of it.
@@ -112,10 +118,15 @@ func (b *bindings) deliver(p *Pass, values, outputs []*engine.Value) *engine.Val
 		return result
 	}
 	in := append(make([]*engine.Value, 0, 32), result)
-	for _, position := range b.gradients {
-		in = append(in, values[position])
+	known := make([]*engine.Value, 0, 16)
+	for _, s := range b.gradients {
+		value := values[s.position]
+		if s.lookup {
+			value, gradients = ops.Lookup(value, gradients[0]), gradients[1:]
+		}
+		in, known, gradients = append(in, value), append(known, gradients[0]), gradients[1:]
 	}
-	return engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{}, append(in, gradients...)...)[0]
+	return engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{}, append(in, known...)...)[0]
 }
 
 // knownGradients takes a loss, then n values, then the loss's gradient in each. It returns the loss,

@@ -28,7 +28,13 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 			t.Storage().Release()
 		}
 	}()
-	gradients := tape.Backward([]*engine.Value{y}, []*engine.Value{seed}, leaves)
+	gradients, lookups := tape.BackwardWithLookups([]*engine.Value{y}, []*engine.Value{seed}, leaves)
+	grads := NewGrads(value, asked, gradients)
+	var scratch Scratch
+	defer scratch.Release()
+	for i, list := range lookups {
+		grads.set(i, scratch.sumLookups(op, list))
+	}
 	p.returnLoans(gradients)
 	audit.Finish(op, asked, gradients)
 	audit.checkOthers(op, asked, p.used.variables[len(asked):])
@@ -36,7 +42,7 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 		WarnIfAllFrozen(op, variables)
 	}
 
-	if err := use(NewGrads(value, asked, gradients)); err != nil {
+	if err := use(grads); err != nil {
 		if errors.Is(err, errDiscard) {
 			return value, nil
 		}

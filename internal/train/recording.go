@@ -1,6 +1,8 @@
 package train
 
 import (
+	"slices"
+
 	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/trace"
@@ -64,10 +66,16 @@ func (r *recording) backward(y, seed *engine.Value, output func(*engine.Value)) 
 			positions, leaves = append(positions, i), append(leaves, r.standIns[i])
 		}
 	}
-	for i, gradient := range r.tape.Backward([]*engine.Value{y}, []*engine.Value{seed}, leaves) {
+	gradients, lookups := r.tape.BackwardWithLookups([]*engine.Value{y}, []*engine.Value{seed}, leaves)
+	for i, gradient := range gradients {
 		if gradient != nil {
-			r.gradients = append(r.gradients, positions[i])
+			r.gradients = append(r.gradients, share{position: positions[i]})
 			output(gradient)
+		}
+		for _, l := range slices.Backward(lookups[i]) { // the caller's backward pass reverses them again
+			r.gradients = append(r.gradients, share{positions[i], true})
+			output(l.Rows)
+			output(l.Cotangent)
 		}
 	}
 }

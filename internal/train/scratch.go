@@ -5,11 +5,16 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
 // Scratch does arithmetic on gradients in recycled storage. Results are row-major, and last until Release.
-type Scratch struct{ held []*raw.Storage }
+type Scratch struct {
+	held   []*raw.Storage
+	arenas []*engine.Arena
+}
 
 // Release recycles every result.
 func (s *Scratch) Release() {
@@ -18,6 +23,31 @@ func (s *Scratch) Release() {
 	}
 	clear(s.held)
 	s.held = s.held[:0]
+	for _, arena := range s.arenas {
+		arena.Close()
+	}
+	s.arenas = nil
+}
+
+// Evaluate runs a user's code in a pass of its own, and recycles all but its results at once.
+func (s *Scratch) Evaluate(f func(*Pass) []*engine.Value) []*engine.Value {
+	p := begin(engine.NewArena(), false, 1)
+	s.arenas = append(s.arenas, p.arena)
+	defer p.leave()
+	defer p.returnLoans(nil)
+	results := f(p)
+	for i, result := range results {
+		if result.Live("Step").Storage().Borrowed() {
+			results[i] = ops.Clone(result)
+		}
+	}
+	p.arena.Sweep(results...)
+	return results
+}
+
+// Clone returns a copy of t.
+func (s *Scratch) Clone(t *raw.Tensor) *raw.Tensor {
+	return kernel.Compute(kernel.Copy{}, s.New(t.Place(), t.DType(), t.Shape()...), t)
 }
 
 // New returns a tensor with arbitrary contents.
@@ -61,12 +91,12 @@ func MapInto(dst *raw.Tensor, f *scalar.Function, t *raw.Tensor, v float64) {
 	kernel.Run(kernel.Map{Func: f}, kernel.Args{In: kernel.In{t, operand}, Out: kernel.Out{dst}})
 }
 
-// Norm returns the Euclidean norm of the elements of all the tensors together. Nil ones are skipped.
-func (s *Scratch) Norm(tensors []*raw.Tensor) float64 {
+// Norm returns the Euclidean norm of the elements of all the gradients together. Absent ones are skipped.
+func (s *Scratch) Norm(gradients []Gradient) float64 {
 	// Every sum is under way before the first is read, so that a device is waited for once.
 	sums := make([]*raw.Tensor, 0, 16)
-	for _, t := range tensors {
-		if t != nil && t.Size() > 0 {
+	for _, g := range gradients {
+		if t := g.Values; t != nil && t.Size() > 0 {
 			sums = append(sums, s.sumOfSquares(s.Convert(t, t.Place(), max(t.DType(), raw.Float32))))
 		}
 	}
@@ -76,7 +106,7 @@ func (s *Scratch) Norm(tensors []*raw.Tensor) float64 {
 	}
 	const least = 1e-24 // below this, squares that float32 lost may have mattered
 	if total < least || math.IsInf(total, 1) {
-		return scaledNorm(tensors)
+		return scaledNorm(gradients)
 	}
 	return math.Sqrt(total)
 }
@@ -92,8 +122,9 @@ func (s *Scratch) sumOfSquares(t *raw.Tensor) *raw.Tensor {
 }
 
 // scaledNorm is the slow way, for elements whose squares overflow or underflow.
-func scaledNorm(tensors []*raw.Tensor) (norm float64) {
-	for _, t := range tensors {
+func scaledNorm(gradients []Gradient) (norm float64) {
+	for _, g := range gradients {
+		t := g.Values
 		if t == nil {
 			continue
 		}

@@ -24,6 +24,7 @@ type fields = struct {
 	current atomic.Pointer[version] // changes under mu
 	name    string
 	frozen  atomic.Bool
+	sparse  atomic.Bool
 
 	slips    atomic.Uint32 // those that have had their warning
 	lastRead atomic.Uint64 // the event of the last call of Constant
@@ -38,8 +39,13 @@ type version struct {
 
 // NewVariable returns a variable that starts as a copy of value.
 func NewVariable(op string, value *engine.Value) *Variable {
+	return Holding(Copy(op, value, value.DType(), value.Place()))
+}
+
+// Holding returns a variable whose value is t, a result of Copy.
+func Holding(t *raw.Tensor) *Variable {
 	v := new(Variable)
-	v.Replace(Copy(op, value, value.DType(), value.Place()), 0)
+	v.Replace(t, 0)
 	return v
 }
 
@@ -79,6 +85,13 @@ func (v *Variable) acquire() *version {
 
 // Snapshot returns the present value, which no later update changes.
 func (v *Variable) Snapshot() *engine.Value { return engine.Wrap(v.acquire().tensor) }
+
+// Read lends the present value to use. Unlike a snapshot, that costs the next update no copy.
+func (v *Variable) Read(use func(*raw.Tensor)) {
+	held := v.acquire()
+	defer held.readers.Add(-1)
+	use(held.tensor)
+}
 
 // Layout returns the present value for its shape, dtype and place. Its elements must not be read.
 func (v *Variable) Layout() *raw.Tensor { return v.version().tensor }
@@ -140,6 +153,12 @@ func (v *Variable) Frozen() bool { return v != nil && v.frozen.Load() }
 
 // SetFrozen changes what Frozen reports.
 func (v *Variable) SetFrozen(frozen bool) { v.frozen.Store(frozen) }
+
+// Sparse reports whether optimizers leave alone the rows of the variable whose gradient is zero.
+func (v *Variable) Sparse() bool { return v.sparse.Load() }
+
+// SetSparse changes what Sparse reports.
+func (v *Variable) SetSparse(sparse bool) { v.sparse.Store(sparse) }
 
 // Variables views a slice of pointers to a type defined as Variable as pointers to Variable.
 func Variables[V ~fields](list []*V) []*Variable {

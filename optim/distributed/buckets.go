@@ -93,7 +93,7 @@ func (b *buckets) fit(all []*train.Variable) bool {
 // concern reports whether the gradients were taken for any of the variables, if there are any.
 func (b *buckets) concern(g *train.Grads) bool {
 	return len(b.variables) == 0 || slices.ContainsFunc(b.variables, func(v *train.Variable) bool {
-		_, asked := g.Of(v)
+		_, asked := g.Has(v)
 		return asked
 	})
 }
