@@ -8,6 +8,9 @@ func init() {
 	NewGroup("piecewise", func(g *Group) {
 		g.Unary("Abs", "|x|", Floats, Abs)
 		g.Grad("Abs", Floats, func(grad, x V) V { return Select(IsNaN(x), x, UnlessZero(TimesSign(grad, x), x)) })
+		g.Unary("Sign", "−1 or 1 as x is negative or positive, keeping zeros and NaN", Floats, func(x V) V {
+			return Select(Less(0, Abs(x)), TimesSign(Const(x.Type, 1), x), x)
+		})
 		g.Unary("ReLU", "max(x, 0), keeping NaN", Floats, func(x V) V { return Select(LessEqual(x, 0), 0, x) })
 		g.Kernel("ReLUGrad", "sets dst to zero where x ≤ 0, and elsewhere to grad.", Floats, func(k *Kernel) {
 			grad := k.In("grad")

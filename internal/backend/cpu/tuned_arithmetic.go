@@ -35,6 +35,7 @@ func init() {
 	tuneChain("Neg", byFirst, memoryGrain, ofOne(vec.Neg[float32]), ofOne(vec.Neg[float64]))
 	tuneUnary("Abs", memoryGrain, vec.Abs, vec.Abs)
 	tuneGrad("Abs", memoryGrain, vec.AbsGrad, vec.AbsGrad)
+	tuneUnary("Sign", memoryGrain, vec.Sign, vec.Sign)
 	tuneUnary("Square", memoryGrain, vec.Square, vec.Square)
 	tuneGrad("Square", memoryGrain, vec.SquareGrad, vec.SquareGrad)
 	tuneUnary("Sqrt", vectorGrain, vec.Sqrt, vec.Sqrt)

@@ -20,7 +20,7 @@ var tunedPoints = flag.Int("points", 3000, "how many random points each tuned ke
 // tunedFunctions holds each function that has a tuned kernel.
 var tunedFunctions = []*scalar.Function{
 	scalar.Add, scalar.Sub, scalar.Mul, scalar.Div, scalar.Maximum, scalar.Minimum,
-	scalar.Neg, scalar.Abs, scalar.Square, scalar.Sqrt, scalar.ReLU,
+	scalar.Neg, scalar.Abs, scalar.Sign, scalar.Square, scalar.Sqrt, scalar.ReLU,
 	scalar.Exp, scalar.Expm1, scalar.Log, scalar.Log1p, scalar.Tanh, scalar.Sigmoid,
 	scalar.Clamp(-0.1, 2), scalar.Floor, scalar.Ceil, scalar.Round, scalar.Trunc,
 	scalar.Rsqrt, scalar.Reciprocal, scalar.Pow, scalar.Exp2, scalar.Log2, scalar.Log10,

@@ -114,6 +114,58 @@ func absGradF64(dst []float64, grad []float64, x []float64) {
 	}
 }
 
+// Sign sets dst to −1 or 1 as x is negative or positive, keeping zeros and NaN.
+func Sign[F Float](dst []F, x []F) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Sign")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		signF32AVX512(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		signF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		signF32NEON(first32(dst), first32(x), n)
+	case is32[F]():
+		signF32(as32(dst), as32(x))
+	case level == isa.AVX512:
+		signF64AVX512(first64(dst), first64(x), n)
+	case level == isa.AVX2:
+		signF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		signF64NEON(first64(dst), first64(x), n)
+	default:
+		signF64(as64(dst), as64(x))
+	}
+}
+
+func signF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v2 := float32(0) < math.Float32frombits(v1)
+		v3 := math.Float32bits(v0) & uint32(0x80000000)
+		v4 := uint32(0x3f800000) ^ v3
+		v5 := choose(v2, math.Float32frombits(v4), v0)
+		dst[i] = v5
+	}
+}
+
+func signF64(dst []float64, x []float64) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+		v2 := float64(0) < math.Float64frombits(v1)
+		v3 := math.Float64bits(v0) & uint64(0x8000000000000000)
+		v4 := uint64(0x3ff0000000000000) ^ v3
+		v5 := choose(v2, math.Float64frombits(v4), v0)
+		dst[i] = v5
+	}
+}
+
 // ReLU sets dst to max(x, 0), keeping NaN.
 func ReLU[F Float](dst []F, x []F) {
 	n := len(dst)

@@ -29,6 +29,18 @@ func absGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
 func absGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
 
 //go:noescape
+func signF32AVX512(dst *float32, x *float32, n int)
+
+//go:noescape
+func signF32AVX2(dst *float32, x *float32, n int)
+
+//go:noescape
+func signF64AVX512(dst *float64, x *float64, n int)
+
+//go:noescape
+func signF64AVX2(dst *float64, x *float64, n int)
+
+//go:noescape
 func reLUF32AVX512(dst *float32, x *float32, n int)
 
 //go:noescape
@@ -167,6 +179,10 @@ func absF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
 func absGradF32NEON(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
 
 func absGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func signF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func signF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
 
 func reLUF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
 

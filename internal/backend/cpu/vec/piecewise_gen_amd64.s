@@ -754,6 +754,396 @@ done:
 	VZEROUPPER
 	RET
 
+// func signF32AVX512(dst *float32, x *float32, n int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·signF32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      64(CX)(BX*4), Z1
+	VMOVUPS      128(CX)(BX*4), Z2
+	VMOVUPS      192(CX)(BX*4), Z3
+	VBROADCASTSS constants<>+128(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z7
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+152(SB), Z8
+	VCMPPS       $0x01, Z5, Z8, K1
+	VCMPPS       $0x01, Z6, Z8, K2
+	VCMPPS       $0x01, Z7, Z8, K3
+	VCMPPS       $0x01, Z4, Z8, K4
+	VBROADCASTSS constants<>+144(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z7
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+168(SB), Z8
+	VXORPS       Z5, Z8, Z5
+	VXORPS       Z6, Z8, Z6
+	VXORPS       Z7, Z8, Z7
+	VXORPS       Z4, Z8, Z8
+	VBLENDMPS    Z5, Z0, K1, Z5
+	VBLENDMPS    Z6, Z1, K2, Z6
+	VBLENDMPS    Z7, Z2, K3, Z7
+	VBLENDMPS    Z8, Z3, K4, Z8
+	VMOVUPS      Z5, (AX)(BX*4)
+	VMOVUPS      Z6, 64(AX)(BX*4)
+	VMOVUPS      Z7, 128(AX)(BX*4)
+	VMOVUPS      Z8, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, DX
+	CMPQ         DX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+128(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VCMPPS       $0x01, Z1, Z2, K2
+	VBROADCASTSS constants<>+144(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+168(SB), Z2
+	VXORPS       Z1, Z2, Z2
+	VBLENDMPS    Z2, Z0, K2, Z2
+	VMOVUPS      Z2, K1, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func signF32AVX2(dst *float32, x *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·signF32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      64(CX)(BX*4), Y2
+	VMOVUPS      96(CX)(BX*4), Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VANDPS       Y4, Y0, Y5
+	VANDPS       Y4, Y1, Y6
+	VANDPS       Y4, Y2, Y7
+	VANDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+152(SB), Y8
+	VCMPPS       $0x01, Y5, Y8, Y5
+	VCMPPS       $0x01, Y6, Y8, Y6
+	VCMPPS       $0x01, Y7, Y8, Y7
+	VCMPPS       $0x01, Y4, Y8, Y8
+	VBROADCASTSS constants<>+144(SB), Y4
+	VANDPS       Y4, Y0, Y9
+	VANDPS       Y4, Y1, Y10
+	VANDPS       Y4, Y2, Y11
+	VANDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+168(SB), Y12
+	VXORPS       Y9, Y12, Y9
+	VXORPS       Y10, Y12, Y10
+	VXORPS       Y11, Y12, Y11
+	VXORPS       Y4, Y12, Y12
+	VBLENDVPS    Y5, Y9, Y0, Y5
+	VBLENDVPS    Y6, Y10, Y1, Y6
+	VBLENDVPS    Y7, Y11, Y2, Y7
+	VBLENDVPS    Y8, Y12, Y3, Y8
+	VMOVUPS      Y5, (AX)(BX*4)
+	VMOVUPS      Y6, 32(AX)(BX*4)
+	VMOVUPS      Y7, 64(AX)(BX*4)
+	VMOVUPS      Y8, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VCMPPS       $0x01, Y1, Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+168(SB), Y3
+	VXORPS       Y1, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*4), Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VCMPPS       $0x01, Y2, Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+168(SB), Y4
+	VXORPS       Y2, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y1, Y3
+	VMASKMOVPS   Y3, Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func signF64AVX512(dst *float64, x *float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·signF64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Z0
+	VMOVUPS      64(CX)(BX*8), Z1
+	VMOVUPS      128(CX)(BX*8), Z2
+	VMOVUPS      192(CX)(BX*8), Z3
+	VBROADCASTSD constants<>+136(SB), Z4
+	VANDPD       Z4, Z0, Z5
+	VANDPD       Z4, Z1, Z6
+	VANDPD       Z4, Z2, Z7
+	VANDPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+152(SB), Z8
+	VCMPPD       $0x01, Z5, Z8, K1
+	VCMPPD       $0x01, Z6, Z8, K2
+	VCMPPD       $0x01, Z7, Z8, K3
+	VCMPPD       $0x01, Z4, Z8, K4
+	VBROADCASTSD constants<>+160(SB), Z4
+	VANDPD       Z4, Z0, Z5
+	VANDPD       Z4, Z1, Z6
+	VANDPD       Z4, Z2, Z7
+	VANDPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+176(SB), Z8
+	VXORPD       Z5, Z8, Z5
+	VXORPD       Z6, Z8, Z6
+	VXORPD       Z7, Z8, Z7
+	VXORPD       Z4, Z8, Z8
+	VBLENDMPD    Z5, Z0, K1, Z5
+	VBLENDMPD    Z6, Z1, K2, Z6
+	VBLENDMPD    Z7, Z2, K3, Z7
+	VBLENDMPD    Z8, Z3, K4, Z8
+	VMOVUPS      Z5, (AX)(BX*8)
+	VMOVUPS      Z6, 64(AX)(BX*8)
+	VMOVUPS      Z7, 128(AX)(BX*8)
+	VMOVUPS      Z8, 192(AX)(BX*8)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z0
+	VBROADCASTSD constants<>+136(SB), Z1
+	VANDPD       Z1, Z0, Z1
+	VBROADCASTSD constants<>+152(SB), Z2
+	VCMPPD       $0x01, Z1, Z2, K2
+	VBROADCASTSD constants<>+160(SB), Z1
+	VANDPD       Z1, Z0, Z1
+	VBROADCASTSD constants<>+176(SB), Z2
+	VXORPD       Z1, Z2, Z2
+	VBLENDMPD    Z2, Z0, K2, Z2
+	VMOVUPD      Z2, K1, (AX)(BX*8)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func signF64AVX2(dst *float64, x *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·signF64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VMOVUPS      64(CX)(BX*8), Y2
+	VMOVUPS      96(CX)(BX*8), Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VANDPD       Y4, Y2, Y7
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+152(SB), Y8
+	VCMPPD       $0x01, Y5, Y8, Y5
+	VCMPPD       $0x01, Y6, Y8, Y6
+	VCMPPD       $0x01, Y7, Y8, Y7
+	VCMPPD       $0x01, Y4, Y8, Y8
+	VBROADCASTSD constants<>+160(SB), Y4
+	VANDPD       Y4, Y0, Y9
+	VANDPD       Y4, Y1, Y10
+	VANDPD       Y4, Y2, Y11
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+176(SB), Y12
+	VXORPD       Y9, Y12, Y9
+	VXORPD       Y10, Y12, Y10
+	VXORPD       Y11, Y12, Y11
+	VXORPD       Y4, Y12, Y12
+	VBLENDVPD    Y5, Y9, Y0, Y5
+	VBLENDVPD    Y6, Y10, Y1, Y6
+	VBLENDVPD    Y7, Y11, Y2, Y7
+	VBLENDVPD    Y8, Y12, Y3, Y8
+	VMOVUPS      Y5, (AX)(BX*8)
+	VMOVUPS      Y6, 32(AX)(BX*8)
+	VMOVUPS      Y7, 64(AX)(BX*8)
+	VMOVUPS      Y8, 96(AX)(BX*8)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+136(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VCMPPD       $0x01, Y1, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+176(SB), Y3
+	VXORPD       Y1, Y3, Y3
+	VBLENDVPD    Y2, Y3, Y0, Y2
+	VMOVUPS      Y2, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*8), Y0
+	VMASKMOVPD   (CX)(BX*8), Y0, Y1
+	VBROADCASTSD constants<>+136(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VCMPPD       $0x01, Y2, Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+176(SB), Y4
+	VXORPD       Y2, Y4, Y4
+	VBLENDVPD    Y3, Y4, Y1, Y3
+	VMASKMOVPD   Y3, Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
 // func reLUF32AVX512(dst *float32, x *float32, n int)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·reLUF32AVX512(SB), NOSPLIT, $0-24
@@ -1432,7 +1822,7 @@ turn:
 	VCMPPS       $0x03, Z5, Z1, K2
 	VCMPPS       $0x03, Z6, Z2, K3
 	VCMPPS       $0x03, Z7, Z3, K4
-	VBROADCASTSS constants<>+168(SB), Z0
+	VBROADCASTSS constants<>+184(SB), Z0
 	VBLENDMPS    Z0, Z8, K1, Z8
 	VBLENDMPS    Z0, Z9, K2, Z9
 	VBLENDMPS    Z0, Z10, K3, Z10
@@ -1464,7 +1854,7 @@ tail:
 	VMAXPS       Z0, Z1, Z3
 	VANDPS       Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+168(SB), Z0
+	VBROADCASTSS constants<>+184(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
@@ -1521,7 +1911,7 @@ turn:
 	VCMPPS       $0x03, Y5, Y1, Y1
 	VCMPPS       $0x03, Y6, Y2, Y2
 	VCMPPS       $0x03, Y7, Y3, Y3
-	VBROADCASTSS constants<>+168(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VBLENDVPS    Y0, Y4, Y8, Y0
 	VBLENDVPS    Y1, Y4, Y9, Y1
 	VBLENDVPS    Y2, Y4, Y10, Y2
@@ -1544,7 +1934,7 @@ rest:
 	VMAXPS       Y0, Y1, Y3
 	VANDPS       Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
-	VBROADCASTSS constants<>+168(SB), Y1
+	VBROADCASTSS constants<>+184(SB), Y1
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -1568,7 +1958,7 @@ tail:
 	VMAXPS       Y1, Y2, Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
+	VBROADCASTSS constants<>+184(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -1631,7 +2021,7 @@ turn:
 	VCMPPD       $0x03, Z5, Z1, K2
 	VCMPPD       $0x03, Z6, Z2, K3
 	VCMPPD       $0x03, Z7, Z3, K4
-	VBROADCASTSD constants<>+176(SB), Z0
+	VBROADCASTSD constants<>+192(SB), Z0
 	VBLENDMPD    Z0, Z8, K1, Z8
 	VBLENDMPD    Z0, Z9, K2, Z9
 	VBLENDMPD    Z0, Z10, K3, Z10
@@ -1663,7 +2053,7 @@ tail:
 	VMAXPD       Z0, Z1, Z3
 	VANDPD       Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+176(SB), Z0
+	VBROADCASTSD constants<>+192(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
@@ -1720,7 +2110,7 @@ turn:
 	VCMPPD       $0x03, Y5, Y1, Y1
 	VCMPPD       $0x03, Y6, Y2, Y2
 	VCMPPD       $0x03, Y7, Y3, Y3
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+192(SB), Y4
 	VBLENDVPD    Y0, Y4, Y8, Y0
 	VBLENDVPD    Y1, Y4, Y9, Y1
 	VBLENDVPD    Y2, Y4, Y10, Y2
@@ -1743,7 +2133,7 @@ rest:
 	VMAXPD       Y0, Y1, Y3
 	VANDPD       Y3, Y2, Y2
 	VCMPPD       $0x03, Y1, Y0, Y0
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+192(SB), Y1
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -1767,7 +2157,7 @@ tail:
 	VMAXPD       Y1, Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -1830,7 +2220,7 @@ turn:
 	VCMPPS       $0x03, Z5, Z1, K2
 	VCMPPS       $0x03, Z6, Z2, K3
 	VCMPPS       $0x03, Z7, Z3, K4
-	VBROADCASTSS constants<>+168(SB), Z0
+	VBROADCASTSS constants<>+184(SB), Z0
 	VBLENDMPS    Z0, Z8, K1, Z8
 	VBLENDMPS    Z0, Z9, K2, Z9
 	VBLENDMPS    Z0, Z10, K3, Z10
@@ -1862,7 +2252,7 @@ tail:
 	VMINPS       Z0, Z1, Z3
 	VORPS        Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+168(SB), Z0
+	VBROADCASTSS constants<>+184(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
@@ -1919,7 +2309,7 @@ turn:
 	VCMPPS       $0x03, Y5, Y1, Y1
 	VCMPPS       $0x03, Y6, Y2, Y2
 	VCMPPS       $0x03, Y7, Y3, Y3
-	VBROADCASTSS constants<>+168(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VBLENDVPS    Y0, Y4, Y8, Y0
 	VBLENDVPS    Y1, Y4, Y9, Y1
 	VBLENDVPS    Y2, Y4, Y10, Y2
@@ -1942,7 +2332,7 @@ rest:
 	VMINPS       Y0, Y1, Y3
 	VORPS        Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
-	VBROADCASTSS constants<>+168(SB), Y1
+	VBROADCASTSS constants<>+184(SB), Y1
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -1966,7 +2356,7 @@ tail:
 	VMINPS       Y1, Y2, Y4
 	VORPS        Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
+	VBROADCASTSS constants<>+184(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -2029,7 +2419,7 @@ turn:
 	VCMPPD       $0x03, Z5, Z1, K2
 	VCMPPD       $0x03, Z6, Z2, K3
 	VCMPPD       $0x03, Z7, Z3, K4
-	VBROADCASTSD constants<>+176(SB), Z0
+	VBROADCASTSD constants<>+192(SB), Z0
 	VBLENDMPD    Z0, Z8, K1, Z8
 	VBLENDMPD    Z0, Z9, K2, Z9
 	VBLENDMPD    Z0, Z10, K3, Z10
@@ -2061,7 +2451,7 @@ tail:
 	VMINPD       Z0, Z1, Z3
 	VORPD        Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+176(SB), Z0
+	VBROADCASTSD constants<>+192(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
@@ -2118,7 +2508,7 @@ turn:
 	VCMPPD       $0x03, Y5, Y1, Y1
 	VCMPPD       $0x03, Y6, Y2, Y2
 	VCMPPD       $0x03, Y7, Y3, Y3
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+192(SB), Y4
 	VBLENDVPD    Y0, Y4, Y8, Y0
 	VBLENDVPD    Y1, Y4, Y9, Y1
 	VBLENDVPD    Y2, Y4, Y10, Y2
@@ -2141,7 +2531,7 @@ rest:
 	VMINPD       Y0, Y1, Y3
 	VORPD        Y3, Y2, Y2
 	VCMPPD       $0x03, Y1, Y0, Y0
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+192(SB), Y1
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2165,7 +2555,7 @@ tail:
 	VMINPD       Y1, Y2, Y4
 	VORPD        Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2225,7 +2615,7 @@ turn:
 	VMOVUPS      64(CX)(DI*4), Z9
 	VMOVUPS      128(CX)(DI*4), Z10
 	VMOVUPS      192(CX)(DI*4), Z11
-	VBROADCASTSS constants<>+184(SB), Z12
+	VBROADCASTSS constants<>+200(SB), Z12
 	VMULPS       Z12, Z8, Z13
 	VMULPS       Z12, Z9, Z14
 	VMULPS       Z12, Z10, Z15
@@ -2267,7 +2657,7 @@ tail:
 	VMOVUPS.Z    (BX)(DI*4), K1, Z1
 	VCMPPS       $0x00, Z1, Z0, K2
 	VMOVUPS.Z    (CX)(DI*4), K1, Z2
-	VBROADCASTSS constants<>+184(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K2, Z3
 	VCMPPS       $0x05, Z1, Z0, K2
@@ -2310,7 +2700,7 @@ turn:
 	VCMPPS       $0x00, Y3, Y1, Y5
 	VMOVUPS      (CX)(DI*4), Y6
 	VMOVUPS      32(CX)(DI*4), Y7
-	VBROADCASTSS constants<>+184(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y8
 	VMULPS       Y8, Y6, Y9
 	VMULPS       Y8, Y7, Y8
 	VBLENDVPS    Y4, Y9, Y6, Y4
@@ -2333,7 +2723,7 @@ rest:
 	VMOVUPS      (BX)(DI*4), Y1
 	VCMPPS       $0x00, Y1, Y0, Y2
 	VMOVUPS      (CX)(DI*4), Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VMULPS       Y4, Y3, Y4
 	VBLENDVPS    Y2, Y4, Y3, Y2
 	VCMPPS       $0x05, Y1, Y0, Y0
@@ -2358,7 +2748,7 @@ tail:
 	VMASKMOVPS   (BX)(DI*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y3
 	VMASKMOVPS   (CX)(DI*4), Y0, Y4
-	VBROADCASTSS constants<>+184(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y5
 	VMULPS       Y5, Y4, Y5
 	VBLENDVPS    Y3, Y5, Y4, Y3
 	VCMPPS       $0x05, Y2, Y1, Y1
@@ -2421,7 +2811,7 @@ turn:
 	VMOVUPS      64(CX)(DI*8), Z9
 	VMOVUPS      128(CX)(DI*8), Z10
 	VMOVUPS      192(CX)(DI*8), Z11
-	VBROADCASTSD constants<>+192(SB), Z12
+	VBROADCASTSD constants<>+208(SB), Z12
 	VMULPD       Z12, Z8, Z13
 	VMULPD       Z12, Z9, Z14
 	VMULPD       Z12, Z10, Z15
@@ -2463,7 +2853,7 @@ tail:
 	VMOVUPD.Z    (BX)(DI*8), K1, Z1
 	VCMPPD       $0x00, Z1, Z0, K2
 	VMOVUPD.Z    (CX)(DI*8), K1, Z2
-	VBROADCASTSD constants<>+192(SB), Z3
+	VBROADCASTSD constants<>+208(SB), Z3
 	VMULPD       Z3, Z2, Z3
 	VBLENDMPD    Z3, Z2, K2, Z3
 	VCMPPD       $0x05, Z1, Z0, K2
@@ -2506,7 +2896,7 @@ turn:
 	VCMPPD       $0x00, Y3, Y1, Y5
 	VMOVUPS      (CX)(DI*8), Y6
 	VMOVUPS      32(CX)(DI*8), Y7
-	VBROADCASTSD constants<>+192(SB), Y8
+	VBROADCASTSD constants<>+208(SB), Y8
 	VMULPD       Y8, Y6, Y9
 	VMULPD       Y8, Y7, Y8
 	VBLENDVPD    Y4, Y9, Y6, Y4
@@ -2529,7 +2919,7 @@ rest:
 	VMOVUPS      (BX)(DI*8), Y1
 	VCMPPD       $0x00, Y1, Y0, Y2
 	VMOVUPS      (CX)(DI*8), Y3
-	VBROADCASTSD constants<>+192(SB), Y4
+	VBROADCASTSD constants<>+208(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VBLENDVPD    Y2, Y4, Y3, Y2
 	VCMPPD       $0x05, Y1, Y0, Y0
@@ -2554,7 +2944,7 @@ tail:
 	VMASKMOVPD   (BX)(DI*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y3
 	VMASKMOVPD   (CX)(DI*8), Y0, Y4
-	VBROADCASTSD constants<>+192(SB), Y5
+	VBROADCASTSD constants<>+208(SB), Y5
 	VMULPD       Y5, Y4, Y5
 	VBLENDVPD    Y3, Y5, Y4, Y3
 	VCMPPD       $0x05, Y2, Y1, Y1
@@ -2612,7 +3002,7 @@ turn:
 	VCMPPS       $0x03, Z4, Z1, K2
 	VCMPPS       $0x03, Z4, Z2, K3
 	VCMPPS       $0x03, Z4, Z3, K4
-	VBROADCASTSS constants<>+168(SB), Z0
+	VBROADCASTSS constants<>+184(SB), Z0
 	VBLENDMPS    Z0, Z5, K1, Z5
 	VBLENDMPS    Z0, Z6, K2, Z6
 	VBLENDMPS    Z0, Z7, K3, Z7
@@ -2665,7 +3055,7 @@ tail:
 	VMAXPS       Z0, Z1, Z3
 	VANDPS       Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+168(SB), Z0
+	VBROADCASTSS constants<>+184(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z2
 	VBROADCASTSS high+28(FP), Z1
 	VMINPS       Z1, Z2, Z3
@@ -2722,7 +3112,7 @@ turn:
 	VCMPPS       $0x03, Y4, Y1, Y1
 	VCMPPS       $0x03, Y4, Y2, Y2
 	VCMPPS       $0x03, Y4, Y3, Y3
-	VBROADCASTSS constants<>+168(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VBLENDVPS    Y0, Y4, Y5, Y0
 	VBLENDVPS    Y1, Y4, Y6, Y1
 	VBLENDVPS    Y2, Y4, Y7, Y2
@@ -2766,7 +3156,7 @@ rest:
 	VMAXPS       Y0, Y1, Y3
 	VANDPS       Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
-	VBROADCASTSS constants<>+168(SB), Y1
+	VBROADCASTSS constants<>+184(SB), Y1
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VBROADCASTSS high+28(FP), Y2
 	VMINPS       Y2, Y0, Y3
@@ -2796,7 +3186,7 @@ tail:
 	VMAXPS       Y1, Y2, Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
+	VBROADCASTSS constants<>+184(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VBROADCASTSS high+28(FP), Y3
 	VMINPS       Y3, Y1, Y4
@@ -2857,7 +3247,7 @@ turn:
 	VCMPPD       $0x03, Z4, Z1, K2
 	VCMPPD       $0x03, Z4, Z2, K3
 	VCMPPD       $0x03, Z4, Z3, K4
-	VBROADCASTSD constants<>+176(SB), Z0
+	VBROADCASTSD constants<>+192(SB), Z0
 	VBLENDMPD    Z0, Z5, K1, Z5
 	VBLENDMPD    Z0, Z6, K2, Z6
 	VBLENDMPD    Z0, Z7, K3, Z7
@@ -2910,7 +3300,7 @@ tail:
 	VMAXPD       Z0, Z1, Z3
 	VANDPD       Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+176(SB), Z0
+	VBROADCASTSD constants<>+192(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z2
 	VBROADCASTSD high+32(FP), Z1
 	VMINPD       Z1, Z2, Z3
@@ -2967,7 +3357,7 @@ turn:
 	VCMPPD       $0x03, Y4, Y1, Y1
 	VCMPPD       $0x03, Y4, Y2, Y2
 	VCMPPD       $0x03, Y4, Y3, Y3
-	VBROADCASTSD constants<>+176(SB), Y4
+	VBROADCASTSD constants<>+192(SB), Y4
 	VBLENDVPD    Y0, Y4, Y5, Y0
 	VBLENDVPD    Y1, Y4, Y6, Y1
 	VBLENDVPD    Y2, Y4, Y7, Y2
@@ -3011,7 +3401,7 @@ rest:
 	VMAXPD       Y0, Y1, Y3
 	VANDPD       Y3, Y2, Y2
 	VCMPPD       $0x03, Y1, Y0, Y0
-	VBROADCASTSD constants<>+176(SB), Y1
+	VBROADCASTSD constants<>+192(SB), Y1
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VBROADCASTSD high+32(FP), Y2
 	VMINPD       Y2, Y0, Y3
@@ -3041,7 +3431,7 @@ tail:
 	VMAXPD       Y1, Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+176(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VBROADCASTSD high+32(FP), Y3
 	VMINPD       Y3, Y1, Y4
@@ -4588,8 +4978,10 @@ DATA constants<>+136(SB)/8, $0x7fffffffffffffff
 DATA constants<>+144(SB)/8, $0x0000000080000000
 DATA constants<>+152(SB)/8, $0x0000000000000000
 DATA constants<>+160(SB)/8, $0x8000000000000000
-DATA constants<>+168(SB)/8, $0x000000007fc00000
-DATA constants<>+176(SB)/8, $0x7ff8000000000001
-DATA constants<>+184(SB)/8, $0x000000003f000000
-DATA constants<>+192(SB)/8, $0x3fe0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $200
+DATA constants<>+168(SB)/8, $0x000000003f800000
+DATA constants<>+176(SB)/8, $0x3ff0000000000000
+DATA constants<>+184(SB)/8, $0x000000007fc00000
+DATA constants<>+192(SB)/8, $0x7ff8000000000001
+DATA constants<>+200(SB)/8, $0x000000003f000000
+DATA constants<>+208(SB)/8, $0x3fe0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $216

@@ -17,6 +17,12 @@ func absGradF32NEON(dst *float32, grad *float32, x *float32, n int)
 func absGradF64NEON(dst *float64, grad *float64, x *float64, n int)
 
 //go:noescape
+func signF32NEON(dst *float32, x *float32, n int)
+
+//go:noescape
+func signF64NEON(dst *float64, x *float64, n int)
+
+//go:noescape
 func reLUF32NEON(dst *float32, x *float32, n int)
 
 //go:noescape
@@ -97,6 +103,14 @@ func absGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAs
 func absGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
 
 func absGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func signF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func signF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func signF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func signF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
 
 func reLUF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 

@@ -28,6 +28,18 @@ func absGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAs
 
 func absGradF64NEON(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
 
+func signF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func signF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func signF32NEON(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func signF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func signF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func signF64NEON(dst *float64, x *float64, n int) { panic(noAssembly) }
+
 func reLUF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
 
 func reLUF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }

@@ -7,6 +7,8 @@ func init() {
 	kernels["Abs[float64]"] = Abs[float64]
 	kernels["AbsGrad[float32]"] = AbsGrad[float32]
 	kernels["AbsGrad[float64]"] = AbsGrad[float64]
+	kernels["Sign[float32]"] = Sign[float32]
+	kernels["Sign[float64]"] = Sign[float64]
 	kernels["ReLU[float32]"] = ReLU[float32]
 	kernels["ReLU[float64]"] = ReLU[float64]
 	kernels["ReLUGrad[float32]"] = ReLUGrad[float32]
