@@ -9,7 +9,6 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/nested"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
-	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
 // backend implements Backend for every driver, on top of its kernels.
@@ -97,55 +96,24 @@ func (b backend) full(op string, shape []int, value float64, dtype DType, device
 }
 
 func (b backend) Random(shape []int, dtype DType, device Device) (RawTensor, error) {
-	if !raw.IsHalf(dtype) {
-		return b.randomFloats("Random", kernel.Uniform, shape, dtype, device)
-	}
-	// Rounding a float32 draw could give 1, so draw on the half type's own grid.
-	steps := int64(1) << kernel.Precision(dtype)
-	return b.create("Random", shape, dtype, device, func(t *raw.Tensor) {
-		b.draw(kernel.Random{Distribution: kernel.Integer, High: steps}, t)
-		step := kernel.Scratch(t.Place(), dtype)
-		defer step.Storage().Release()
-		kernel.Run(kernel.Fill{Value: 1 / float64(steps)}, kernel.Args{Out: kernel.Out{step}})
-		kernel.Run(kernel.Map{Func: scalar.Mul}, kernel.Args{In: kernel.In{t, step}, Out: kernel.Out{t}})
-	})
+	return b.draw("Random", kernel.Random{Distribution: kernel.Uniform}, shape, dtype, device)
 }
 
 func (b backend) RandomNormal(shape []int, dtype DType, device Device) (RawTensor, error) {
-	return b.randomFloats("RandomNormal", kernel.Normal, shape, dtype, device)
-}
-
-func (b backend) randomFloats(op string, d kernel.Distribution, shape []int, dtype DType, device Device) (RawTensor, error) {
-	if dtype != 0 && !dtype.IsFloat() {
-		return refuse(op, shape, "%s is not a float type; RandomInt makes whole numbers", dtype)
-	}
-	return b.create(op, shape, dtype, device, func(t *raw.Tensor) { b.draw(kernel.Random{Distribution: d}, t) })
+	return b.draw("RandomNormal", kernel.Random{Distribution: kernel.Normal}, shape, dtype, device)
 }
 
 func (b backend) RandomInt(shape []int, low, high int64, dtype DType, device Device) (RawTensor, error) {
-	const op = "RandomInt"
-	if dtype = cmp.Or(dtype, Int64); dtype.Size() == 0 {
-		return refuse(op, shape, "%s is not a dtype", dtype)
-	}
-	var least, greatest int64
-	if dtype.IsFloat() {
-		greatest = 1 << kernel.Precision(dtype)
-		least = -greatest
-	} else {
-		least, greatest = raw.IntegerRange(dtype)
-	}
-	switch {
-	case low >= high:
-		return refuse(op, shape, "the range [%d, %d) is empty", low, high)
-	case low < least || high-1 > greatest:
-		return refuse(op, shape, "%s does not hold every whole number in [%d, %d)", dtype, low, high)
-	}
-	return b.create(op, shape, dtype, device, func(t *raw.Tensor) {
-		b.draw(kernel.Random{Distribution: kernel.Integer, Low: low, High: high}, t)
-	})
+	return b.draw("RandomInt", kernel.Random{Distribution: kernel.Integer, Low: low, High: high}, shape, dtype, device)
 }
 
-func (b backend) draw(spec kernel.Random, t *raw.Tensor) {
-	spec.Key = b.core.Random.Next()
-	kernel.Draw(spec, t)
+func (b backend) draw(op string, spec kernel.Random, shape []int, dtype DType, device Device) (RawTensor, error) {
+	dtype, err := spec.ResultType(dtype)
+	if err != nil {
+		return refuse(op, shape, "%w", err)
+	}
+	return b.create(op, shape, dtype, device, func(t *raw.Tensor) {
+		spec.Key = b.core.Random.Next()
+		kernel.Draw(spec, t)
+	})
 }

@@ -25,46 +25,56 @@ const (
 	FanOut
 )
 
+// Initializer draws new values for parameters from a generator. A nil one is the shared stream,
+// for which functions such as InitNormal are short.
+type Initializer struct {
+	Generator *tensor.Generator
+
+	_ struct{} // fields must be named, so that more can be added
+}
+
 // drawing returns the Spec in which a parameter's values are drawn, after checking the numbers given.
-func drawing(op string, p *Parameter, numbers ...float64) tensor.Spec {
+func (i Initializer) drawing(op string, p *Parameter, numbers ...float64) tensor.Spec {
 	for _, v := range numbers {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			panic(refuse(op, nil, "the arguments must be finite, not %v", v))
 		}
 	}
 	spec := wrap(engine.Wrap(p.variable().Layout())).Spec()
-	spec.DType = tensor.Float64
+	spec.DType, spec.Generator = tensor.Float64, i.Generator
 	return spec
 }
 
 // InitConstant sets every element of a parameter to v.
-func InitConstant(p *Parameter, v float64) { p.Set(drawing("InitConstant", p).Full(v, p.Shape()...)) }
+func InitConstant(p *Parameter, v float64) {
+	p.Set(Initializer{}.drawing("InitConstant", p).Full(v, p.Shape()...))
+}
 
-// InitUniform draws a parameter uniformly between two bounds.
-func InitUniform(p *Parameter, low, high float64) {
+// Uniform draws a parameter uniformly between two bounds.
+func (i Initializer) Uniform(p *Parameter, low, high float64) {
 	const op = "InitUniform"
-	spec := drawing(op, p, low, high)
+	spec := i.drawing(op, p, low, high)
 	if low > high {
 		panic(refuse(op, nil, "the low bound %v is above the high one, %v", low, high))
 	}
 	p.Set(spec.Rand(p.Shape()...).MulScalar(high - low).AddScalar(low))
 }
 
-// InitNormal draws a parameter from a normal distribution.
-func InitNormal(p *Parameter, mean, std float64) {
+// Normal draws a parameter from a normal distribution.
+func (i Initializer) Normal(p *Parameter, mean, std float64) {
 	const op = "InitNormal"
-	spec := drawing(op, p, mean, std)
+	spec := i.drawing(op, p, mean, std)
 	if std < 0 {
 		panic(refuse(op, nil, "the deviation must not be negative, and is %v", std))
 	}
 	p.Set(spec.Randn(p.Shape()...).MulScalar(std).AddScalar(mean))
 }
 
-// InitTruncatedNormal draws a parameter from the part of a normal distribution between two bounds.
+// TruncatedNormal draws a parameter from the part of a normal distribution between two bounds.
 // These are values, not numbers of deviations, and may be infinite.
-func InitTruncatedNormal(p *Parameter, mean, std, low, high float64) {
+func (i Initializer) TruncatedNormal(p *Parameter, mean, std, low, high float64) {
 	const op = "InitTruncatedNormal"
-	spec := drawing(op, p, mean, std)
+	spec := i.drawing(op, p, mean, std)
 	if !(std > 0 && low < high) {
 		panic(refuse(op, nil, "the deviation %v must be positive, and the low bound %v below the high one, %v", std, low, high))
 	}
@@ -110,33 +120,33 @@ func kaimingStd(op string, p *Parameter, gain float64, fan Fan) float64 {
 	return gain / math.Sqrt([...]float64{FanIn: in, FanOut: out}[fan])
 }
 
-func initUniformWithStd(p *Parameter, std float64) {
-	InitUniform(p, -math.Sqrt(3)*std, math.Sqrt(3)*std)
+func (i Initializer) uniformWithStd(p *Parameter, std float64) {
+	i.Uniform(p, -math.Sqrt(3)*std, math.Sqrt(3)*std)
 }
 
-// InitXavierUniform draws a weight uniformly, with the variance gain²·2/(fan in + fan out) of Glorot and Bengio (2010).
-func InitXavierUniform(p *Parameter, gain float64) {
-	initUniformWithStd(p, xavierStd("InitXavierUniform", p, gain))
+// XavierUniform draws a weight uniformly, with the variance gain²·2/(fan in + fan out) of Glorot and Bengio (2010).
+func (i Initializer) XavierUniform(p *Parameter, gain float64) {
+	i.uniformWithStd(p, xavierStd("InitXavierUniform", p, gain))
 }
 
-// InitXavierNormal is InitXavierUniform with a normal distribution.
-func InitXavierNormal(p *Parameter, gain float64) {
-	InitNormal(p, 0, xavierStd("InitXavierNormal", p, gain))
+// XavierNormal is XavierUniform with a normal distribution.
+func (i Initializer) XavierNormal(p *Parameter, gain float64) {
+	i.Normal(p, 0, xavierStd("InitXavierNormal", p, gain))
 }
 
-// InitKaimingUniform draws a weight uniformly, with the variance gain²/fan of He, Zhang, Ren and Sun (2015).
-func InitKaimingUniform(p *Parameter, gain float64, fan Fan) {
-	initUniformWithStd(p, kaimingStd("InitKaimingUniform", p, gain, fan))
+// KaimingUniform draws a weight uniformly, with the variance gain²/fan of He, Zhang, Ren and Sun (2015).
+func (i Initializer) KaimingUniform(p *Parameter, gain float64, fan Fan) {
+	i.uniformWithStd(p, kaimingStd("InitKaimingUniform", p, gain, fan))
 }
 
-// InitKaimingNormal is InitKaimingUniform with a normal distribution.
-func InitKaimingNormal(p *Parameter, gain float64, fan Fan) {
-	InitNormal(p, 0, kaimingStd("InitKaimingNormal", p, gain, fan))
+// KaimingNormal is KaimingUniform with a normal distribution.
+func (i Initializer) KaimingNormal(p *Parameter, gain float64, fan Fan) {
+	i.Normal(p, 0, kaimingStd("InitKaimingNormal", p, gain, fan))
 }
 
-// InitOrthogonal draws a weight, seen as a matrix with a row for each output, whose rows are
+// Orthogonal draws a weight, seen as a matrix with a row for each output, whose rows are
 // orthogonal and of length gain; or its columns, if they are fewer (Saxe, McClelland and Ganguli, 2014).
-func InitOrthogonal(p *Parameter, gain float64) {
+func (i Initializer) Orthogonal(p *Parameter, gain float64) {
 	const op = "InitOrthogonal"
 	fans(op, p, gain)
 	shape, size := p.Shape(), p.variable().Layout().Size()
@@ -145,7 +155,7 @@ func InitOrthogonal(p *Parameter, gain float64) {
 	}
 	rows, columns := shape[0], size/shape[0]
 	// The second round removes what rounding left of the first.
-	q := orthonormalRows(orthonormalRows(drawing(op, p).Randn(min(rows, columns), max(rows, columns))))
+	q := orthonormalRows(orthonormalRows(i.drawing(op, p).Randn(min(rows, columns), max(rows, columns))))
 	if rows > columns {
 		q = q.T()
 	}

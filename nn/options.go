@@ -43,7 +43,7 @@ func configure(op string, opts []Option, takes ...string) settings {
 	return s
 }
 
-// WithSpec gives a layer's parameters a dtype, backend and device.
+// WithSpec gives a layer's parameters a dtype, backend and device, and a generator for their first values.
 func WithSpec(spec tensor.Spec) Option {
 	return Option{"WithSpec", func(s *settings) { s.spec = spec }}
 }

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"slices"
+
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/train"
@@ -15,6 +17,45 @@ func (p *Pass) pass() *train.Pass { return (*train.Pass)(p) }
 
 // Training reports whether the pass is in training mode.
 func (p *Pass) Training() bool { return p.pass().Training() }
+
+// Evaluating returns the same pass in evaluation mode: no dropout, and running statistics are used and
+// left as they are. Operations are still recorded, so gradients flow through a teacher to its input,
+// and to those of its parameters that were asked for.
+func (p *Pass) Evaluating() *Pass { return (*Pass)(p.pass().Evaluating()) }
+
+// With returns the same pass, in which Use gives these values in place of the parameters' own.
+// Each is a float of its parameter's shape. Derivatives of any order flow to the values, which makes a
+// model a function of its weights, as an inner loop or a hypernetwork needs. The model is unchanged.
+func (p *Pass) With(values map[*Parameter]*tensor.Tensor) *Pass {
+	const op = "With"
+	given := make(map[*train.Variable]*engine.Value, len(values))
+	for parameter, value := range values {
+		v := parameter.variable()
+		shape := v.Layout().Shape()
+		if value == nil || !value.DType().IsFloat() || !slices.Equal(unwrap(value).Shape(), shape) {
+			panic(refuse(op, []*tensor.Tensor{value}, "the value for the parameter %q must be a float of shape %v", v.Name(), shape))
+		}
+		given[v] = unwrap(value)
+	}
+	return (*Pass)(p.pass().With(given))
+}
+
+// Generator returns the pass's random numbers, which dropout uses too. Noise that a model draws from it
+// is new in every call of a compiled step, and the same when Recompute or L-BFGS runs the model again.
+func (p *Pass) Generator() *tensor.Generator { return (*tensor.Generator)(ops.GeneratorOf(p.pass())) }
+
+// WithGenerator returns the same pass, drawing its random numbers from g and not from the shared stream.
+// Passes that run at once repeat exactly if each has a generator of its own. A nil one changes nothing.
+func (p *Pass) WithGenerator(g *tensor.Generator) *Pass {
+	if g == nil {
+		return p
+	}
+	stream := (*ops.Generator)(g).Stream()
+	if stream == nil {
+		panic(refuse("WithGenerator", nil, "the generator is a pass's; make one with tensor.NewGenerator"))
+	}
+	return (*Pass)(p.pass().WithStream(stream))
+}
 
 // Use returns a parameter's value in this pass. Gradients flow to it if they were asked for.
 func (p *Pass) Use(parameter *Parameter) *tensor.Tensor {

@@ -20,7 +20,7 @@ func (s Sequential) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	x = p.adopt(x)
 	for len(s) > 0 {
 		run := 0
-		for !p.Training() && run < len(s) && retainsNothing(s[run]) {
+		for !p.pass().Differentiating() && run < len(s) && retainsNothing(s[run]) {
 			run++
 		}
 		if run > 1 && !engine.Tracked(unwrap(x)) {

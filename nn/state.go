@@ -22,13 +22,8 @@ import (
 // through log/slog, unless it has the tag `nn:"-"`.
 func Parameters(model any) []*Parameter {
 	var parameters []*Parameter
-	seen := map[*train.Variable]bool{}
-	for _, m := range auditedMembers("Parameters", model) {
-		if m.trained && !seen[m.variable] {
-			seen[m.variable] = true
-			m.variable.SuggestName(m.name)
-			parameters = append(parameters, (*Parameter)(m.variable))
-		}
+	for _, parameter := range namedParameters("Parameters", model) {
+		parameters = append(parameters, parameter)
 	}
 	return parameters
 }
@@ -74,6 +69,39 @@ func LoadState(model any, state map[string]*tensor.Tensor) (err error) {
 	if problems := mismatches(variables, state); problems != "" {
 		return fault.New(op, "%s", problems)
 	}
+	return load(op, variables, state)
+}
+
+// LoadPartial is LoadState for the entries that fit, as when a pretrained model gets a new head.
+// It returns the names that the model has and did not get, and those of the state that it did not use,
+// both sorted. An entry of another shape is skipped, and listed in both.
+func LoadPartial(model any, state map[string]*tensor.Tensor) (missing, unexpected []string, err error) {
+	const op = "LoadPartial"
+	defer fault.Recover(&err)
+	variables, fitting := byName(op, model), map[string]*tensor.Tensor{}
+	for name, t := range state {
+		if v := variables[name]; v != nil && t != nil && slices.Equal(t.Shape(), v.Layout().Shape()) {
+			fitting[name] = t
+		} else {
+			unexpected = append(unexpected, name)
+		}
+	}
+	if err := load(op, variables, fitting); err != nil {
+		return nil, nil, err
+	}
+	missing = missingFrom(fitting, variables)
+	for _, name := range unexpected {
+		if variables[name] != nil && !slices.Contains(missing, name) {
+			missing = append(missing, name)
+		}
+	}
+	slices.Sort(missing)
+	slices.Sort(unexpected)
+	return missing, unexpected, nil
+}
+
+// load replaces the variables that have an entry, which has their shape.
+func load(op string, variables map[string]*train.Variable, state map[string]*tensor.Tensor) error {
 	values, sources := map[*train.Variable]*raw.Tensor{}, map[*train.Variable]string{}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		v := variables[name]
@@ -108,19 +136,27 @@ func sameBits(a, b *raw.Tensor) bool {
 	return bytes.Equal(kernel.OnHost(a).Bytes(), kernel.OnHost(b).Bytes())
 }
 
-func mismatches(variables map[string]*train.Variable, state map[string]*tensor.Tensor) string {
-	var missing, unexpected, misshapen, problems []string
+// missingFrom lists the names whose variables get no value from a state, and need one.
+func missingFrom(state map[string]*tensor.Tensor, variables map[string]*train.Variable) (missing []string) {
 	given := map[*train.Variable]bool{}
 	for name, v := range variables {
 		given[v] = given[v] || state[name] != nil
 	}
 	for name, v := range variables {
-		switch t, want := state[name], v.Layout().Shape(); {
-		case t == nil && given[v]:
-		case t == nil && strings.HasSuffix("."+name, ".num_batches_tracked"):
-		case t == nil:
-			missing = append(missing, fmt.Sprintf("%q", name))
-		case !slices.Equal(t.Shape(), want):
+		if !given[v] && !strings.HasSuffix("."+name, ".num_batches_tracked") {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+func mismatches(variables map[string]*train.Variable, state map[string]*tensor.Tensor) string {
+	var missing, unexpected, misshapen, problems []string
+	for _, name := range missingFrom(state, variables) {
+		missing = append(missing, fmt.Sprintf("%q", name))
+	}
+	for name, v := range variables {
+		if t, want := state[name], v.Layout().Shape(); t != nil && !slices.Equal(t.Shape(), want) {
 			misshapen = append(misshapen, fmt.Sprintf("%q is %v, not %v", name, t.Shape(), want))
 		}
 	}

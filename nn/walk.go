@@ -34,6 +34,9 @@ type walker struct {
 
 	unexported []unexportedField
 
+	// meet, if set, is told of each value other than a reference, a parameter, a buffer or a tensor.
+	meet func(v reflect.Value, name string)
+
 	// A private walk also enters unexported fields, and notes whether it comes back to the model.
 	private bool
 	root    visit
@@ -58,6 +61,9 @@ func (w *walker) walk(v reflect.Value, name string) {
 		}
 		w.open[at] = true
 		defer delete(w.open, at)
+	}
+	if w.meet != nil && v.IsValid() && v.Kind() != reflect.Pointer && v.Kind() != reflect.Interface {
+		w.meet(v, name)
 	}
 	switch v.Kind() {
 	case reflect.Pointer:

@@ -8,11 +8,12 @@ import (
 )
 
 // Spec says what kind of tensor to make. Zero fields mean the defaults: Float32, the "cpu" backend,
-// and the backend's first device.
+// the backend's first device, and the shared stream of random numbers.
 type Spec struct {
-	DType   DType
-	Backend backends.Backend
-	Device  backends.Device
+	DType     DType
+	Backend   backends.Backend
+	Device    backends.Device
+	Generator *Generator
 
 	_ struct{} // fields must be named, so that more can be added
 }
@@ -55,22 +56,10 @@ func (s Spec) Zeros(shape ...int) *Tensor { return s.create(backends.Backend.Zer
 // Ones returns a tensor of ones.
 func (s Spec) Ones(shape ...int) *Tensor { return s.create(backends.Backend.Ones, shape) }
 
-// Rand returns floats that are uniform in [0, 1).
-func (s Spec) Rand(shape ...int) *Tensor { return s.create(backends.Backend.Random, shape) }
-
-// Randn returns standard normal floats.
-func (s Spec) Randn(shape ...int) *Tensor { return s.create(backends.Backend.RandomNormal, shape) }
-
 // Full returns a tensor of one value.
 func (s Spec) Full(v float64, shape ...int) *Tensor {
 	s = s.resolved()
 	return FromRaw(must(s.Backend.Full(shape, v, s.DType, s.Device)))
-}
-
-// RandInt returns whole numbers that are uniform in [low, high). The default dtype is Int64.
-func (s Spec) RandInt(low, high int64, shape ...int) *Tensor {
-	s = s.resolved()
-	return FromRaw(must(s.Backend.RandomInt(shape, low, high, s.DType, s.Device)))
 }
 
 // Zeros returns Float32 zeros.
@@ -79,18 +68,5 @@ func Zeros(shape ...int) *Tensor { return Spec{}.Zeros(shape...) }
 // Ones returns Float32 ones.
 func Ones(shape ...int) *Tensor { return Spec{}.Ones(shape...) }
 
-// Rand returns Float32 numbers that are uniform in [0, 1).
-func Rand(shape ...int) *Tensor { return Spec{}.Rand(shape...) }
-
-// Randn returns standard normal Float32 numbers.
-func Randn(shape ...int) *Tensor { return Spec{}.Randn(shape...) }
-
 // Full returns a Float32 tensor of one value.
 func Full(v float64, shape ...int) *Tensor { return Spec{}.Full(v, shape...) }
-
-// RandInt returns Int64 numbers that are uniform in [low, high).
-func RandInt(low, high int64, shape ...int) *Tensor { return Spec{}.RandInt(low, high, shape...) }
-
-// Seed restarts all random numbers: those of the constructors, of initial weights and of dropout.
-// A program that never seeds behaves as if it had called Seed(0).
-func Seed(seed uint64) { backends.Seed(seed) }

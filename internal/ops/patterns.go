@@ -93,6 +93,10 @@ func KeyOf(op engine.Operation) (key random.Key, draws bool) {
 	switch op := op.(type) {
 	case dropoutMaskOp:
 		return op.key, true
+	case drawOp:
+		return op.spec.Key, true
+	case multinomialOp:
+		return op.key, true
 	case fused[attention]:
 		return op.fusion.spec.Key, op.fusion.spec.Rate > 0
 	case attentionGradOp:
@@ -105,6 +109,12 @@ func KeyOf(op engine.Operation) (key random.Key, draws bool) {
 func WithKey(op engine.Operation, key random.Key) engine.Primitive {
 	switch op := op.(type) {
 	case dropoutMaskOp:
+		op.key = key
+		return op
+	case drawOp:
+		op.spec.Key = key
+		return op
+	case multinomialOp:
 		op.key = key
 		return op
 	case fused[attention]:

@@ -93,7 +93,7 @@ func (r *Recorder) claim(v *engine.Value) bool {
 }
 
 // Trace returns what was recorded, or nil if it cannot be replayed: it ran on a device, it
-// captured a parameter or a value that another level follows, or it drew numbers for a constant.
+// captured a parameter or a value that another level follows, or it drew numbers that a replay cannot renew.
 func (r *Recorder) Trace() *Trace {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -137,6 +137,7 @@ func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {
 	}
 	if key, draws := ops.KeyOf(op); draws {
 		s.key = slices.Index(r.keys, key) + 1
+		r.unsuited = r.unsuited || s.key == 0 // a replay would have no new key to give it
 	}
 	r.trace.steps = append(r.trace.steps, s)
 }

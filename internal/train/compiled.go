@@ -21,7 +21,8 @@ type Body = func(p *Pass, arguments []*engine.Value) *engine.Value
 // Its outputs are the result, the staged values, and the gradients.
 type bindings struct {
 	variables []binding
-	keys      int
+	training  bool
+	streams   []*random.Stream // of each key; nil is the pass's
 	staged    []*Variable
 	gradients []share
 }
@@ -46,7 +47,7 @@ func (b binding) fits(v *engine.Value) bool {
 // Run is body(p, arguments). In a training pass the result must be the loss, since its gradients are
 // computed along with it. Where another level follows the values, body simply runs.
 func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Value {
-	if p.valid().replay != nil || p.recording != nil || !engine.Bare(arguments...) {
+	if p.valid().replay != nil || p.recording != nil || len(p.given) > 0 || !engine.Bare(arguments...) {
 		return body(p, arguments)
 	}
 	entry := c.cache.Find(arguments)
@@ -57,8 +58,11 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 	if entry != nil {
 		values = entry.Note.use(make([]*engine.Value, 0, 16), p)
 	}
-	if entry == nil || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
+	if entry == nil || entry.Note.training != p.training || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
 		return c.record(p, body, arguments, nil)
+	}
+	if entry.Note.needsTape() {
+		return body(p, arguments)
 	}
 	program := entry.Next()
 	if program == nil {
@@ -70,10 +74,15 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 	}
 	inputs[0] = p.arena.Bind(inputs[0])
 	var keys []random.Key
-	for range entry.Note.keys {
-		keys = append(keys, p.Key())
+	for _, stream := range entry.Note.streams {
+		keys = append(keys, p.keyFrom(stream))
 	}
 	return entry.Note.deliver(p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, keys))
+}
+
+// needsTape reports whether an evaluation uses variables that are being trained, which no replay differentiates.
+func (b *bindings) needsTape() bool {
+	return !b.training && slices.ContainsFunc(b.variables, func(v binding) bool { return v.tracked })
 }
 
 // use appends the value of each variable to room.
@@ -94,17 +103,17 @@ func (c *Compiled) record(p *Pass, body Body, arguments []*engine.Value, entry *
 	} else {
 		entry.Confirm(t)
 		if !entry.Note.same(&r.bindings) {
-			entry.Reject(trace.Changed("the function has used other parameters or buffers"))
+			entry.Reject(trace.Changed("the function has used other parameters, buffers or generators"))
 		}
 	}
-	if engine.Followed(outputs...) { // it captured a value that another level follows, which has to see all
+	if r.needsTape() || engine.Followed(outputs...) { // it used a value that another level follows, which has to see all
 		return body(p, arguments)
 	}
 	return r.deliver(p, r.values, outputs)
 }
 
 func (b *bindings) same(other *bindings) bool {
-	return b.keys == other.keys && slices.Equal(b.staged, other.staged) && slices.Equal(b.gradients, other.gradients) &&
+	return slices.Equal(b.streams, other.streams) && slices.Equal(b.staged, other.staged) && slices.Equal(b.gradients, other.gradients) &&
 		slices.EqualFunc(b.variables, other.variables, func(x, y binding) bool { return x.variable == y.variable })
 }
 

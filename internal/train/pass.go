@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -12,13 +13,19 @@ import (
 	"github.com/adjoint-go/adjoint/internal/engine"
 )
 
-// Pass is one run of a model. It is safe for concurrent use.
+// Pass is one run of a model, as some part of the model sees it. It is safe for concurrent use.
 type Pass struct {
-	arena     *engine.Arena
-	training  bool
-	replay    *Replay    // set in a pass that a Replay runs
-	recording *recording // set in a pass that records a compiled function
-	position  int        // among the running passes
+	*run
+	view
+}
+
+// run is what a pass shares with those that are derived from it.
+type run struct {
+	arena           *engine.Arena
+	differentiating bool
+	replay          *Replay    // set in a pass that a Replay runs
+	recording       *recording // set in a pass that records a compiled function
+	position        int        // among the running passes
 
 	mu       sync.Mutex
 	used     index
@@ -43,8 +50,19 @@ type loan struct {
 // evaluationLimit bounds what passes without a tape hold for recycling. The rest is left to the collector.
 var evaluationLimit = engine.Limit{Each: 1 << 20, Shared: 24 << 20}
 
+func newPass(arena *engine.Arena, training bool) *Pass {
+	both := new(struct { // in one allocation
+		pass Pass
+		run  run
+	})
+	p := &both.pass
+	p.run = &both.run
+	p.arena, p.training, p.differentiating = arena, training, training
+	return p
+}
+
 func begin(arena *engine.Arena, training bool, variables int) *Pass {
-	p := &Pass{arena: arena, training: training}
+	p := newPass(arena, training)
 	p.used.variables, p.loans = slices.Grow(p.fewVariables[:0], variables), slices.Grow(p.fewLoans[:0], variables)
 	p.enter()
 	return p
@@ -90,7 +108,7 @@ func Evaluate(op string, f func(*Pass) *engine.Value) (result *engine.Value, err
 }
 
 func (p *Pass) valid() *Pass {
-	if p == nil || p.arena == nil {
+	if p == nil || p.run == nil {
 		panic(fault.New("Forward", "there is no pass; run the model through Predict, Gradients or an optimizer's Step"))
 	}
 	return p
@@ -111,12 +129,14 @@ func (p *Pass) Training() bool { return p.valid().training }
 // Arena returns the owner of the pass's storage.
 func (p *Pass) Arena() *engine.Arena { return p.valid().arena }
 
-// Use returns the variable's value in this pass: always the same leaf, or what was last staged.
+// Use returns the variable's value in this pass: always the same leaf, or what was given or last staged.
 func (p *Pass) Use(v *Variable) *engine.Value {
 	p.lock()
 	defer p.mu.Unlock()
-	if len(p.staged) > 0 && p.staged[v] != nil {
-		return p.staged[v]
+	for _, values := range [...]map[*Variable]*engine.Value{p.given, p.unsaved, p.staged} {
+		if len(values) > 0 && values[v] != nil {
+			return values[v]
+		}
 	}
 	if p.recording != nil {
 		return p.recording.use(v)
@@ -147,6 +167,10 @@ func (p *Pass) Stage(v *Variable, value *engine.Value) {
 	value = p.Arena().Bind(value.Constant())
 	p.lock()
 	defer p.mu.Unlock()
+	if p.unsaved != nil {
+		p.unsaved[v] = value
+		return
+	}
 	if p.staged == nil {
 		p.staged = map[*Variable]*engine.Value{}
 	}
@@ -171,18 +195,33 @@ func (p *Pass) copyStaged() (copies map[*Variable]*raw.Tensor) {
 
 // Key returns the next key of the pass's random stream. A pass that draws nothing leaves the
 // program's stream where it was.
-func (p *Pass) Key() random.Key {
+func (p *Pass) Key() random.Key { return p.keyFrom(nil) }
+
+// keyFrom is Key with another stream in place of the pass's, unless that is nil.
+func (p *Pass) keyFrom(stream *random.Stream) random.Key {
 	p.lock()
 	defer p.mu.Unlock()
-	if p.recording != nil {
-		return p.recording.key()
+	stream = cmp.Or(stream, p.stream)
+	switch {
+	case p.recording != nil:
+		return p.recording.key(stream)
+	case p.replay != nil:
+		p.draws++
+		return p.replay.key(int(p.draws)-1, stream)
+	case stream != nil:
+		return stream.Next()
 	}
 	p.draws++
-	if p.replay != nil {
-		return p.replay.key(int(p.draws) - 1)
-	}
 	if p.draws == 1 {
 		p.key = registry.Default().Random.Next()
 	}
 	return p.key.Child(p.draws)
+}
+
+// Traced implements ops.KeySource.
+func (p *Pass) Traced() *engine.Value {
+	if p.valid().recording == nil {
+		return nil
+	}
+	return p.recording.firstInput
 }

@@ -15,6 +15,8 @@ type recording struct {
 	pass     *Pass
 	tape     *engine.Tape // nil in evaluation
 
+	firstInput *engine.Value // nil if the function has no arguments
+
 	bindings
 	used     index
 	values   []*engine.Value // of the variables, in the parent
@@ -24,7 +26,9 @@ type recording struct {
 // run returns the trace's outputs.
 func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine.Value) {
 	defer r.recorder.Close()
-	r.pass = &Pass{training: r.parent.training, recording: r}
+	r.training = r.parent.training
+	r.pass = newPass(nil, r.training)
+	r.pass.recording = r
 	if r.pass.training {
 		r.pass.arena = engine.NewArena()
 		r.tape = r.pass.arena.NewTape()
@@ -39,6 +43,9 @@ func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine
 	inputs := make([]*engine.Value, len(arguments))
 	for i, v := range arguments {
 		inputs[i] = r.recorder.Input(r.pass.arena.Bind(v), true)
+	}
+	if len(inputs) > 0 {
+		r.firstInput = inputs[0]
 	}
 	y := body(r.pass, inputs)
 	var seed *engine.Value
@@ -89,7 +96,7 @@ func (r *recording) use(v *Variable) *engine.Value {
 	value := r.parent.Use(v)
 	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen()}
 	standIn := r.recorder.Input(r.pass.arena.Bind(value.Constant()), !value.Raw().Storage().Borrowed())
-	if b.tracked {
+	if b.tracked && r.training {
 		standIn = r.tape.Watch("Step", standIn)
 	}
 	r.used.add(v)
@@ -99,9 +106,9 @@ func (r *recording) use(v *Variable) *engine.Value {
 
 func (r *recording) stage(v *Variable) { r.use(v) } // which gives it a place in the order
 
-func (r *recording) key() random.Key {
-	key := r.parent.Key()
-	r.keys++
+func (r *recording) key(stream *random.Stream) random.Key {
+	key := r.parent.keyFrom(stream)
+	r.streams = append(r.streams, stream)
 	r.recorder.Key(key)
 	return key
 }

@@ -32,7 +32,8 @@ var noArena = func() *engine.Arena {
 
 // Run runs f with one value for each variable.
 func (r *Replay) Run(values []*engine.Value, f func(*Pass) *engine.Value) *engine.Value {
-	p := &Pass{arena: noArena, training: true, replay: r, standIns: values}
+	p := newPass(noArena, true)
+	p.replay, p.standIns = r, values
 	y := f(p)
 	if r.parent != nil && !r.ran {
 		for v, value := range p.staged {
@@ -53,12 +54,15 @@ func (r *Replay) use(v *Variable, standIns []*engine.Value) *engine.Value {
 	return r.parent.Use(v)
 }
 
-func (r *Replay) key(i int) random.Key {
-	if r.parent == nil {
-		return random.Key(0).Child(uint64(i))
-	}
-	if i == len(r.keys) {
-		r.keys = append(r.keys, r.parent.Key())
+func (r *Replay) key(i int, stream *random.Stream) random.Key {
+	switch {
+	case i < len(r.keys):
+	case r.parent != nil:
+		r.keys = append(r.keys, r.parent.keyFrom(stream))
+	case stream != nil:
+		r.keys = append(r.keys, stream.Next())
+	default:
+		r.keys = append(r.keys, random.Key(0).Child(uint64(i)))
 	}
 	return r.keys[i]
 }

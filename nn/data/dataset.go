@@ -78,11 +78,12 @@ func (d onDemand) Get(ctx context.Context, indices []int) ([]*tensor.Tensor, err
 		return nil, err
 	}
 	var parts [][]*tensor.Tensor
+	contextOf := sampleContexts(ctx)
 	for k, index := range indices {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		sample, err := d.sample(ctx, index)
+		sample, err := d.sample(contextOf(k), index)
 		if err != nil {
 			return nil, fmt.Errorf("sample %d: %w", index, err)
 		}

@@ -130,8 +130,9 @@ func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 		defer l.finish()
 
 		whole, count := l.plan(at), l.batchesFrom(at.offset)
+		start := at
 		next, stop := prefetch(ctx, l.workers, count, func(ctx context.Context, k int) (Batch, error) {
-			return l.load(ctx, whole(k))
+			return l.load(ctx, position{start.seed, start.epoch, start.offset + k*l.batchSize}, whole(k))
 		})
 		defer stop()
 		for range count {
@@ -190,8 +191,8 @@ func (l *Loader) plan(from position) func(k int) []int {
 	}
 }
 
-// load fetches this rank's slice of a batch.
-func (l *Loader) load(ctx context.Context, whole []int) (batch Batch, err error) {
+// load fetches this rank's slice of the batch at a position.
+func (l *Loader) load(ctx context.Context, at position, whole []int) (batch Batch, err error) {
 	each, extra := len(whole)/l.ranks, len(whole)%l.ranks
 	edge := func(rank int) int { return rank*each + min(rank, extra) }
 	batch = Batch{Indices: whole[edge(l.rank):edge(l.rank+1)], Total: len(whole)}
@@ -201,8 +202,9 @@ func (l *Loader) load(ctx context.Context, whole []int) (batch Batch, err error)
 	if len(wanted) == 0 {
 		wanted = whole[:1]
 	}
+	at.offset += edge(l.rank)
 	misuse := tensor.Try(func() {
-		batch.Tensors, err = l.dataset.Get(ctx, slices.Clone(wanted))
+		batch.Tensors, err = l.dataset.Get(withBatchDraws(ctx, at), slices.Clone(wanted))
 		if err == nil && len(batch.Indices) == 0 {
 			batch.Tensors = slices.Clone(batch.Tensors)
 			for i, t := range batch.Tensors {

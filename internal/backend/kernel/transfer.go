@@ -37,15 +37,3 @@ func Load(t *raw.Tensor, fill func(host *raw.Tensor)) {
 func Transfer(dst, src *raw.Tensor) {
 	Load(dst, func(host *raw.Tensor) { Run(Copy{}, Args{In: In{OnHost(src)}, Out: Out{host}}) })
 }
-
-// Draw runs Random for an output of any dtype.
-func Draw(spec Random, out *raw.Tensor) {
-	if !raw.IsHalf(out.DType()) {
-		Run(spec, Args{Out: Out{out}})
-		return
-	}
-	single := Scratch(out.Place(), raw.Float32, out.Shape()...)
-	defer single.Storage().Release()
-	Run(spec, Args{Out: Out{single}})
-	Run(Copy{}, Args{In: In{single}, Out: Out{out}})
-}
