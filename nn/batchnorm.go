@@ -5,6 +5,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
+	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -42,11 +43,15 @@ func NewBatchNorm(features int, opts ...Option) *BatchNorm {
 	b := &BatchNorm{features: features, epsilon: s.epsilonOr(1e-5), momentum: s.momentum}
 	b.Weight, b.Bias = s.affine(features)
 	if !s.noStatistics {
-		b.RunningMean, b.RunningVar = NewBuffer(s.spec.Zeros(features)), NewBuffer(s.spec.Ones(features))
+		b.RunningMean, b.RunningVar = newStatistic(s.spec.Zeros(features)), newStatistic(s.spec.Ones(features))
 		s.spec.DType = tensor.Int64
 		b.NumBatchesTracked = NewBuffer(s.spec.Zeros())
 	}
 	return b
+}
+
+func newStatistic(start *tensor.Tensor) *Buffer {
+	return (*Buffer)(train.NewStatistic("NewBuffer", unwrap(start)))
 }
 
 // Forward implements Module.

@@ -37,7 +37,8 @@ func (g *Grads) Of(parameter *Parameter) *tensor.Tensor {
 	if !asked {
 		return nil
 	}
-	return wrap(engine.OrZeros(gradient, engine.Wrap(parameter.variable().Layout())))
+	layout := engine.Wrap(parameter.variable().Layout())
+	return wrap(ops.Cast(engine.OrZeros(gradient, layout), layout.DType()))
 }
 
 // Has reports whether the loss depends on a parameter that was asked for. Optimizers skip the others.

@@ -176,7 +176,7 @@ func mismatches(variables map[string]*train.Variable, state map[string]*tensor.T
 }
 
 // To converts a model in place, as Tensor.To does a tensor. The Spec's dtype applies to floats only.
-// On an error the model is unchanged.
+// The running statistics of a half model stay float32. On an error the model is unchanged.
 func To(model any, spec tensor.Spec) (err error) {
 	const op = "To"
 	defer fault.Recover(&err)
@@ -189,7 +189,7 @@ func To(model any, spec tensor.Spec) (err error) {
 		moved := unwrap(wrap(m.variable.Snapshot()).To(place))
 		dtype := moved.DType()
 		if dtype.IsFloat() {
-			dtype = cmp.Or(spec.DType, dtype)
+			dtype = m.variable.DTypeIn(cmp.Or(spec.DType, dtype))
 		}
 		copies[m.variable] = train.Copy(op, moved, dtype, moved.Place())
 	}

@@ -80,6 +80,7 @@ type slot struct {
 	group   *group
 	steps   int
 	moments []*raw.Tensor
+	master  master
 	sum     train.Gradient // of the accumulated gradients, each divided by their planned number
 	summing bool           // sum holds at least one
 }
@@ -155,8 +156,10 @@ func (o *optimizer) endStep() {
 	o.mu.Unlock()
 }
 
-// prepare gives a slot the moments that its next update needs.
-func (o *optimizer) prepare(op string, s *slot, weights *raw.Tensor) {
+// prepare gives a slot the state that the next update of its variable needs.
+func (o *optimizer) prepare(op string, s *slot, v *train.Variable) {
+	s.master.follow(op, v)
+	weights := v.Layout()
 	dtype, place := ops.ComputeType(weights.DType()), weights.Place()
 	if s.moments == nil {
 		s.moments = make([]*raw.Tensor, len(s.group.used))

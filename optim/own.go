@@ -89,7 +89,7 @@ type proposal struct {
 
 func (r *ownRule) propose(op string, o *optimizer, i int) proposal {
 	v, s, g := o.variables[i], &o.slots[i], o.gradients[i]
-	targets := []*train.Variable{v}
+	targets := []*train.Variable{o.target(i)}
 	for _, moment := range s.moments {
 		targets = append(targets, train.Holding(moment))
 	}
@@ -104,7 +104,7 @@ func (r *ownRule) propose(op string, o *optimizer, i int) proposal {
 			}
 		}
 		gradient := p.Arena().Wrap(g.Values)
-		weights, state := ops.Cast(present[0], gradient.DType()), present[1:]
+		weights, state := present[0], present[1:]
 		if decay := s.group.scheduled.weightDecay; decay != 0 {
 			gradient = ops.Add(gradient, ops.Scale(weights, decay))
 		}

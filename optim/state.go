@@ -22,7 +22,7 @@ func (o *optimizer) StateName() string { return "optimizer" }
 
 // State returns a copy of all that the optimizer has learnt: "rate", and under each parameter's
 // position in Parameters its "step" and moments, with PyTorch's names, as in "0.exp_avg".
-// Options are not state: they come from the constructor.
+// A half parameter also has its float32 value there, as "master". Options are not state: they come from the constructor.
 func (o *optimizer) State() map[string]*tensor.Tensor {
 	const op = "State"
 	o.mu.Lock()
@@ -43,7 +43,10 @@ func (o *optimizer) State() map[string]*tensor.Tensor {
 		if s.steps == 0 {
 			continue
 		}
-		o.prepare(op, s, v.Layout()) // a schedule may have brought momentum in since the last step
+		o.prepare(op, s, v) // a schedule may have brought momentum in since the last step
+		if s.master.weights != nil {
+			state[prefix+"master"] = snapshot(s.master.weights.Layout())
+		}
 		names, _ := o.rule.moments(&s.group.scheduled)
 		for k, moment := range s.moments {
 			if moment != nil {
@@ -135,6 +138,11 @@ func (o *optimizer) readSlot(r *statedict.Reader, prefix string, g *group, weigh
 		// One that is not in use is taken too, since a schedule that needs it may be made later.
 		if used[k] && s.steps > 0 || r.Has(prefix+name) {
 			s.moments[k] = read(name)
+		}
+	}
+	if r.Has(prefix + "master") {
+		if weights := read("master"); weights != nil {
+			s.master.weights = train.Holding(weights)
 		}
 	}
 	if accumulating && r.Has(prefix+"grad_sum") {

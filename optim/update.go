@@ -11,7 +11,7 @@ func (o *optimizer) update(op string) {
 	o.clip()
 	for i, v := range o.variables {
 		if g := &o.gradients[i]; g.Values != nil {
-			o.prepare(op, &o.slots[i], v.Layout())
+			o.prepare(op, &o.slots[i], v)
 			o.chooseRows(g, v, &o.slots[i].group.scheduled)
 		}
 	}
@@ -21,6 +21,11 @@ func (o *optimizer) update(op string) {
 	case kernelRule:
 		for i := range o.gradients {
 			o.runKernel(r, i)
+		}
+	}
+	for i, g := range o.gradients {
+		if g.Values != nil {
+			o.publish(i)
 		}
 	}
 	for i := 0; o.pending > 0 && i < len(o.slots); i++ {
@@ -48,7 +53,7 @@ func (o *optimizer) runKernel(r kernelRule, i int) {
 		return
 	}
 	s.steps++
-	o.variables[i].Update(func(next, present *raw.Tensor) {
+	o.target(i).Update(func(next, present *raw.Tensor) {
 		args.In[0], args.In[1], args.Out = present, g.Values, kernel.Out{next}
 		for k, moment := range s.moments {
 			if s.group.used[k] {

@@ -52,11 +52,14 @@ func (b *backward) addInPlace(r *record, slot int32, g *Value) {
 		b.set(s, ApplyConstant(privateCopy{}, s.cotangent.InArenaOf(g)))
 		s.private = true
 	}
-	r.op.(PartialOp).AddVJP(&r.Node, g.Live(r.op.Name()), s.cotangent.raw)
+	r.op.(PartialOp).AddVJP(&r.Node, widened(g).Live(r.op.Name()), s.cotangent.raw)
 }
 
 type privateCopy struct{}
 
-func (privateCopy) Name() string                    { return "Clone" }
-func (privateCopy) Shape(out *Results, in []*Value) { out.New(in[0].DType(), in[0].Shape()...) }
-func (privateCopy) Run(out, in []*raw.Tensor)       { kernel.Call(kernel.Copy{}, out, in) }
+func (privateCopy) Name() string              { return "Clone" }
+func (privateCopy) Run(out, in []*raw.Tensor) { kernel.Call(kernel.Copy{}, out, in) }
+
+func (privateCopy) Shape(out *Results, in []*Value) {
+	out.New(max(in[0].DType(), raw.Float32), in[0].Shape()...)
+}

@@ -6,11 +6,16 @@ import "slices"
 // no y depends on. The tape tracks every x; a nil seed is zero.
 func (t *Tape) Backward(ys, seeds, xs []*Value) []*Value {
 	gradients, _ := t.backward(ys, seeds, xs, false)
+	for i, g := range gradients {
+		if g != nil {
+			gradients[i] = Cast(g, xs[i].DType())
+		}
+	}
 	return gradients
 }
 
 // BackwardWithLookups is Backward for xs that are inputs of the tape. An x that was only used to look
-// up a few rows gets a list of those lookups in place of a cotangent.
+// up a few rows gets a list of those lookups in place of a cotangent. A half x may get a float32 one.
 func (t *Tape) BackwardWithLookups(ys, seeds, xs []*Value) (gradients []*Value, lookups map[int][]Lookup) {
 	return t.backward(ys, seeds, xs, true)
 }
@@ -108,6 +113,7 @@ func (b *backward) visit(r *record) {
 	if r.site != nil {
 		defer r.blameBackward()
 	}
+	b.convertCotangents(r, results)
 	if op, ok := any(r.op).(Op); ok {
 		if r.site != nil {
 			b.followReach(op, r, results[0].cotangent)
@@ -170,7 +176,10 @@ func (b *backward) add(slot int32, g *Value) {
 		b.unlist(slot)
 	}
 	s := &b.slots[slot]
-	b.set(s, Accumulate(s.cotangent, g))
+	if s.cotangent != nil {
+		g = Accumulate(widened(s.cotangent), widened(g))
+	}
+	b.set(s, g)
 }
 
 func (b *backward) set(s *slotState, g *Value) {

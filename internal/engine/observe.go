@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/adjoint-go/adjoint/internal/core/raw"
+
 // Observe has the coming Backward report the cotangent of each leaf as soon as it is complete, rather
 // than when all are. The leaves were watched by one reverse tape, which has finished recording y.
 // A leaf that nothing has used is reported at once, with nil; one whose uses lead nowhere, never.
@@ -46,3 +48,5 @@ func (o observer) VJP(_ *Node, g []*Value, _ []bool) []*Value {
 	o.report(o.leaf, g[0])
 	return nil
 }
+
+func (observer) CotangentType(_ *Node, offered raw.DType) raw.DType { return offered }

@@ -24,7 +24,7 @@ func (b *backward) followReach(op Op, r *record, g *Value) {
 		b.reach = map[int32]*Value{}
 	}
 	g = g.Unchecked()
-	reach := support(Accumulate(b.reach[r.first], support(g)))
+	reach := Cast(support(Accumulate(b.reach[r.first], widened(support(g)))), g.DType())
 	delete(b.reach, r.first)
 	n, tracked := &Node{op: op, Out: []*Value{r.Out[0].Unchecked()}}, []bool(nil)
 	for i, v := range r.In {
@@ -41,7 +41,7 @@ func (b *backward) followReach(op Op, r *record, g *Value) {
 			next = op.VJP(n, i, reach)
 		}
 		if next != nil {
-			b.reach[slot] = Accumulate(b.reach[slot], support(next)).Detach() // or else the recycler would take it
+			b.reach[slot] = Accumulate(b.reach[slot], widened(support(next))).Detach() // or else the recycler would take it
 		}
 	}
 }

@@ -74,24 +74,7 @@ func CastAll(dtype raw.DType, in []value) []value {
 }
 
 // Cast converts x's elements.
-func Cast(x value, dtype raw.DType) value {
-	if x.DType() == dtype {
-		return x
-	}
-	return engine.Apply(castOp(dtype), x)
-}
-
-type castOp raw.DType
-
-func (castOp) Name() string                        { return "Cast" }
-func (castOp) VJP(n node, _ int, g value) value    { return Cast(g, n.In[0].DType()) }
-func (op castOp) JVP(_ node, _ int, t value) value { return Cast(t, raw.DType(op)) }
-
-func (op castOp) Shape(out results, in []value) { out.NewLike(raw.DType(op), in[0].Shape(), in...) }
-
-func (op castOp) Batch(s samples) []value { return s.ApplyToWhole(op) }
-
-func (castOp) Run(out, in tensors) { kernel.Call(kernel.Copy{}, out, in) }
+func Cast(x value, dtype raw.DType) value { return engine.Cast(x, dtype) }
 
 // Move copies x to another backend or device.
 func Move(x value, place *raw.Place) value {

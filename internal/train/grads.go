@@ -16,7 +16,7 @@ import (
 type Grads struct {
 	loss   *engine.Value
 	asked  index
-	values []*engine.Value // nil where the loss does not depend on the variable
+	values []*engine.Value // nil where the loss does not depend on the variable; a half variable may have float32
 	rows   map[int][]int64 // for the values that hold only some rows
 }
 

@@ -22,9 +22,11 @@ type Variable fields
 type fields = struct {
 	mu      sync.Mutex
 	current atomic.Pointer[version] // changes under mu
+	changes atomic.Uint64           // counts them, and updates in place
 	name    string
 	frozen  atomic.Bool
 	sparse  atomic.Bool
+	running bool // it is an average over many passes
 
 	slips    atomic.Uint32 // those that have had their warning
 	lastRead atomic.Uint64 // the event of the last call of Constant
@@ -40,6 +42,21 @@ type version struct {
 // NewVariable returns a variable that starts as a copy of value.
 func NewVariable(op string, value *engine.Value) *Variable {
 	return Holding(Copy(op, value, value.DType(), value.Place()))
+}
+
+// NewStatistic is NewVariable for an average over many passes, which a half float could not follow.
+func NewStatistic(op string, value *engine.Value) *Variable {
+	v := Holding(Copy(op, value, max(value.DType(), raw.Float32), value.Place()))
+	v.running = true
+	return v
+}
+
+// DTypeIn returns the dtype that a float variable has in a model of some dtype.
+func (v *Variable) DTypeIn(model raw.DType) raw.DType {
+	if v.running {
+		return max(model, raw.Float32)
+	}
+	return model
 }
 
 // Holding returns a variable whose value is t, a result of Copy.
@@ -108,7 +125,11 @@ func (v *Variable) replace(next *version, shared bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.current.Store(next)
+	v.changes.Add(1)
 }
+
+// Changes returns a number that differs after each change of the value.
+func (v *Variable) Changes() uint64 { return v.changes.Load() }
 
 // Update has step write the next value from the present one. The two may be the same tensor.
 func (v *Variable) Update(step func(next, present *raw.Tensor)) {
@@ -116,6 +137,7 @@ func (v *Variable) Update(step func(next, present *raw.Tensor)) {
 	defer v.mu.Unlock()
 	current := v.current.Load()
 	t := current.tensor
+	v.changes.Add(1)
 	if current.readers.Load() == 0 {
 		step(t, t)
 		return
