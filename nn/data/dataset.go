@@ -62,13 +62,15 @@ func (d tensorRows) Get(_ context.Context, indices []int) (batch []*tensor.Tenso
 
 // FromFunc returns a dataset of n samples that are made on demand, for example by decoding image
 // files. Every sample must have the same number of tensors, of the same shapes.
+// For random augmentation, draw from Generator(ctx).
 func FromFunc(n int, sample func(ctx context.Context, index int) ([]*tensor.Tensor, error)) Dataset {
-	return onDemand{n, sample}
+	return onDemand{n: n, sample: sample}
 }
 
 type onDemand struct {
-	n      int
-	sample func(context.Context, int) ([]*tensor.Tensor, error)
+	n       int
+	sample  func(context.Context, int) ([]*tensor.Tensor, error)
+	padding []float64 // for each of the first tensors, which are ragged
 }
 
 func (d onDemand) Len() int { return d.n }
@@ -93,23 +95,37 @@ func (d onDemand) Get(ctx context.Context, indices []int) ([]*tensor.Tensor, err
 		if len(sample) != len(parts) {
 			return nil, fmt.Errorf("sample %d has %d tensors, but sample %d has %d", index, len(sample), indices[0], len(parts))
 		}
+		if len(sample) < len(d.padding) {
+			return nil, fmt.Errorf("sample %d has %d tensors for %d padding values", index, len(sample), len(d.padding))
+		}
 		for i, t := range sample {
 			if t == nil {
 				return nil, fmt.Errorf("tensor %d of sample %d is nil", i, index)
 			}
-			if parts[i] = append(parts[i], t); !slices.Equal(t.Shape(), parts[i][0].Shape()) {
+			parts[i] = append(parts[i], t)
+			fits := slices.Equal(t.Shape(), parts[i][0].Shape()) || i < len(d.padding) && sameSteps(t, parts[i][0])
+			if !fits {
 				return nil, fmt.Errorf("tensor %d has shape %v in sample %d, but %v in sample %d", i, t.Shape(), index, parts[i][0].Shape(), indices[0])
 			}
 		}
 	}
-	batch := make([]*tensor.Tensor, len(parts))
-	err := tensor.Try(func() {
-		for i, part := range parts {
-			batch[i] = tensor.Stack(0, part...)
+	return d.join(parts)
+}
+
+// join makes a batch of the samples' first tensors, their second ones, and so on.
+func (d onDemand) join(parts [][]*tensor.Tensor) (batch []*tensor.Tensor, err error) {
+	batch = make([]*tensor.Tensor, len(parts))
+	for i, part := range parts {
+		if i < len(d.padding) {
+			var lengths *tensor.Tensor
+			batch[i], lengths, err = pad(part, d.padding[i])
+			batch = append(batch, lengths)
+		} else {
+			err = tensor.Try(func() { batch[i] = tensor.Stack(0, part...) })
 		}
-	})
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, fmt.Errorf("tensor %d: %w", i, err)
+		}
 	}
 	return batch, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -15,8 +16,9 @@ import (
 // One goroutine at a time may range over it; State and Epoch may be called from any.
 type Loader struct {
 	dataset   Dataset
-	samples   int
+	samples   int // in an epoch
 	batchSize int
+	digest    random.Key // of the order
 	loaderOptions
 
 	mu       sync.Mutex
@@ -35,6 +37,9 @@ type loaderOptions struct {
 	firstSeed         uint64
 	workers           int
 	rank, ranks       int
+	weights           []float64
+	draws             int
+	lengths           []int
 }
 
 // LoaderOption configures NewLoader.
@@ -73,22 +78,28 @@ func NewLoader(d Dataset, batchSize int, opts ...LoaderOption) (*Loader, error) 
 	for _, opt := range opts {
 		opt(&o)
 	}
-	switch {
-	case d == nil || d.Len() <= 0:
+	if d == nil || d.Len() <= 0 {
 		return nil, errors.New("data.NewLoader: the dataset is empty")
+	}
+	samples, err := o.epochSize(d.Len())
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("data.NewLoader: %w", err)
 	case batchSize <= 0:
 		return nil, fmt.Errorf("data.NewLoader: batch size %d is not positive", batchSize)
-	case o.dropLast && batchSize > d.Len():
-		return nil, fmt.Errorf("data.NewLoader: DropLast leaves no batch of %d from %d samples", batchSize, d.Len())
+	case o.dropLast && batchSize > samples:
+		return nil, fmt.Errorf("data.NewLoader: DropLast leaves no batch of %d from %d samples", batchSize, samples)
 	case o.workers < 0:
 		return nil, fmt.Errorf("data.NewLoader: %d workers", o.workers)
 	case o.rank < 0 || o.rank >= o.ranks:
 		return nil, fmt.Errorf("data.NewLoader: there is no rank %d among %d", o.rank, o.ranks)
 	}
-	return &Loader{
-		dataset: d, samples: d.Len(), batchSize: min(batchSize, d.Len()),
+	l := &Loader{
+		dataset: d, samples: samples, batchSize: min(batchSize, samples),
 		loaderOptions: o, position: position{seed: o.firstSeed},
-	}, nil
+	}
+	l.digest = l.orderDigest()
+	return l, nil
 }
 
 // Len returns the number of batches in a whole epoch.
@@ -175,15 +186,12 @@ func (l *Loader) moveTo(p position) {
 
 // plan returns a function that gives the samples of the kth batch from a position, over all ranks.
 func (l *Loader) plan(from position) func(k int) []int {
-	var order []int
-	if l.shuffle {
-		order = permutation(l.samples, from.seed, uint64(from.epoch))
-	}
+	order := l.order(from)
 	return func(k int) []int {
 		start := from.offset + k*l.batchSize
 		indices := make([]int, min(l.batchSize, l.samples-start))
 		for i := range indices {
-			if indices[i] = start + i; l.shuffle {
+			if indices[i] = start + i; order != nil {
 				indices[i] = order[start+i]
 			}
 		}

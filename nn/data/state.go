@@ -11,7 +11,8 @@ import (
 )
 
 // State returns the loader's position as Int64 scalars: "epoch", "offset" (the samples used in it,
-// over all ranks) and "seed", with "samples" and "shuffle" to recognise the loader by.
+// over all ranks) and "seed", with "samples" and "shuffle" to recognise the loader by,
+// and "order" if it has weights or lengths.
 // It is the same on every rank.
 func (l *Loader) State() map[string]*tensor.Tensor {
 	state := map[string]*tensor.Tensor{}
@@ -30,12 +31,15 @@ func (l *Loader) stateValues() map[string]int64 {
 	if l.shuffle {
 		values["shuffle"] = 1
 	}
+	if l.digest != 0 {
+		values["order"] = int64(l.digest)
+	}
 	return values
 }
 
 // LoadState moves the loader to a saved position and takes on its seed. The batch size, the workers
-// and the ranks may differ from the saved run's: the samples go on in the same order. On an error
-// nothing has changed.
+// and the ranks may differ from the saved run's: the samples go on in the same order. Only under
+// SimilarLengths does that order depend on the batch size, which must then stay. On an error nothing has changed.
 func (l *Loader) LoadState(state map[string]*tensor.Tensor) error {
 	at, err := l.parseState(state)
 	l.mu.Lock()
@@ -75,6 +79,8 @@ func (l *Loader) parseState(state map[string]*tensor.Tensor) (position, error) {
 		return position{}, fmt.Errorf("the position is in a dataset of %d samples, and this one has %d", saved["samples"], l.samples)
 	case saved["shuffle"] != own["shuffle"]:
 		return position{}, errors.New("one of the saved loader and this one shuffles, and the other does not")
+	case saved["order"] != own["order"]:
+		return position{}, errors.New("the saved loader had other weights or lengths, or grouped its lengths for another batch size")
 	case epoch < 0 || epoch >= math.MaxInt || offset < 0 || offset > own["samples"]:
 		return position{}, fmt.Errorf("there is no sample %d of epoch %d", offset, epoch)
 	default:
