@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -26,5 +27,18 @@ func (l *Linear) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 
 // forward also applies an activation, unless that is nil.
 func (l *Linear) forward(p *Pass, x *tensor.Tensor, activation *scalar.Function) *tensor.Tensor {
-	return wrap(ops.LinearMap(activation, unwrap(p.adopt(x)), unwrap(p.Use(l.Weight)), p.useOptional(l.Bias)))
+	in, adapter := unwrap(p.adopt(x)), l.Weight.variable().Adapter()
+	if adapter == nil {
+		return wrap(l.product(p, in, activation))
+	}
+	y := adapted(p, adapter, in, l.product(p, in, nil))
+	if activation != nil {
+		y = ops.Map(activation, y)
+	}
+	return wrap(y)
+}
+
+// product is forward without an adapter.
+func (l *Linear) product(p *Pass, x *engine.Value, activation *scalar.Function) *engine.Value {
+	return ops.LinearMap(activation, x, unwrap(p.Use(l.Weight)), p.useOptional(l.Bias))
 }

@@ -18,6 +18,8 @@ type member struct {
 	name     string
 	variable *train.Variable
 	trained  bool
+	linear   *string // if it is the weight of a Linear, that layer's name
+	adapts   bool    // it belongs to an adapter
 }
 
 // members lists a model's parameters and buffers in the order of its fields. A shared one appears
@@ -71,7 +73,11 @@ func (w *walker) walk(v reflect.Value, name string) {
 	case reflect.Interface:
 		w.walk(v.Elem(), name)
 	case reflect.Struct:
+		first := len(w.found)
 		w.fields(v, name)
+		if v.Type() == reflect.TypeFor[Linear]() && !v.Field(0).IsNil() {
+			w.linear(&w.found[first], name)
+		}
 	case reflect.Slice, reflect.Array:
 		for i := 0; i < v.Len() && v.Type().Elem().Kind() >= reflect.Array; i++ { // numbers hold nothing
 			w.walk(v.Index(i), join(name, strconv.Itoa(i)))
@@ -88,10 +94,20 @@ func (w *walker) walk(v reflect.Value, name string) {
 func (w *walker) pointer(v reflect.Value, name string) {
 	switch v.Type() {
 	case reflect.TypeFor[*Parameter](), reflect.TypeFor[*Buffer]():
-		w.found = append(w.found, member{name, (*train.Variable)(v.UnsafePointer()), v.Type() == reflect.TypeFor[*Parameter]()})
+		w.found = append(w.found, member{name: name, variable: (*train.Variable)(v.UnsafePointer()), trained: v.Type() == reflect.TypeFor[*Parameter]()})
 	case reflect.TypeFor[*tensor.Tensor]():
 	default:
 		w.walk(v.Elem(), name)
+	}
+}
+
+// linear notes that a member is the weight of a Linear, and adds the parameters of its adapter.
+func (w *walker) linear(weight *member, name string) {
+	weight.linear = &name
+	if a := weight.variable.Adapter(); a != nil {
+		w.found = append(w.found,
+			member{name: join(name, "lora_A.weight"), variable: a.A, trained: true, adapts: true},
+			member{name: join(name, "lora_B.weight"), variable: a.B, trained: true, adapts: true})
 	}
 }
 

@@ -38,10 +38,11 @@ type binding struct {
 	variable        *Variable
 	signature       trace.Signature
 	tracked, frozen bool
+	adapter         *Adapter
 }
 
 func (b binding) fits(v *engine.Value) bool {
-	return b.signature.Fits(v) && b.tracked == engine.Tracked(v) && b.frozen == b.variable.Frozen()
+	return b.signature.Fits(v) && b.tracked == engine.Tracked(v) && b.frozen == b.variable.Frozen() && b.adapter == b.variable.Adapter()
 }
 
 // Run is body(p, arguments). In a training pass the result must be the loss, since its gradients are

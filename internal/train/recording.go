@@ -94,7 +94,7 @@ func (r *recording) use(v *Variable) *engine.Value {
 		return r.standIns[i]
 	}
 	value := r.parent.Use(v)
-	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen()}
+	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen(), v.Adapter()}
 	standIn := r.recorder.Input(r.pass.arena.Bind(value.Constant()), !value.Raw().Storage().Borrowed())
 	if b.tracked && r.training {
 		standIn = r.tape.Watch("Step", standIn)

@@ -26,6 +26,7 @@ type fields = struct {
 	name    string
 	frozen  atomic.Bool
 	sparse  atomic.Bool
+	adapter atomic.Pointer[Adapter]
 	running bool // it is an average over many passes
 
 	slips    atomic.Uint32 // those that have had their warning
