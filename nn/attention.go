@@ -16,8 +16,10 @@ import (
 // A query that sees no key at all gets zeros, and passes no gradient on. What is hidden counts for
 // nothing, even if it is NaN or infinite.
 type Mask struct {
-	// Causal hides key j from query i where j > i.
+	// Causal hides key j from query i where j > i + Offset.
 	Causal bool
+	// Offset is how many keys come before the first query's own: those that a KeyValueCache held.
+	Offset int
 	// Padding is Bool [batch, keys], or [keys], and true at the keys that no query sees.
 	Padding *tensor.Tensor
 	// Visible is Bool, and true where a query sees a key. It broadcasts to the scores
@@ -78,11 +80,18 @@ func ScaledDotProductAttention(query, key, value *tensor.Tensor, mask Mask) *ten
 // attend completes a spec that may ask for dropout, and applies it.
 func attend(op string, q, k, v *engine.Value, mask Mask, spec kernel.Attention) *engine.Value {
 	scores := ops.ScoreShape(op, q, k, v)
-	spec.Scale, spec.Causal = scoreScale(q), mask.Causal
-	return ops.Attention(op, scores, q, k, v, mask.additive(op, q, scores), spec)
+	return ops.Attention(op, scores, q, k, v, mask.additive(op, q, scores), mask.complete(op, spec, q, k))
 }
 
-func scoreScale(q *engine.Value) float64 { return 1 / math.Sqrt(float64(max(wrap(q).Dim(-1), 1))) }
+// complete returns a spec with the scale of the scores and the mask's causal part.
+func (m Mask) complete(op string, spec kernel.Attention, q, k *engine.Value) kernel.Attention {
+	if m.Offset < 0 {
+		panic(refuse(op, nil, "the mask's Offset must not be negative, and is %d", m.Offset))
+	}
+	spec.Scale = 1 / math.Sqrt(float64(max(wrap(q).Dim(-1), 1)))
+	spec.Causal, spec.Offset = m.Causal, min(m.Offset, wrap(k).Dim(-2))
+	return spec
+}
 
 // MultiHeadAttention projects queries, keys and values, lets several heads attend side by side, and
 // projects what they find. Its inputs are [batch, positions, width], or all without the batch dim.
@@ -151,7 +160,7 @@ func (m *MultiHeadAttention) AttentionWeights(p *Pass, query, key *tensor.Tensor
 	heads := m.project(p, query, key)
 	q, k, mask := heads[0], heads[1], m.completed(mask, query)
 	additive := mask.additive(multiHead, q, ops.ScoreShape(multiHead, q, k, k))
-	weights := wrap(ops.AttentionWeights(q, k, additive, kernel.Attention{Scale: scoreScale(q), Causal: mask.Causal}))
+	weights := wrap(ops.AttentionWeights(q, k, additive, mask.complete(multiHead, kernel.Attention{}, q, k)))
 	if query.Rank() == 2 {
 		return weights.Squeeze(0)
 	}

@@ -75,7 +75,8 @@ func AttentionWeights(q, k, mask value, spec kernel.Attention) value {
 	}
 	if spec.Causal {
 		size := lastTwo(scores)
-		later := Compare("Attention", kernel.Less, Unsqueeze(Count("Attention", scores, size[0]), 1), Count("Attention", scores, size[1]))
+		queries := Narrow(Count("Attention", scores, spec.Offset+size[0]), 0, spec.Offset, size[0])
+		later := Compare("Attention", kernel.Less, Unsqueeze(queries, 1), Count("Attention", scores, size[1]))
 		if hidden == nil {
 			hidden = later
 		} else {
@@ -139,13 +140,20 @@ func (op attentionGradOp) Run(out, in tensors) {
 func declareHeads(out results, x value, features int) {
 	last := x.Rank() - 1
 	shape := WithSize(x.Shape(), last, features)
-	if given := x.Raw().Strides(); last < 2 || given[last-2] >= given[last-1] {
+	given := x.Raw().Strides()
+	if last < 2 || given[last-2] >= given[last-1] {
 		out.New(x.DType(), shape...)
 		return
 	}
 	strides := make([]int, len(shape))
 	strides[last], strides[last-2], strides[last-1] = 1, features, shape[last-2]*features
-	for axis, stride := last-3, shape[last-1]*strides[last-1]; axis >= 0; axis-- {
+	outer := last - 3
+	if outer >= 0 && 0 < given[outer] && given[outer] < given[last-1] { // the heads come in groups
+		strides[outer] = strides[last-1]
+		strides[last-1] *= shape[outer]
+		outer--
+	}
+	for axis, stride := outer, shape[last-1]*strides[last-1]; axis >= 0; axis-- {
 		strides[axis] = stride
 		stride *= shape[axis]
 	}

@@ -20,7 +20,7 @@ import (
 const maxIndex = 100_000_000
 
 // readShards reads the files that an index names, under one limit for them all.
-func readShards(index *io.SectionReader, dir string, limit func(fileSize int64) int64) (map[string]*tensor.Tensor, error) {
+func readShards(index *io.SectionReader, dir string, budgetFor func(fileSize int64) *array.Budget) (map[string]*tensor.Tensor, error) {
 	shardOf, err := parseIndex(index)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func readShards(index *io.SectionReader, dir string, limit func(fileSize int64) 
 	if err != nil {
 		return nil, err
 	}
-	budget := &array.Budget{Limit: limit(size)}
+	budget := budgetFor(size)
 	all := map[string]*tensor.Tensor{}
 	for _, shard := range shards {
 		tensors, err := array.WithFile(filepath.Join(dir, shard), func(r *io.SectionReader) (map[string]*tensor.Tensor, error) {

@@ -41,22 +41,32 @@ import (
 //
 // A file may unpack to 256 MiB plus 64 times its size. [ReadLimited] sets another limit.
 func Read(path string) (map[string]*tensor.Tensor, error) {
-	return readPath(path, array.DefaultLimit)
+	return readPath(path, func(size int64) *array.Budget { return &array.Budget{Limit: array.DefaultLimit(size)} })
+}
+
+// Map is [Read] without the copy: the tensors of a safetensors file lie in the file, mapped into memory.
+// The system reads them when they are first used, and processes share them. Other formats, and all
+// on systems that are not Unix, are read as usual.
+//
+// The file stays mapped until the program ends. Do not write to it: to replace it, rename another
+// over it, as [Write] does.
+func Map(path string) (map[string]*tensor.Tensor, error) {
+	return readPath(path, func(size int64) *array.Budget { return &array.Budget{Limit: array.DefaultLimit(size), Map: true} })
 }
 
 // ReadLimited is [Read] for a file that may unpack to maxBytes. Raise the limit for
 // highly compressed files that you trust; lower it for uploads.
 func ReadLimited(path string, maxBytes int64) (map[string]*tensor.Tensor, error) {
-	return readPath(path, func(int64) int64 { return maxBytes })
+	return readPath(path, func(int64) *array.Budget { return &array.Budget{Limit: maxBytes} })
 }
 
 var errUnknownFormat = errors.New("truncated, corrupt or not a safetensors, .npy, .npz or torch.save file")
 
-func readPath(path string, limit func(fileSize int64) int64) (map[string]*tensor.Tensor, error) {
+func readPath(path string, budgetFor func(fileSize int64) *array.Budget) (map[string]*tensor.Tensor, error) {
 	tensors, err := array.WithFile(path, func(r *io.SectionReader) (map[string]*tensor.Tensor, error) {
-		tensors, err := read(r, extension(path), &array.Budget{Limit: limit(r.Size())})
+		tensors, err := read(r, extension(path), budgetFor(r.Size()))
 		if errors.Is(err, errUnknownFormat) && extension(path) == ".json" {
-			return readShards(r, filepath.Dir(path), limit)
+			return readShards(r, filepath.Dir(path), budgetFor)
 		}
 		return tensors, err
 	})

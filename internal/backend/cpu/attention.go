@@ -24,6 +24,7 @@ const (
 	attentionGrain  = 1 << 16 // multiply-adds in a task of small heads
 	attentionHeight = 96      // the most queries in a tile
 	attentionSpan   = 288     // queries in a task of the forward pass; a multiple of every tile's height
+	fewQueries      = 3       // so few read the keys where they lie: packing would cost more than their scores
 )
 
 // attentionPlan is one call. A head is one position along the leading axes.
@@ -41,7 +42,7 @@ func planAttention[T vec.Float](k kernel.Attention, a kernel.Args) *attentionPla
 	p.queries, p.depth, p.keys, p.width = q.Shape()[last-1], q.Shape()[last], v.Shape()[last-1], v.Shape()[last]
 	p.heads = q.Size() / p.queries / p.depth
 	switch p.height = attentionHeight; {
-	case k.Causal && p.queries <= 192: // a short tile wastes less above the diagonal
+	case k.Causal && p.queries+k.Offset <= 192: // a short tile wastes less above the diagonal
 		p.height = 24
 	case k.Causal || p.keys > 512:
 		p.height = 48
@@ -78,7 +79,7 @@ func rowsFrom[T vec.Float](m gemm.Matrix[T], row int) gemm.Matrix[T] {
 // seen returns how many keys are seen by any of the first queries.
 func (p *attentionPlan[T]) seen(queries int) int {
 	if p.Causal {
-		return min(queries, p.keys)
+		return min(queries+p.Offset, p.keys)
 	}
 	return p.keys
 }
@@ -109,7 +110,9 @@ func (t *attentionTask[T]) release() {
 // begin turns to a head, for its queries before end.
 func (t *attentionTask[T]) begin(head, end int) {
 	t.index, t.q, t.k, t.v, t.mask = head, t.head(t.In[0], head), t.head(t.In[1], head), t.head(t.In[2], head), t.head(t.In[3], head)
-	gemm.Pack(t.packedKeys, t.k.Transposed(), t.depth, t.seen(end))
+	if t.queries > fewQueries {
+		gemm.Pack(t.packedKeys, t.k.Transposed(), t.depth, t.seen(end))
+	}
 }
 
 func (t *attentionTask[T]) tile(data []T) gemm.Matrix[T] {
@@ -135,7 +138,11 @@ func (t *attentionTask[T]) row(tile []T, first, i int) []T {
 func (t *attentionTask[T]) weigh(first int, inverses []float64) {
 	rows := len(inverses)
 	seen := t.seen(first + rows)
-	t.multiply(t.tile(t.weights), gemm.Product[T]{M: rows, N: seen, K: t.depth, A: rowsFrom(t.q, first), B: gemm.Matrix[T]{Data: t.packedKeys}, Packed: true})
+	scores := gemm.Product[T]{M: rows, N: seen, K: t.depth, A: rowsFrom(t.q, first), B: t.k.Transposed()}
+	if t.queries > fewQueries {
+		scores.B, scores.Packed = gemm.Matrix[T]{Data: t.packedKeys}, true
+	}
+	t.multiply(t.tile(t.weights), scores)
 	peaks := inverses
 	for i := range rows {
 		if scores := t.row(t.weights, first, i); t.mask.Data == nil {

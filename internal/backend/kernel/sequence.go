@@ -25,7 +25,8 @@ type RowNormGrad RowNorm
 // often through stride 0, and the last axis of the mask and of each output is contiguous.
 type Attention struct {
 	Scale  float64
-	Causal bool // query i sees no key beyond i
+	Causal bool // query i sees no key beyond i + Offset
+	Offset int  // from 0 to s
 
 	// The weights [..., l, s] are multiplied by what Random draws for Dropout.
 	Rate float64

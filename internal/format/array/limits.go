@@ -29,6 +29,8 @@ func DefaultLimit(fileSize int64) int64 { return 256<<20 + 64*fileSize }
 // Budget counts the bytes that one file's arrays take.
 type Budget struct {
 	Limit int64
+	// Map lets a reader return arrays that lie in the mapped file, and so take no memory of their own.
+	Map   bool
 	spent int64
 }
 

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/adjoint-go/adjoint/internal/format/array"
+	"github.com/adjoint-go/adjoint/internal/format/mapped"
 )
 
 const (
@@ -76,10 +77,13 @@ func Read(r *io.SectionReader, budget *array.Budget) (File, error) {
 	if err := checkLayout(entries, held); err != nil {
 		return File{}, err
 	}
+	file := File{Arrays: make(map[string]*array.Array, len(entries)), Metadata: metadata}
+	if budget.Map && mapped.Supported {
+		return file, file.mapArrays(r, entries, held)
+	}
 	if err := budget.Spend(held); err != nil {
 		return File{}, err
 	}
-	file := File{Arrays: make(map[string]*array.Array, len(entries)), Metadata: metadata}
 	for _, e := range entries {
 		data := make([]byte, e.Offsets[1]-e.Offsets[0])
 		if err := array.Fill(r, data); err != nil {
@@ -88,6 +92,22 @@ func Read(r *io.SectionReader, budget *array.Budget) (File, error) {
 		file.Arrays[e.name] = &array.Array{Type: e.typ, Shape: e.Shape, Data: data}
 	}
 	return file, nil
+}
+
+// mapArrays adds the arrays as views of the file's last bytes.
+func (f File) mapArrays(r *io.SectionReader, entries []entry, held int64) error {
+	whole, err := mapped.Bytes(r)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		data := whole[r.Size()-held:][e.Offsets[0]:e.Offsets[1]:e.Offsets[1]]
+		if e.typ == array.Bool { // these are made valid in place
+			data = bytes.Clone(data)
+		}
+		f.Arrays[e.name] = &array.Array{Type: e.typ, Shape: e.Shape, Data: data}
+	}
+	return nil
 }
 
 // parseHeader walks the keys itself because json.Unmarshal would let a repeated name hide a tensor.
