@@ -20,7 +20,7 @@ func NewDropout(rate float64) *Dropout {
 // Forward implements Module.
 func (d *Dropout) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	if !p.Training() || d.rate == 0 {
-		return x
+		return p.Report(d, x)
 	}
-	return wrap(ops.Dropout(unwrap(p.adopt(x)), d.rate, p.pass().Key()))
+	return p.Report(d, wrap(ops.Dropout(unwrap(p.adopt(x)), d.rate, p.pass().Key())))
 }

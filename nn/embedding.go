@@ -43,7 +43,7 @@ func (e *Embedding) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	if e.padding != nil {
 		rows = wrap(ops.Where(unwrap(p.adopt(x).Reshape(x.NumElements(), 1).Cast(tensor.Int64).EqScalar(float64(*e.padding))), unwrap(rows).Constant(), unwrap(rows)))
 	}
-	return rows.Reshape(append(x.Shape(), rows.Dim(1))...)
+	return p.Report(e, rows.Reshape(append(x.Shape(), rows.Dim(1))...))
 }
 
 // lookUp returns a row of the table for each of the indices, as [indices.NumElements(), width].

@@ -56,7 +56,7 @@ func (e *EmbeddingBag) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	x = p.adopt(x)
 	bagOf := wrap(ops.Positions("EmbeddingBag", unwrap(x), x.NumElements(), func(i int) int { return i / size }))
 	y := e.folded(p, x, bagOf, count, nil)
-	return y.Reshape(append(shape[:len(shape)-1], y.Dim(1))...)
+	return p.Report(e, y.Reshape(append(shape[:len(shape)-1], y.Dim(1))...))
 }
 
 // Ragged maps bags of any sizes to [bags, width]. Their indices follow one another in one vector, and

@@ -73,7 +73,7 @@ func (u *Upsample) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 		}
 		size[i] = int(scaled)
 	}
-	return u.resizer.resize(op, p.adopt(x), size, u.factor)
+	return p.Report(u, u.resizer.resize(op, p.adopt(x), size, u.factor))
 }
 
 // resizer makes the tables that PyTorch's interpolation amounts to.

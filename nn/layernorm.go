@@ -39,7 +39,7 @@ func (s settings) normalizedShape(features int) []int {
 // Forward implements Module.
 func (l *LayerNorm) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	spec := kernel.RowNorm{Center: true, Epsilon: l.epsilon}
-	return wrap(ops.RowNorm(unwrap(p.adopt(x)), l.shape, p.useOptional(l.Weight), p.useOptional(l.Bias), spec))
+	return p.Report(l, wrap(ops.RowNorm(unwrap(p.adopt(x)), l.shape, p.useOptional(l.Weight), p.useOptional(l.Bias), spec)))
 }
 
 // RMSNorm divides the features of each position, the last dim, by their root mean square, then scales them.
@@ -67,5 +67,5 @@ func (r *RMSNorm) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	} else if x.DType() == tensor.Float64 {
 		spec.Epsilon = 0x1p-52
 	}
-	return wrap(ops.RowNorm(unwrap(p.adopt(x)), r.shape, p.useOptional(r.Weight), nil, spec))
+	return p.Report(r, wrap(ops.RowNorm(unwrap(p.adopt(x)), r.shape, p.useOptional(r.Weight), nil, spec)))
 }

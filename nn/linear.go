@@ -22,7 +22,7 @@ func NewLinear(in, out int, opts ...Option) *Linear {
 
 // Forward implements Module.
 func (l *Linear) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return l.forward(p, x, nil)
+	return p.Report(l, l.forward(p, x, nil))
 }
 
 // forward also applies an activation, unless that is nil.

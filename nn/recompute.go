@@ -9,7 +9,7 @@ import (
 
 // Recompute trades time for memory: in training it drops its module's activations, and runs the
 // module again in the backward pass. Results, random numbers, running statistics and names in the
-// state are those of the module alone. A module that calls a random constructor, such as tensor.Randn,
+// state are those of the module alone. A module that draws other numbers than those of Pass.Generator
 // cannot be run again, and is refused.
 type Recompute struct {
 	Module Module `nn:",inline"`
@@ -19,7 +19,7 @@ func (r Recompute) children() []Module { return []Module{r.Module} }
 
 // Forward implements Module.
 func (r Recompute) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	if !p.Training() {
+	if !p.Training() || p.observed() {
 		return forward("Recompute", r.Module, p, x)
 	}
 	var variables []*train.Variable

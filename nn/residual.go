@@ -62,7 +62,7 @@ func NewBasicBlock(in, out int, opts ...Option) *BasicBlock {
 // Forward implements Module.
 func (b *BasicBlock) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	y := b.Conv2.Forward(p, b.BN1.forward(p, b.Conv1.Forward(p, x), nil, true))
-	return b.BN2.forward(p, y, shortcut("BasicBlock", p, b.Downsample, x, y), true)
+	return p.Report(b, b.BN2.forward(p, y, shortcut("BasicBlock", p, b.Downsample, x, y), true))
 }
 
 func (b *BasicBlock) children() []Module { return b.Downsample }
@@ -97,7 +97,7 @@ func NewBottleneck(in, out int, opts ...Option) *Bottleneck {
 func (b *Bottleneck) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	y := b.BN1.forward(p, b.Conv1.Forward(p, x), nil, true)
 	y = b.Conv3.Forward(p, b.BN2.forward(p, b.Conv2.Forward(p, y), nil, true))
-	return b.BN3.forward(p, y, shortcut("Bottleneck", p, b.Downsample, x, y), true)
+	return p.Report(b, b.BN3.forward(p, y, shortcut("Bottleneck", p, b.Downsample, x, y), true))
 }
 
 func (b *Bottleneck) children() []Module { return b.Downsample }

@@ -18,6 +18,12 @@ func (s Sequential) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 		requireModule("Sequential", m)
 	}
 	x = p.adopt(x)
+	if p.observed() {
+		for i, m := range s {
+			x = p.Report(&s[i], m.Forward(p, x))
+		}
+		return x
+	}
 	for len(s) > 0 {
 		run := 0
 		for !p.pass().Differentiating() && run < len(s) && retainsNothing(s[run]) {

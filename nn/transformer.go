@@ -36,7 +36,7 @@ func (l *TransformerEncoderLayer) Forward(p *Pass, x *tensor.Tensor) *tensor.Ten
 // Encode is Forward with a mask.
 func (l *TransformerEncoderLayer) Encode(p *Pass, x *tensor.Tensor, mask Mask) *tensor.Tensor {
 	x = l.wiring.residual(p, l.Norm1, x, func(x *tensor.Tensor) *tensor.Tensor { return l.SelfAttn.Attend(p, x, x, x, mask) })
-	return l.wiring.feedForward(p, l.Norm2, x, l.Linear1, l.Activation, l.Linear2)
+	return p.Report(l, l.wiring.feedForward(p, l.Norm2, x, l.Linear1, l.Activation, l.Linear2))
 }
 
 func (l *TransformerEncoderLayer) children() []Module { return []Module{l.Activation} }
@@ -73,7 +73,7 @@ func (l *TransformerDecoderLayer) Decode(p *Pass, x, memory *tensor.Tensor, mask
 	x = l.wiring.residual(p, l.Norm2, x, func(x *tensor.Tensor) *tensor.Tensor {
 		return l.MultiheadAttn.Attend(p, x, memory, memory, memoryMask)
 	})
-	return l.wiring.feedForward(p, l.Norm3, x, l.Linear1, l.Activation, l.Linear2)
+	return p.Report(l, l.wiring.feedForward(p, l.Norm3, x, l.Linear1, l.Activation, l.Linear2))
 }
 
 func configureTransformer(op string, hidden int, opts []Option) settings {

@@ -48,7 +48,7 @@ func (b binding) fits(v *engine.Value) bool {
 // Run is body(p, arguments). In a training pass the result must be the loss, since its gradients are
 // computed along with it. Where another level follows the values, body simply runs.
 func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Value {
-	if p.valid().replay != nil || p.recording != nil || len(p.given) > 0 || !engine.Bare(arguments...) {
+	if p.valid().replay != nil || p.recording != nil || len(p.given) > 0 || p.observer != nil || !engine.Bare(arguments...) {
 		return body(p, arguments)
 	}
 	entry := c.cache.Find(arguments)

@@ -13,7 +13,11 @@ type view struct {
 	given    map[*Variable]*engine.Value // stands in for the variables' own values; never changed
 	unsaved  map[*Variable]*engine.Value // if not nil, takes what is staged in place of the run
 	stream   *random.Stream              // if not nil, gives the keys in place of the run
+	observer Observer
 }
+
+// Observer is told of the outputs of modules.
+type Observer func(module any, y *engine.Value)
 
 // Evaluating returns the pass in evaluation mode. What is staged through it never takes effect.
 func (p *Pass) Evaluating() *Pass {
@@ -44,6 +48,26 @@ func (p *Pass) WithStream(stream *random.Stream) *Pass {
 	derived := *p.valid()
 	derived.stream = stream
 	return &derived
+}
+
+// Observed returns the pass with one more observer.
+func (p *Pass) Observed(observe Observer) *Pass {
+	derived := *p.valid()
+	derived.observer = func(module any, y *engine.Value) {
+		observe(module, y)
+		if p.observer != nil {
+			p.observer(module, y)
+		}
+	}
+	return &derived
+}
+
+// Observer returns what tells all the pass's observers, or nil if it has none.
+func (p *Pass) Observer() Observer {
+	if p == nil {
+		return nil
+	}
+	return p.observer
 }
 
 // Differentiating reports whether gradients may be asked of the run, whatever the mode of this pass.
