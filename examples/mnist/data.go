@@ -12,8 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/adjoint-go/adjoint/nn/data"
-	"github.com/adjoint-go/adjoint/tensor"
+	"github.com/adjoint-go/adjoint/examples/internal/idxset"
 )
 
 // This module ships MNIST's four files. None of its code is used.
@@ -26,23 +25,14 @@ var checksums = map[string]string{
 	"t10k-labels-idx1-ubyte.gz":  "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
 }
 
-type digits struct {
-	images, labels       *tensor.Tensor // Uint8 [count, height, width] and [count]
-	imageFile, labelFile string
-}
-
 // loadData reads the IDX files in a folder, or MNIST's if there is none.
-func loadData(ctx context.Context, folder string) (training, test digits, err error) {
+func loadData(ctx context.Context, folder string) (training, test idxset.Set, err error) {
 	if folder == "" {
 		if folder, err = downloadMNIST(ctx); err != nil {
 			return training, test, err
 		}
 	}
-	if training, err = readSet(folder, "train"); err != nil {
-		return training, test, err
-	}
-	test, err = readSet(folder, "t10k")
-	return training, test, err
+	return idxset.Read(folder)
 }
 
 func downloadMNIST(ctx context.Context) (folder string, err error) {
@@ -68,34 +58,4 @@ func downloadMNIST(ctx context.Context) (folder string, err error) {
 		}
 	}
 	return folder, nil
-}
-
-func readSet(folder, prefix string) (set digits, err error) {
-	if set.images, set.imageFile, err = readFile(folder, prefix+"-images-idx3-ubyte", 3); err != nil {
-		return set, err
-	}
-	if set.labels, set.labelFile, err = readFile(folder, prefix+"-labels-idx1-ubyte", 1); err != nil {
-		return set, err
-	}
-	if images, labels := set.images.Dim(0), set.labels.Dim(0); images != labels {
-		return set, fmt.Errorf("%s has %d images, but %s has %d labels", set.imageFile, images, set.labelFile, labels)
-	}
-	return set, nil
-}
-
-// readFile finds a file under any of its usual spellings.
-func readFile(folder, name string, rank int) (*tensor.Tensor, string, error) {
-	dotted := strings.Replace(name, "-idx", ".idx", 1)
-	for _, spelling := range []string{name, name + ".gz", dotted, dotted + ".gz"} {
-		path := filepath.Join(folder, spelling)
-		if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.IsDir() {
-			continue
-		}
-		t, err := data.ReadIDX(path)
-		if err == nil && (t.Rank() != rank || t.DType() != tensor.Uint8 || t.NumElements() == 0) {
-			err = fmt.Errorf("%s holds %s of shape %v; it should hold bytes in %d dimensions, none empty", path, t.DType(), t.Shape(), rank)
-		}
-		return t, path, err
-	}
-	return nil, "", fmt.Errorf("%s has no file %s or %[2]s.gz", folder, name)
 }

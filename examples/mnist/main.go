@@ -17,6 +17,8 @@ import (
 	"os/signal"
 	"path/filepath"
 
+	"github.com/adjoint-go/adjoint/examples/internal/chart"
+	"github.com/adjoint-go/adjoint/examples/internal/stop"
 	"github.com/adjoint-go/adjoint/optim/distributed"
 )
 
@@ -42,12 +44,12 @@ func main() {
 	flag.BoolVar(&o.distributed, "distributed", false, "share each batch among the ranks that mpirun or srun started")
 	flag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	ctx, release := signal.NotifyContext(context.Background(), stop.Signals()...)
 	err := checkFlags()
 	if err == nil {
 		err = run(ctx, o, os.Stdout)
 	}
-	stop()
+	release()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "mnist:", err)
 		os.Exit(1)
@@ -106,12 +108,12 @@ func runRank(ctx context.Context, world *distributed.World, o options, w io.Writ
 		return err
 	}
 	// Only now do the test images come in: they choose nothing.
-	scores, err := score(model, test.images)
+	scores, err := score(model, test.Images)
 	if err != nil {
 		return err
 	}
 	if o.out != "" {
-		if err := errors.Join(drawLoss(o.out, plan.losses), drawMistakes(o.out, test, scores)); err != nil {
+		if err := errors.Join(chart.Loss(filepath.Join(o.out, "loss.png"), plan.losses), drawMistakes(o.out, test, scores)); err != nil {
 			return err
 		}
 	}
@@ -120,7 +122,7 @@ func runRank(ctx context.Context, world *distributed.World, o options, w io.Writ
 			return err
 		}
 	}
-	_, err = fmt.Fprintf(w, "test accuracy: %.2f%%\n", 100*scores.ArgMax(1).Eq(test.labels).Mean().Item())
+	_, err = fmt.Fprintf(w, "test accuracy: %.2f%%\n", 100*scores.ArgMax(1).Eq(test.Labels).Mean().Item())
 	return err
 }
 

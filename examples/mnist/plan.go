@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/adjoint-go/adjoint/examples/internal/idxset"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
 	"github.com/adjoint-go/adjoint/optim/distributed"
@@ -45,13 +46,13 @@ func newPlan(world *distributed.World, o options) (*plan, error) {
 }
 
 // fit sizes the model for the data.
-func (p *plan) fit(training, test digits) error {
-	height, width, classes := training.images.Dim(1), training.images.Dim(2), int(training.labels.Max().Item())+1
+func (p *plan) fit(training, test idxset.Set) error {
+	height, width, classes := training.Images.Dim(1), training.Images.Dim(2), int(training.Labels.Max().Item())+1
 	switch {
-	case test.images.Dim(1) != height || test.images.Dim(2) != width:
-		return fmt.Errorf("%s has images of %v pixels, and the training images have %v", test.imageFile, test.images.Shape()[1:], training.images.Shape()[1:])
-	case int(test.labels.Max().Item()) >= classes:
-		return fmt.Errorf("%s has the label %v, and the training labels end at %d", test.labelFile, test.labels.Max(), classes-1)
+	case test.Images.Dim(1) != height || test.Images.Dim(2) != width:
+		return fmt.Errorf("%s has images of %v pixels, and the training images have %v", test.ImageFile, test.Images.Shape()[1:], training.Images.Shape()[1:])
+	case int(test.Labels.Max().Item()) >= classes:
+		return fmt.Errorf("%s has the label %v, and the training labels end at %d", test.LabelFile, test.Labels.Max(), classes-1)
 	case p.cnn && min(height, width) < 4:
 		return errors.New("the cnn needs images of at least 4×4 pixels")
 	}

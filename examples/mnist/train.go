@@ -11,6 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/adjoint-go/adjoint/examples/internal/idxset"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/checkpoint"
 	"github.com/adjoint-go/adjoint/nn/data"
@@ -41,7 +42,7 @@ func newModel(p *plan) nn.Module {
 	}
 }
 
-func train(ctx context.Context, world *distributed.World, w io.Writer, o options, plan *plan, set digits) (nn.Module, error) {
+func train(ctx context.Context, world *distributed.World, w io.Writer, o options, plan *plan, set idxset.Set) (nn.Module, error) {
 	tensor.Seed(o.seed)
 	model := newModel(plan)
 	// Wrap averages the gradients of all ranks. With one rank it changes nothing.
@@ -50,7 +51,7 @@ func train(ctx context.Context, world *distributed.World, w io.Writer, o options
 		return nil, err
 	}
 	schedule := optim.NewStepDecay(opt, 1, 0.7)
-	dataset, err := data.FromTensors(set.images, set.labels)
+	dataset, err := data.FromTensors(set.Images, set.Labels)
 	if err != nil {
 		return nil, err
 	}

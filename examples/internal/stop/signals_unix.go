@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package stop
 
 import (
 	"os"
@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// stopSignals returns the signals on which training saves and ends. Of these, only SIGUSR1 is passed
+// Signals returns the signals on which training saves and ends. Of these, only SIGUSR1 is passed
 // on by mpirun without killing the ranks a moment later.
-func stopSignals() []os.Signal {
+func Signals() []os.Signal {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGUSR1}
 	if signal.Ignored(syscall.SIGHUP) { // Under nohup, the run is meant to outlive its terminal.
 		return signals

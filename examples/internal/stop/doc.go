@@ -1,0 +1,2 @@
+// Package stop names the signals that ask a training run to end.
+package stop
