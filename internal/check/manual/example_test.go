@@ -125,6 +125,42 @@ func Example_loader() {
 	// [3] <nil>
 }
 
+func Example_ownModels() {
+	model, teacher := nn.NewLinear(1, 1), nn.Sequential{nn.NewDropout(1)}
+	fmt.Println(nn.LoadPartial(model, map[string]*tensor.Tensor{"weight": tensor.Ones(1, 1), "bias": tensor.Ones(2)}))
+	fmt.Println(slices.Sorted(maps.Keys(maps.Collect(nn.NamedParameters(model)))), len(maps.Collect(nn.NamedModules(teacher))))
+	x, values := tensor.Full(2, 1), map[*nn.Parameter]*tensor.Tensor{model.Bias: tensor.Full(5, 1)}
+	must(optim.NewSGD(nn.Parameters(model), 0.1).Step(func(p *nn.Pass) *tensor.Tensor {
+		fmt.Println(nn.Outputs(p, teacher, func(p *nn.Pass) { teacher.Forward(p.Evaluating(), x) }, "0"))
+		y := model.Forward(p.With(values), x)
+		fmt.Println(y)
+		return y
+	}))
+	// Output:
+	// [bias] [bias] <nil>
+	// [bias weight] 2
+	// [[2]]
+	// [7]
+}
+
+func Example_draws() {
+	g := tensor.NewGenerator(1)
+	certain := tensor.FromSlice([]float32{0, 1})
+	fmt.Println(tensor.Spec{Generator: g}.RandPerm(3).Sum(), tensor.Bernoulli(g, certain), tensor.Multinomial(g, certain, 3, true))
+
+	sequences := []*tensor.Tensor{tensor.Ones(2), tensor.Ones(1)}
+	padded, lengths, err := data.Pad(sequences, 0)
+	fmt.Println(tensor.Values[int](padded), lengths, err)
+	ragged := data.FromRagged(2, func(_ context.Context, i int) ([]*tensor.Tensor, error) { return sequences[i : i+1], nil }, 0)
+	for batch, err := range must(data.NewLoader(ragged, 3, data.Weighted([]float64{0, 1}, 3))).Batches(context.Background()) {
+		fmt.Println(batch.Indices, err)
+	}
+	// Output:
+	// 3 [0 1] [1 1 1]
+	// [1 1 1 0] [2 1] <nil>
+	// [1 1 1] <nil>
+}
+
 type Net struct {
 	Conv1 *nn.Conv2D    // conv1.weight, conv1.bias
 	BN1   *nn.BatchNorm // bn1.running_mean, ...
