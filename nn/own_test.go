@@ -326,3 +326,25 @@ func TestRecomputeRepeatsThePassesNoise(t *testing.T) {
 	require.NoError(t, err)
 	assert.InDeltaSlice(t, values(y), values(byInput.Mul(x)), 1e-12)
 }
+
+func TestInnerLoopsOfTasksAtOnce(t *testing.T) {
+	spec := doubles(1)
+	m := nn.Sequential{nn.NewEmbedding(5, 3, nn.WithSpec(spec), nn.SparseGradient()), nn.NewLayerNorm(3, nn.WithSpec(spec)), nn.NewLinear(3, 2, nn.WithSpec(spec))}
+	tasks := tensor.FromSlice([]int{0, 1, 1, 4, 2, 0}, 2, 3)
+	together := func(p *nn.Pass) *tensor.Tensor {
+		return autodiff.Vmap(func(xs ...*tensor.Tensor) []*tensor.Tensor {
+			return []*tensor.Tensor{metaLoss(p, m, xs[0], xs[0].Flip(0))}
+		})(tasks)[0].Sum()
+	}
+	gradcheck.AssertModel(t, m, together)
+	_, got, err := nn.Gradients(nn.Parameters(m), together)
+	require.NoError(t, err)
+	_, want, err := nn.Gradients(nn.Parameters(m), func(p *nn.Pass) *tensor.Tensor {
+		first, second := tasks.Select(0, 0), tasks.Select(0, 1)
+		return metaLoss(p, m, first, first.Flip(0)).Add(metaLoss(p, m, second, second.Flip(0)))
+	})
+	require.NoError(t, err)
+	for name, parameter := range nn.NamedParameters(m) {
+		assert.InDeltaSlice(t, values(want.Of(parameter)), values(got.Of(parameter)), 1e-12, name)
+	}
+}
