@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
@@ -11,6 +12,15 @@ func Linear(x, weight, bias value) value { return LinearMap(nil, x, weight, bias
 
 // LinearMap is Linear followed by a function of one argument, or by none if f is nil.
 func LinearMap(f *scalar.Function, x, weight, bias value) value {
+	dtype := raw.Promote(x.DType(), weight.DType())
+	if bias != nil {
+		dtype = raw.Promote(dtype, bias.DType())
+	}
+	return LinearAs(dtype, f, x, weight, bias)
+}
+
+// LinearAs is LinearMap with a product of the given dtype, as in MatMulAs.
+func LinearAs(dtype raw.DType, f *scalar.Function, x, weight, bias value) value {
 	shape, sizes := x.Shape(), weight.Shape()
 	switch {
 	case len(sizes) != 2 || bias != nil && (bias.Rank() != 1 || bias.Size() != sizes[0]):
@@ -18,22 +28,27 @@ func LinearMap(f *scalar.Function, x, weight, bias value) value {
 	case len(shape) == 0 || shape[len(shape)-1] != sizes[1]:
 		panic(engine.Refuse("Linear", []value{x, weight}, "the input's last dim must have the %d features that the weight takes", sizes[1]))
 	}
-	in := promoted(foldRows(x), weight, bias)
-	if suitsDense(in) {
+	in, suitsDense := []value{foldRows(x), weight, bias}, dtype >= raw.Float32
+	if bias == nil {
+		in = in[:2]
+	}
+	for i, v := range in {
+		if v.DType() != dtype {
+			in[i] = factorOf(dtype, v)
+		}
+		suitsDense = suitsDense && in[i].DType() == dtype && in[i].Raw().Contiguous()
+	}
+	if suitsDense {
 		return unfoldRows(fuseOne(dense{f}, kernel.Dense{}.Name(), in...), x)
 	}
-	return unfoldRows(dense{f}.compose(in)[0], x)
+	return unfoldRows(mapIfAny(f, linearOp.as(dtype, in...)), x)
 }
 
-// suitsDense reports whether the kernel takes operands of one dtype.
-func suitsDense(in []value) bool {
-	for _, v := range in {
-		if !v.Raw().Contiguous() {
-			return false
-		}
+func mapIfAny(f *scalar.Function, x value) value {
+	if f == nil {
+		return x
 	}
-	x := in[0].Raw()
-	return x.DType() == ComputeType(x.DType())
+	return Map(f, x)
 }
 
 var linearOp = productOp{transposeB: true}
@@ -45,11 +60,7 @@ type dense struct{ f *scalar.Function }
 func (dense) Name() string { return linearOp.Name() }
 
 func (op dense) compose(in []value) []value {
-	y := engine.Apply(linearOp, in...)
-	if op.f != nil {
-		y = Map(op.f, y)
-	}
-	return []value{y}
+	return []value{mapIfAny(op.f, engine.Apply(linearOp, in...))}
 }
 
 // Shape gives the activation's argument as a second result. ReLU needs none: its slope is the same

@@ -46,6 +46,14 @@ func generate(dir string) error {
 			return err
 		}
 	}
+	for name, m := range map[string]machine{
+		"avx2_amd64.s": newX86Machine(avx2), "avx512_amd64.s": newX86Machine(avx512), "neon_arm64.s": newNEONMachine(),
+	} {
+		fewRowKernels(m)
+		if err := os.WriteFile(filepath.Join(dir, "gemm/fewrows_"+name), m.common().Bytes(), 0o644); err != nil {
+			return err
+		}
+	}
 	return os.WriteFile(filepath.Join(dir, "gemm/neon_arm64.s"), assembleNEON(), 0o644)
 }
 

@@ -10,7 +10,21 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
-func init() { registerFloatKernel(maskedMatMul[float32], maskedMatMul[float64]) }
+func init() {
+	kernel.Register(Backend, func(k kernel.MatMul, a kernel.Args) bool {
+		switch dtype := a.Out[0].DType(); {
+		case dtype == raw.Float64:
+			maskedMatMul[float64](k, a)
+		case !dtype.IsFloat():
+			return false
+		case anyHalf(a.Out[0], a.In[0], a.In[1], a.In[2]):
+			return halfMatMul(k, a)
+		default:
+			maskedMatMul[float32](k, a)
+		}
+		return true
+	})
+}
 
 func maskedMatMul[T gemm.Float](k kernel.MatMul, a kernel.Args) {
 	spoiled := matMul[T](k, a.Out[0], a.In[0], a.In[1], a.In[2])
@@ -44,6 +58,7 @@ func matrixOf[T gemm.Float](t *raw.Tensor) gemm.Matrix[T] {
 }
 
 // matMul computes the plain product, and reports whether its masks are still to be applied.
+// If T is float32, y may be half floats whose rows or columns are contiguous.
 func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) (spoiled bool) {
 	var copies layoutCopies
 	defer copies.finish()
@@ -51,13 +66,18 @@ func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) (spoiled
 	var p gemm.Product[T]
 	p.M, p.N, p.K, p.ReLU = out.Shape()[lead], out.Shape()[lead+1], x.Shape()[lead+1], k.ReLU
 	if strides := out.Strides()[lead:]; p.N > 1 && strides[1] != 1 {
-		if strides[0] == 1 && bias == nil {
+		if strides[0] == 1 && bias == nil && !raw.IsHalf(y.DType()) {
 			k.Masks[0], k.Masks[1] = k.Masks[1], k.Masks[0]
 			return matMul[T](k, out.Transpose(lead, lead+1), y.Transpose(lead, lead+1), x.Transpose(lead, lead+1), nil)
 		}
 		out = copies.output(out, nil)
 	}
-	p.A, p.B, p.C, p.CStride = matrixOf[T](x), matrixOf[T](y), raw.Data[T](out), out.Strides()[lead]
+	p.A, p.C, p.CStride = matrixOf[T](x), raw.Data[T](out), out.Strides()[lead]
+	if raw.IsHalf(y.DType()) {
+		p.Coded = halvesOf(y)
+	} else {
+		p.B = matrixOf[T](y)
+	}
 	if bias != nil {
 		p.Bias = raw.Data[T](copies.input(bias, nil))
 	}
@@ -94,14 +114,20 @@ func matMulBatch[T gemm.Float](first gemm.Product[T], masks kernel.Masks, shape,
 		count *= n
 	}
 	product := func(i int) gemm.Product[T] {
-		p := first
+		p, inY := first, 0
 		for axis := len(shape) - 1; axis >= 0; axis-- {
 			index := i % shape[axis]
 			i /= shape[axis]
 			p.C = p.C[index*outStrides[axis]:]
 			if p.K > 0 {
-				p.A.Data, p.B.Data = p.A.Data[index*xStrides[axis]:], p.B.Data[index*yStrides[axis]:]
+				p.A.Data, inY = p.A.Data[index*xStrides[axis]:], inY+index*yStrides[axis]
 			}
+		}
+		if halves, ok := p.Coded.(*gemm.Halves); ok {
+			own := *halves
+			own.Data, p.Coded = own.Data[inY:], &own
+		} else {
+			p.B.Data = p.B.Data[inY:]
 		}
 		return p
 	}

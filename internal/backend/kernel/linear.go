@@ -7,7 +7,8 @@ type Masks [2]bool
 
 // MatMul sets Out[0] [..., m, n] to In[0] [..., m, k] times In[1] [..., k, n], plus the optional
 // bias In[2] [n], then optionally applies ReLU. The leading axes are equal in all three, often
-// through stride 0, and k may be 0.
+// through stride 0, and k may be 0. Its operands, the output too, may be any mix of float32 and half
+// floats. They are summed in float32.
 type MatMul struct {
 	ReLU  bool
 	Masks Masks

@@ -47,6 +47,9 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 	var b block[T]
 	b.n, b.cStride, b.epilogue = n, p.cStride, p.epilogueAt(k, depth, j)
 	switch from := p.bFrom(k, j); {
+	case p.coded != nil:
+		b.b = packedPanels(w.b.Take(PackedLen[T](depth, n)), depth)
+		packCoded(any(&b.b).(*panels[float32]), p.coded, &w.piece, p.k0+k, depth, p.j0+j, n)
 	case p.method == packB || ragged:
 		b.b = packedPanels(w.b.Take(PackedLen[T](depth, n)), depth)
 		pack(&b.b, &from, depth, n)

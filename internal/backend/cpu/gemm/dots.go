@@ -12,28 +12,34 @@ func contiguous[T Float](buffer *Buffer[T], data []T, stride, n int) []T {
 	return copied
 }
 
+// adjacentA returns n columns of A from k on, with the elements of each row side by side.
+func (p *plan[T]) adjacentA(w *workspace[T], k, n int) Matrix[T] {
+	a := p.a.from(0, k)
+	if a.ColStride == 1 {
+		return a
+	}
+	rows := w.a.Take(p.m * n)
+	for i := range p.m {
+		copy(rows[i*n:], contiguous(&w.b, a.from(i, 0).Data, a.ColStride, n))
+	}
+	return Matrix[T]{rows, n, 1}
+}
+
 // runRowDots takes B's columns a few at a time, so that all of A's rows find them in the cache.
 func (p *plan[T]) runRowDots(w *workspace[T]) {
 	depth := evenStep(p.k, p.depth, 32)
 	width := min(max(2*smallBytes/sizeOf[T]()/depth&^3, 16), len(w.sums))
 	for k := 0; k < p.k; k += depth {
 		n := min(depth, p.k-k)
-		a := p.a.from(0, k)
-		if a.ColStride != 1 {
-			rows := w.a.Take(p.m * n)
-			for i := range p.m {
-				copy(rows[i*n:], contiguous(&w.b, a.from(i, 0).Data, a.ColStride, n))
-			}
-			a = Matrix[T]{rows, n, 1}
-		}
+		a := p.adjacentA(w, k, n)
 		for j := 0; j < p.n; j += width {
-			e, sums := p.epilogueAt(k, n, j), w.sums[:min(width, p.n-j)]
+			e, sums, b := p.epilogueAt(k, n, j), w.sums[:min(width, p.n-j)], p.b.from(k, j)
+			if h, ok := p.coded.(*Halves); ok { // only without assembly
+				*any(&b).(*Matrix[float32]) = h.Decode(w.piece.Take(width*(n+1)), p.k0+k, n, p.j0+j, len(sums))
+			}
 			for i := range p.m {
-				dots(sums, p.b.from(k, j).Data, p.b.ColStride, a.from(i, 0).Data[:n])
-				c := p.c[i*p.cStride+j:][:len(sums)]
-				for v, sum := range sums {
-					e.store(&c[v], sum, v)
-				}
+				dots(sums, b.Data, b.ColStride, a.from(i, 0).Data[:n])
+				e.storeRow(p.c[i*p.cStride+j:][:len(sums)], sums)
 			}
 		}
 	}

@@ -5,7 +5,8 @@
 // two tables of offsets, one for rows and one for columns, so A is seldom copied, and the patches
 // of an image are a matrix like any other. B is packed into panels, a block at a time that fits in
 // L2, unless it is small or read only once. Bias and ReLU are applied before a tile is stored.
-// Products with a single row or column go to a kernel of dot products where the layout suits it.
+// Products with a single row or column go to a kernel of dot products where the layout suits it,
+// and a few rows through a large B to the kernels of fewrows.go. B may be stored in fewer bits: see Coded.
 //
 // A sum over k is taken in blocks, and a very long one in parts that are added in float64, so its
 // error grows slowly. Where these cuts fall depends on shapes and strides alone. Threads divide
@@ -52,6 +53,8 @@ type Product[T Float] struct {
 	Gather *Gather
 	// Packed says that B.Data was filled by Pack. B's strides are then ignored.
 	Packed bool
+	// Coded, if not nil, takes the place of B in a product of float32.
+	Coded Coded
 }
 
 // Run computes the product, on several threads if it is large enough.
@@ -94,9 +97,12 @@ func (p *Product[T]) check() {
 	} else {
 		ok = ok && fits(len(p.A.Data), p.M, p.A.RowStride, p.K, p.A.ColStride)
 	}
-	if p.Packed {
+	switch {
+	case p.Coded != nil: // it is checked as it is read
+		ok = ok && sizeOf[T]() == 4
+	case p.Packed:
 		ok = ok && len(p.B.Data) >= PackedLen[T](p.K, p.N)
-	} else {
+	default:
 		ok = ok && fits(len(p.B.Data), p.K, p.B.RowStride, p.N, p.B.ColStride)
 	}
 	if !ok {

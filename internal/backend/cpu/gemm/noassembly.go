@@ -2,6 +2,10 @@
 
 package gemm
 
+import "github.com/adjoint-go/adjoint/internal/backend/cpu/isa"
+
+var fewRowsAt [isa.AVX512 + 1]fewRowKernels
+
 func (b *block[T]) multiply() { b.multiplyPortable() }
 
 func masksEdges() bool { return false }

@@ -22,6 +22,8 @@ const (
 	prepacked               // tiles, over the output of Pack
 	rowDots                 // a few rows of A, each against the contiguous columns of B
 	colDots                 // the contiguous rows of A against the one column of B
+	crossDots               // rowDots for a large B
+	addRows                 // a few rows of A, against the contiguous rows of a large B
 )
 
 // An epilogue is what happens to a sum on its way into C.
@@ -43,15 +45,27 @@ func (e *epilogue[T]) store(c *T, sum T, column int) {
 	*c = sum
 }
 
+// storeRow is store for a row of C whose first column is that of the bias.
+func (e *epilogue[T]) storeRow(c, sums []T) {
+	if !e.accumulate && !e.relu && e.bias == nil {
+		copy(c, sums)
+		return
+	}
+	for j, sum := range sums[:len(c)] {
+		e.store(&c[j], sum, j)
+	}
+}
+
 // A plan is a product, or a piece of one, with every choice made that can affect its rounding.
 // Pieces inherit those choices, so cutting C up changes nothing.
 type plan[T Float] struct {
-	m, n, k int
-	a, b    Matrix[T] // if prepacked, b's strides are those of panels
-	gather  *Gather
-	i0, k0  int // where this piece starts in gather
-	c       []T
-	cStride int
+	m, n, k    int
+	a, b       Matrix[T] // if prepacked, b's strides are those of panels
+	gather     *Gather
+	coded      Coded
+	i0, j0, k0 int // where this piece starts in gather and coded
+	c          []T
+	cStride    int
 	epilogue[T]
 
 	method method
@@ -67,6 +81,12 @@ func (p *plan[T]) init(from *Product[T]) {
 	if from.Packed {
 		layout := packedPanels(p.b.Data, p.k)
 		p.method, p.b.RowStride, p.b.ColStride = prepacked, layout.stride, layout.step
+		return
+	}
+	if p.coded = from.Coded; p.coded != nil {
+		p.b = Matrix[T]{}
+	}
+	if p.n > 1 && p.k > 1 && p.chooseFewRows() || p.coded != nil {
 		return
 	}
 	if p.n == 1 {
@@ -126,7 +146,7 @@ func (p *plan[T]) keepCols(j, n int) {
 	if p.bias != nil {
 		p.bias = p.bias[j:]
 	}
-	p.n, p.b, p.c = n, p.bFrom(0, j), p.c[j:]
+	p.n, p.j0, p.b, p.c = n, p.j0+j, p.bFrom(0, j), p.c[j:]
 }
 
 // keepDepth narrows the plan to n terms of each sum from k on.
@@ -164,6 +184,10 @@ func (p *plan[T]) runSerial() {
 		p.runRowDots(w)
 	case colDots:
 		p.runColDots(w)
+	case crossDots:
+		p.runCrossDots(w)
+	case addRows:
+		p.runAddRows(w)
 	default:
 		p.runTiles(w)
 	}

@@ -101,6 +101,12 @@ func (p *plan[T]) runThreaded() {
 // bestPiece returns the size of task with which the last thread would finish soonest.
 func (p *plan[T]) bestPiece(threads int) (height, width int) {
 	shape := shapeFor[T]()
+	switch p.method {
+	case crossDots: // small tasks cost nothing here, and even out the load
+		return p.m, roundUp(ceilDiv(p.n, roundUp(min(ceilDiv(p.n*p.storedB().size, ceilDiv(taskBytes, p.k)), 32*threads), threads)), 4)
+	case addRows:
+		return p.m, roundUp(ceilDiv(p.n, threads), shape.panel)
+	}
 	fewestDown, fewestAcross := ceilDiv(p.m, taskRows), 1
 	if p.m > streamRows {
 		fewestAcross = ceilDiv(p.n, p.blockOfB()/min(p.k, maxDepth))

@@ -8,8 +8,11 @@ import (
 // A workspace is one goroutine's scratch memory.
 type workspace[T Float] struct {
 	a, b       Buffer[T]
+	piece      Buffer[float32] // of a Coded B
 	rows, cols [maxDepth]int
 	sums       [256]T
+	crossDots  crossDotsArgs
+	addRows    addRowsArgs
 	grid       grid[T]
 	parts      parts[T]
 	loan       *parallel.Loan[workspace[T]]

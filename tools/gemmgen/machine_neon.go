@@ -1,0 +1,103 @@
+package main
+
+import "fmt"
+
+// neonMachine is the machine on arm64. R0 points to the arguments, and R19 and V31 are its own scratch.
+type neonMachine struct{ listing }
+
+const neonScratch vreg = 31
+
+func newNEONMachine() *neonMachine {
+	m := &neonMachine{listing{suffix: "NEON", vectorBytes: neonBytes, vectors: int(neonScratch)}}
+	m.header()
+	return m
+}
+
+func (m *neonMachine) r(r gp) string { return fmt.Sprint("R", r+1) }
+
+func (m *neonMachine) at(a address) string { return fmt.Sprintf("%d(%s)", a.offset, m.r(a.base)) }
+
+// word writes an instruction that Go's assembler cannot spell.
+func (m *neonMachine) word(op encoded, to, x, y vreg) {
+	m.emit("WORD $0x%08x // %s", op.bits|int(y<<16|x<<5|to), fmt.Sprintf(op.format, to, x, y))
+}
+
+var (
+	fmul   = encoded{"fmul v%d, v%d, v%d", 0x6e20dc00}
+	add32  = encoded{"add v%d.4s, v%d.4s, v%d.4s", 0x4ea08400}
+	and    = encoded{"and v%d, v%d, v%d", 0x4e201c00}
+	fcvtl  = encoded{"fcvtl v%[1]d.4s, v%[2]d.4h", 0x0e217800}
+	shll16 = encoded{"shll v%[1]d.4s, v%[2]d.4h, #16", 0x2e613800}
+
+	neonLaneOps = [...]encoded{addFloats: fadd, mulFloats: fmul, addInts: add32, andBits: and}
+)
+
+func (m *neonMachine) begin(name, argsType string) {
+	m.function(name, argsType)
+	m.emit("MOVD args+0(FP), R0")
+}
+
+func (m *neonMachine) end() { m.emit("RET") }
+
+func (m *neonMachine) load(to gp, field string) {
+	m.emit("MOVD %s_%s(R0), %s", m.argsType, field, m.r(to))
+}
+
+func (m *neonMachine) addField(to gp, field string) {
+	m.emit("MOVD %s_%s(R0), R19", m.argsType, field)
+	m.emit("ADD R19, %s", m.r(to))
+}
+
+func (m *neonMachine) move(to, from gp)              { m.emit("MOVD %s, %s", m.r(from), m.r(to)) }
+func (m *neonMachine) advance(r gp, bytes int)       { m.emit("ADD $%d, %s", bytes, m.r(r)) }
+func (m *neonMachine) jumpIfZero(r gp, label string) { m.emit("CBZ %s, %s", m.r(r), label) }
+
+func (m *neonMachine) countDown(r gp, label string) {
+	m.advance(r, -1)
+	m.emit("CBNZ %s, %s", m.r(r), label)
+}
+
+func (m *neonMachine) prefetch(a address, ahead gp) {
+	m.emit("ADD %s, %s, R19", m.r(ahead), m.r(a.base))
+	m.emit("PRFM %d(R19), PLDL1KEEP", a.offset)
+}
+
+func (m *neonMachine) zero(v vreg) { m.emit("VEOR V%d.B16, V%[1]d.B16, V%[1]d.B16", v) }
+
+func (m *neonMachine) constant(v vreg, bits uint32) {
+	m.emit("MOVD $%#x, R19", bits)
+	m.emit("VDUP R19, V%d.S4", v)
+}
+
+func (m *neonMachine) loadVector(v vreg, a address)  { m.emit("FMOVQ %s, F%d", m.at(a), v) }
+func (m *neonMachine) storeVector(a address, v vreg) { m.emit("FMOVQ F%d, %s", v, m.at(a)) }
+
+func (m *neonMachine) broadcast(v vreg, a address) {
+	m.emit("ADD $%d, %s, R19", a.offset, m.r(a.base))
+	m.emit("VLD1R (R19), [V%d.S4]", v)
+}
+
+func (m *neonMachine) widen(v vreg, f floatFormat, a address) {
+	if f == single {
+		m.loadVector(v, a)
+		return
+	}
+	m.emit("FMOVD %s, F%d", m.at(a), v)
+	m.word(map[floatFormat]encoded{float16: fcvtl, bfloat16: shll16}[f], v, v, 0)
+}
+
+func (m *neonMachine) combine(op laneOp, to, x, y vreg) { m.word(neonLaneOps[op], to, x, y) }
+
+func (m *neonMachine) combineMemory(op laneOp, to vreg, a address) {
+	m.loadVector(neonScratch, a)
+	m.combine(op, to, to, neonScratch)
+}
+
+func (m *neonMachine) fma(sum, x, y vreg) { m.word(fmla, sum, x, y) }
+
+func (m *neonMachine) storeTotals(a address, sums [4]vreg, _ vreg) {
+	for _, pair := range [][2]int{{0, 1}, {2, 3}, {0, 2}} {
+		m.word(faddPairs, sums[pair[0]], sums[pair[0]], sums[pair[1]])
+	}
+	m.storeVector(a, sums[0])
+}
