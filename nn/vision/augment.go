@@ -75,13 +75,13 @@ func ColorJitter(g *tensor.Generator, x *tensor.Tensor, j Jitter) *tensor.Tensor
 	}
 	factors := func(amount float64) [2]float64 { return [2]float64{max(1-amount, 0), 1 + amount} }
 	changes := []struct {
-		apply func(x *tensor.Tensor, by float64) *tensor.Tensor
+		apply change
 		span  [2]float64
 	}{
 		{scaleBrightness, factors(j.Brightness)}, {scaleContrast, factors(j.Contrast)},
 		{scaleSaturation, factors(j.Saturation)}, {turnHue, [2]float64{-j.Hue, j.Hue}},
 	}
-	y := ToFloat(x)
+	y := x
 	for i := range changes {
 		chosen := i + g.IntN(len(changes)-i)
 		changes[i], changes[chosen] = changes[chosen], changes[i]

@@ -11,6 +11,8 @@ import (
 // For each byte it holds what that adds to a colour, in units of 2⁻¹⁶.
 type levels struct {
 	y, redOfCr, greenOfCb, greenOfCr, blueOfCb [256]int32
+
+	clamped [1024]uint8 // by the low bits of a sum, which lies between -384 and 640
 }
 
 var (
@@ -26,6 +28,9 @@ func newLevels(black, brightnessRange, colourRange float64) (l levels) {
 		red, blue := 2*(1-redShare)*difference, 2*(1-blueShare)*difference
 		l.redOfCr[i], l.greenOfCr[i] = fixed(red), fixed(-red*redShare/greenShare)
 		l.blueOfCb[i], l.greenOfCb[i] = fixed(blue), fixed(-blue*blueShare/greenShare)
+	}
+	for sum := range 640 {
+		l.clamped[sum] = uint8(min(sum, 255))
 	}
 	return l
 }
@@ -45,11 +50,9 @@ func (l *levels) convertRow(red, green, blue, brightness []uint8, colours []uint
 	red, green, blue, colours = red[:len(brightness)], green[:len(brightness)], blue[:len(brightness)], colours[:len(brightness)]
 	for i, v := range brightness {
 		y, cb, cr := l.y[v], uint8(colours[i]), uint8(colours[i]>>16)
-		r, g, b := (y+l.redOfCr[cr])>>16, (y+l.greenOfCb[cb]+l.greenOfCr[cr])>>16, (y+l.blueOfCb[cb])>>16
-		if uint32(r|g|b) > 255 {
-			r, g, b = min(max(r, 0), 255), min(max(g, 0), 255), min(max(b, 0), 255)
-		}
-		red[i], green[i], blue[i] = uint8(r), uint8(g), uint8(b)
+		red[i] = l.clamped[(y+l.redOfCr[cr])>>16&1023]
+		green[i] = l.clamped[(y+l.greenOfCb[cb]+l.greenOfCr[cr])>>16&1023]
+		blue[i] = l.clamped[(y+l.blueOfCb[cb])>>16&1023]
 	}
 }
 
