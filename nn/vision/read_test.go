@@ -222,3 +222,18 @@ func TestWrittenPicturesReadBack(t *testing.T) {
 	odd := tensor.FromSlice([]float64{-1, 2, math.NaN(), math.Inf(1), 0.5}, 1, 5)
 	assert.Equal(t, []uint8{0, 255, 0, 255, 128}, ToImage(odd).(*image.Gray).Pix)
 }
+
+func TestColoursOutsideTheGamutAreClamped(t *testing.T) {
+	p := image.NewYCbCr(image.Rect(0, 0, 1, 1), image.YCbCrSubsampleRatio444)
+	for corner := range 27 {
+		y, cb, cr := float64(corner%3*255/2), float64(corner/3%3*255/2), float64(corner/9*255/2)
+		p.Y[0], p.Cb[0], p.Cr[0] = uint8(y), uint8(cb), uint8(cr)
+		cb, cr = cb-128, cr-128
+		for l, want := range map[*levels][]float64{ // the published forms of BT.601
+			&fullLevels:  {y + 1.402*cr, y - 0.344136*cb - 0.714136*cr, y + 1.772*cb},
+			&videoLevels: {1.164383*(y-16) + 1.596027*cr, 1.164383*(y-16) - 0.391762*cb - 0.812968*cr, 1.164383*(y-16) + 2.017232*cb},
+		} {
+			assertWithin(t, tensor.FromSlice(want, 3, 1, 1).Clamp(0, 255), l.planes(p).Cast(tensor.Float64), 0.501, p)
+		}
+	}
+}

@@ -8,12 +8,14 @@ import (
 )
 
 // levels turns brightness and two colour differences into red, green and blue, as in ITU-R BT.601.
-// For each byte it holds what that adds to a colour, in units of 2⁻¹⁶.
+// For each byte it holds what that adds to the three colours, side by side in one word.
 type levels struct {
-	y, redOfCr, greenOfCb, greenOfCr, blueOfCb [256]int32
-
-	clamped [1024]uint8 // by the low bits of a sum, which lies between -384 and 640
+	y, cb, cr [256]int64
+	clamped   [1 << wholeBits]uint8
 }
+
+// A colour's part of the word is a fixed-point number. It includes an offset, so that no sum is negative.
+const wholeBits, fractionBits, colourBits, offset = 10, 11, 21, 384
 
 var (
 	fullLevels  = newLevels(0, 255, 255)  // JPEG's
@@ -21,16 +23,20 @@ var (
 )
 
 func newLevels(black, brightnessRange, colourRange float64) (l levels) {
-	fixed := func(v float64) int32 { return int32(math.Round(v * (1 << 16))) }
+	word := func(red, green, blue float64) (w int64) {
+		for i, v := range []float64{red, green, blue} {
+			w += int64(math.Round(v*(1<<fractionBits))) << (i * colourBits)
+		}
+		return w
+	}
 	for i := range 256 {
-		l.y[i] = fixed((float64(i)-black)*255/brightnessRange + 0.5) // The half rounds the sum.
+		y := (float64(i)-black)*255/brightnessRange + offset + 0.5 // The half rounds the sum.
 		difference := float64(i-128) * 255 / colourRange
 		red, blue := 2*(1-redShare)*difference, 2*(1-blueShare)*difference
-		l.redOfCr[i], l.greenOfCr[i] = fixed(red), fixed(-red*redShare/greenShare)
-		l.blueOfCb[i], l.greenOfCb[i] = fixed(blue), fixed(-blue*blueShare/greenShare)
+		l.y[i], l.cb[i], l.cr[i] = word(y, y, y), word(0, -blue*blueShare/greenShare, blue), word(red, -red*redShare/greenShare, 0)
 	}
-	for sum := range 640 {
-		l.clamped[sum] = uint8(min(sum, 255))
+	for sum := range l.clamped {
+		l.clamped[sum] = uint8(min(max(sum-offset, 0), 255))
 	}
 	return l
 }
@@ -49,10 +55,12 @@ func (l *levels) planes(p *image.YCbCr) *tensor.Tensor {
 func (l *levels) convertRow(red, green, blue, brightness []uint8, colours []uint32) {
 	red, green, blue, colours = red[:len(brightness)], green[:len(brightness)], blue[:len(brightness)], colours[:len(brightness)]
 	for i, v := range brightness {
-		y, cb, cr := l.y[v], uint8(colours[i]), uint8(colours[i]>>16)
-		red[i] = l.clamped[(y+l.redOfCr[cr])>>16&1023]
-		green[i] = l.clamped[(y+l.greenOfCb[cb]+l.greenOfCr[cr])>>16&1023]
-		blue[i] = l.clamped[(y+l.blueOfCb[cb])>>16&1023]
+		const whole = 1<<wholeBits - 1
+		colour := colours[i]
+		sums := (l.y[v] + l.cb[uint8(colour)] + l.cr[uint8(colour>>16)]) >> fractionBits
+		red[i] = l.clamped[sums&whole]
+		green[i] = l.clamped[sums>>colourBits&whole]
+		blue[i] = l.clamped[sums>>(2*colourBits)&whole]
 	}
 }
 

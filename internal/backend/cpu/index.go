@@ -131,6 +131,13 @@ func gatherLine[W vec.Word](l indexedLine[W]) {
 		copy(plain, indexed)
 		return
 	}
+	if l.stride == (offsets{plainOperand: 1, positionOperand: 1}) { // along one row, as in a mirrored image
+		plain, indexed, jump := l.plain[:l.n], l.indexed, l.jump
+		for i, position := range l.positions[:len(plain)] {
+			plain[i] = indexed[int(position)*jump]
+		}
+		return
+	}
 	for i := range l.n {
 		plain, indexed := l.pair(i)
 		*plain = *indexed
