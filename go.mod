@@ -3,7 +3,6 @@ module github.com/adjoint-go/adjoint
 go 1.26.0
 
 require (
-	github.com/bep/imagemeta v1.1.0
 	github.com/dlclark/regexp2/v2 v2.15.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/gofrs/flock v0.13.2

@@ -90,6 +90,10 @@ def files():
     turned = encoded("a.jpg", rgb, exif=exif(6))
     xmp = b"http://ns.adobe.com/xap/1.0/\0<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
     keep("xmp-before-exif.jpg", turned[:2] + b"\xff\xe1" + struct.pack(">H", len(xmp) + 2) + xmp + turned[2:])
+    keep("padding-before-exif.jpg", turned.replace(b"\xff\xe1", b"\0\0\0\xff\xff\xe1", 1))
+    # An entry of no known type and a pointer to nowhere come before the orientation.
+    entries = struct.pack(">H" + 3 * "HHII" + "I", 3, 0x010F, 0, 1, 0, 0x8769, 4, 1, 99999, 0x0112, 4, 1, 6, 0)
+    save("damaged-exif.jpg", rgb, exif=b"Exif\0\0MM\0*\0\0\0\x08" + entries)
     keep("video-appended.jpg", turned + b"\0\0\0\x18ftypmp42" + bytes(40))
     keep("two-pictures.jpg", encoded("a.mpo", rgb, save_all=True, append_images=[ImageOps.invert(rgb)], exif=exif(8)))
     keep("png-by-another-name.jpg", encoded("a.png", rgb))
@@ -100,6 +104,9 @@ def files():
     save("palette-alpha.png", rgba.quantize(32))
     save("colour-key.png", rgb, transparency=(250, 10, 20))
     save("turned.png", rgb, exif=exif(6))
+    early = encoded("a.png", rgb, exif=exif(8))
+    start, end = early.index(b"eXIf") - 4, early.index(b"IDAT") - 4
+    keep("exif-after-pixels.png", early[:start] + early[end:-12] + early[start:end] + early[-12:])
     save("animated.png", rgb, save_all=True, append_images=[ImageOps.invert(rgb)])
     deep = np.array(rgba).astype(np.uint16) * 256 + np.arange(WIDTH, dtype=np.uint16)[:, None] * 11
     deep_png("grey16.png", deep[..., :1], 0)

@@ -57,7 +57,7 @@ func MaxPixels(n int64) Option { return func(o *options) { o.maxPixels = n } }
 // whether the file is in colour, grey or CMYK, with a palette, with alpha or in 16 bits.
 //
 // It reads JPEG, PNG, WebP, TIFF, BMP, GIF and any format given to image.RegisterFormat, and goes
-// by the content, not the name. Of several frames it takes the first. Colour profiles are ignored.
+// by the content, not the name. Of a GIF's or a PNG's frames it takes the first. Colour profiles are ignored.
 // A picture of more than [MaxPixels] is refused before it is decoded.
 func Read(path string, opts ...Option) (*tensor.Tensor, error) {
 	x, err := array.WithFile(path, newOptions(opts).decode)
@@ -88,6 +88,8 @@ func (o options) decode(file *io.SectionReader) (x *tensor.Tensor, err error) {
 		return nil, fmt.Errorf("the picture is %d×%d, so it has no pixels", config.Width, config.Height)
 	case int64(config.Width) > o.maxPixels/int64(config.Height):
 		return nil, fmt.Errorf("the picture is %d×%d, more than the limit of %d pixels; vision.MaxPixels changes it", config.Width, config.Height, o.maxPixels)
+	case format == "webp" && isAnimatedWebP(file):
+		return nil, errors.New("it is an animated WebP; save one frame of it")
 	}
 	picture, _, err := image.Decode(bufio.NewReaderSize(fromStart(), int(min(file.Size(), 64<<10))))
 	if err != nil {
@@ -102,8 +104,14 @@ func (o options) decode(file *io.SectionReader) (x *tensor.Tensor, err error) {
 	if format == "webp" {
 		levels = &videoLevels
 	}
-	err = tensor.Try(func() { x = upright(o.convert(picture, levels), orientationOf(fromStart(), format)) })
+	err = tensor.Try(func() { x = upright(o.convert(picture, levels), orientationOf(file, format)) })
 	return x, err
+}
+
+func isAnimatedWebP(file io.ReaderAt) bool {
+	const animationFlag = 2
+	header := bytesAt(file, 12, 9)
+	return string(header[:4]) == "VP8X" && header[8]&animationFlag != 0
 }
 
 func undecodable(format string, err error) error {

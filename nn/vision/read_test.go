@@ -98,6 +98,7 @@ func TestABrokenFileIsNamedWithTheCause(t *testing.T) {
 		"the jpeg file is cut short":     string(photo[:len(photo)-40]),
 		"the png file is cut short":      string(drawing[:len(drawing)-5]),
 		"the png file cannot be decoded": string(changed),
+		"animated WebP":                  "RIFF\x16\x00\x00\x00WEBPVP8X\x0a\x00\x00\x00\x02\x00\x00\x00\x01\x00\x00\x01\x00\x00",
 		"HEIC":                           "\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic",
 		"web page":                       "\ufeff\r\n<!DOCTYPE html><title>404</title>",
 		"Git LFS":                        "version https://git-lfs.github.com/spec/v1\n",
