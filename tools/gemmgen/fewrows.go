@@ -26,18 +26,19 @@ func crossDots(m machine, f floatFormat) {
 	)
 	lanes := m.common().lanes()
 	m.begin("crossDots"+f.name, "crossDotsArgs")
-	forEachHeight(m, fewRows(m), func(rows int) {
+	forEachCase(m, "rows", fewRows(m), func(i int) {
+		rows := i + 1
 		sum := func(row, column int) vreg { return vreg(row*columns + column) }
 		fromA, fromB := sum(rows, 0), sum(rows, rows)
 		step := func(vector int, masked bool) {
 			for row := range rows {
-				if m.loadVector(fromA+vreg(row), address{a + gp(row), 4 * vector * lanes}); masked {
-					m.combineMemory(andBits, fromA+vreg(row), address{left, 0})
+				if m.loadVector(fromA+vreg(row), (a + gp(row)).at(4*vector*lanes)); masked {
+					m.combineMemory(andBits, fromA+vreg(row), left.at(0))
 				}
 			}
 			for column := range columns {
-				if m.widen(fromB, f, address{b + gp(column), f.size * vector * lanes}); masked {
-					m.combineMemory(andBits, fromB, address{left, 0})
+				if m.widen(fromB, f, (b + gp(column)).at(f.size*vector*lanes)); masked {
+					m.combineMemory(andBits, fromB, left.at(0))
 				}
 				for row := range rows {
 					m.fma(sum(row, column), fromA+vreg(row), fromB)
@@ -49,7 +50,7 @@ func crossDots(m machine, f floatFormat) {
 				step(vector, false)
 			}
 			for column := range gp(columns) {
-				m.prefetch(address{b + column, 0}, ahead)
+				m.prefetch((b + column).at(0).plus(ahead))
 				m.advance(b+column, f.size*vectors*lanes)
 			}
 			for row := range gp(rows) {
@@ -85,7 +86,7 @@ func crossDots(m machine, f floatFormat) {
 			})
 			m.move(left, out)
 			for row := range rows {
-				m.storeTotals(address{left, 0}, [4]vreg{sum(row, 0), sum(row, 1), sum(row, 2), sum(row, 3)}, fromB)
+				m.storeTotals(left.at(0), [4]vreg{sum(row, 0), sum(row, 1), sum(row, 2), sum(row, 3)}, fromB)
 				m.addField(left, "outStride")
 			}
 			m.advance(out, 4*columns)
@@ -102,14 +103,15 @@ func addRows(m machine, f floatFormat) {
 		vectors = 2
 	}
 	m.begin("addRows"+f.name, "addRowsArgs")
-	forEachHeight(m, 4, func(rows int) {
+	forEachCase(m, "rows", 4, func(i int) {
+		rows := i + 1
 		sum := func(row, v int) vreg { return vreg(row*vectors + v) }
 		fromB, fromA := sum(rows, 0), sum(rows+1, 0)
 		eachOfC := func(body func(v vreg, at address)) {
 			m.move(rowOfC, c)
 			for row := range rows {
 				for v := range vectors {
-					body(sum(row, v), address{rowOfC, v * l.vectorBytes})
+					body(sum(row, v), rowOfC.at(v*l.vectorBytes))
 				}
 				m.addField(rowOfC, "cStride")
 			}
@@ -125,13 +127,13 @@ func addRows(m machine, f floatFormat) {
 			m.load(a, "a")
 			times(m, "depth", left, func() {
 				for v := range vectors {
-					at := address{b, v * l.lanes() * f.size}
+					at := b.at(v * l.lanes() * f.size)
 					if m.widen(fromB+vreg(v), f, at); at.offset%cacheLine == 0 {
-						m.prefetch(at, ahead)
+						m.prefetch(at.plus(ahead))
 					}
 				}
 				for row := range rows {
-					m.broadcast(fromA, address{a, 4 * row})
+					m.broadcast(fromA, a.at(4*row))
 					for v := range vectors {
 						m.fma(sum(row, v), fromA, fromB+vreg(v))
 					}

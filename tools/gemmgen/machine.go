@@ -15,10 +15,17 @@ type (
 	vreg int
 )
 
-// An address is a register plus a constant number of bytes.
+// An address is a register plus a constant number of bytes, and plus scale times an index register.
 type address struct {
-	base   gp
-	offset int
+	base, index   gp
+	offset, scale int
+}
+
+func (r gp) at(offset int) address { return address{base: r, offset: offset} }
+
+func (a address) plus(index gp) address {
+	a.index, a.scale = index, 1
+	return a
 }
 
 // A floatFormat is a way to store numbers that become float32 lanes when they are loaded.
@@ -56,8 +63,7 @@ type machine interface {
 	advance(r gp, bytes int)
 	jumpIfZero(r gp, label string)
 	countDown(r gp, label string)
-	// prefetch asks for the line at an address plus a register.
-	prefetch(a address, ahead gp)
+	prefetch(a address)
 
 	zero(v vreg)
 	constant(v vreg, bits uint32)
@@ -124,19 +130,17 @@ func times(m machine, field string, counter gp, body func()) {
 	})
 }
 
-// forEachHeight emits one body for each of the given numbers of rows, and runs that which the field "rows" names.
-func forEachHeight(m machine, most int, body func(rows int)) {
+// forEachCase emits the rest of a function in several forms, and runs the first where a field is 1, and so on.
+func forEachCase(m machine, field string, count int, body func(i int)) {
 	const left gp = 0
-	m.load(left, "rows")
-	for rows := 1; rows <= most; rows++ {
-		taller := m.common().newLabel("taller")
-		if rows < most {
-			m.countDown(left, taller)
-		}
-		body(rows)
+	m.load(left, field)
+	for i := range count - 1 {
+		next := m.common().newLabel("next_" + field)
+		m.countDown(left, next)
+		body(i)
 		m.end()
-		if rows < most {
-			m.common().place(taller)
-		}
+		m.common().place(next)
 	}
+	body(count - 1)
+	m.end()
 }

@@ -15,7 +15,14 @@ func newNEONMachine() *neonMachine {
 
 func (m *neonMachine) r(r gp) string { return fmt.Sprint("R", r+1) }
 
-func (m *neonMachine) at(a address) string { return fmt.Sprintf("%d(%s)", a.offset, m.r(a.base)) }
+// at first emits the addition of an index, which a load cannot take beside a constant.
+func (m *neonMachine) at(a address) string {
+	if a.scale == 0 {
+		return fmt.Sprintf("%d(%s)", a.offset, m.r(a.base))
+	}
+	m.emit("ADD %s<<%d, %s, R19", m.r(a.index), a.scale/2, m.r(a.base))
+	return fmt.Sprintf("%d(R19)", a.offset)
+}
 
 // word writes an instruction that Go's assembler cannot spell.
 func (m *neonMachine) word(op encoded, to, x, y vreg) {
@@ -57,10 +64,7 @@ func (m *neonMachine) countDown(r gp, label string) {
 	m.emit("CBNZ %s, %s", m.r(r), label)
 }
 
-func (m *neonMachine) prefetch(a address, ahead gp) {
-	m.emit("ADD %s, %s, R19", m.r(ahead), m.r(a.base))
-	m.emit("PRFM %d(R19), PLDL1KEEP", a.offset)
-}
+func (m *neonMachine) prefetch(a address) { m.emit("PRFM %s, PLDL1KEEP", m.at(a)) }
 
 func (m *neonMachine) zero(v vreg) { m.emit("VEOR V%d.B16, V%[1]d.B16, V%[1]d.B16", v) }
 

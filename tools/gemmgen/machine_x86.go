@@ -22,7 +22,12 @@ func (m *x86Machine) v(v vreg) string {
 	return fmt.Sprintf("%c%d", "YZ"[m.vectorBytes/64], v)
 }
 
-func (m *x86Machine) at(a address) string { return fmt.Sprintf("%d(%s)", a.offset, m.r(a.base)) }
+func (m *x86Machine) at(a address) string {
+	if a.scale == 0 {
+		return fmt.Sprintf("%d(%s)", a.offset, m.r(a.base))
+	}
+	return fmt.Sprintf("%d(%s)(%s*%d)", a.offset, m.r(a.base), m.r(a.index), a.scale)
+}
 
 func (m *x86Machine) field(name string) string { return fmt.Sprintf("%s_%s(DI)", m.argsType, name) }
 
@@ -51,9 +56,7 @@ func (m *x86Machine) countDown(r gp, label string) {
 	m.emit("JNZ %s", label)
 }
 
-func (m *x86Machine) prefetch(a address, ahead gp) {
-	m.emit("PREFETCHT0 %s(%s*1)", m.at(a), m.r(ahead))
-}
+func (m *x86Machine) prefetch(a address) { m.emit("PREFETCHT0 %s", m.at(a)) }
 
 func (m *x86Machine) zero(v vreg) { m.emit("VXORPS %s, %[1]s, %[1]s", m.v(v)) }
 

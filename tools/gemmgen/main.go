@@ -1,4 +1,4 @@
-// Gemmgen writes the assembly of internal/backend/cpu/gemm, internal/backend/cpu/conv and internal/backend/cpu/stencil.
+// Gemmgen writes the assembly of gemm, intgemm, conv and stencil, under internal/backend/cpu.
 // Run it with go generate ./internal/backend/cpu/gemm.
 //
 // Each x86 kernel is described once, for every vector width and both float types. A kernel takes a
@@ -46,15 +46,43 @@ func generate(dir string) error {
 			return err
 		}
 	}
-	for name, m := range map[string]machine{
-		"avx2_amd64.s": newX86Machine(avx2), "avx512_amd64.s": newX86Machine(avx512), "neon_arm64.s": newNEONMachine(),
-	} {
-		fewRowKernels(m)
-		if err := os.WriteFile(filepath.Join(dir, "gemm/fewrows_"+name), m.common().Bytes(), 0o644); err != nil {
+	for name, m := range machineFiles() {
+		if err := os.WriteFile(filepath.Join(dir, name), m.common().Bytes(), 0o644); err != nil {
 			return err
 		}
 	}
 	return os.WriteFile(filepath.Join(dir, "gemm/neon_arm64.s"), assembleNEON(), 0o644)
+}
+
+// machineFiles emits the kernels that are described for every architecture at once.
+func machineFiles() map[string]machine {
+	files := map[string]machine{
+		"gemm/fewrows_avx2_amd64.s": newX86Machine(avx2), "gemm/fewrows_avx512_amd64.s": newX86Machine(avx512),
+		"gemm/fewrows_neon_arm64.s": newNEONMachine(),
+	}
+	for _, m := range files {
+		fewRowKernels(m)
+	}
+	rounds := func(m integerMachine) { m.roundInputs() }
+	for _, file := range []struct {
+		name   string
+		m      integerMachine
+		extras []func(integerMachine)
+	}{
+		{"avx2_amd64.s", newX86Integers(avx2, false), []func(integerMachine){decodeKernels, rounds}},
+		{"avx512_amd64.s", newX86Integers(avx512, false), []func(integerMachine){decodeKernels}},
+		{"neon_arm64.s", newNEONIntegers(false), []func(integerMachine){decodeKernels, rounds}},
+		{"avx2vnni_amd64.s", newX86Integers(avx2, true), nil},
+		{"avx512vnni_amd64.s", newX86Integers(avx512, true), nil},
+		{"neondot_arm64.s", newNEONIntegers(true), nil},
+	} {
+		integerKernels(file.m)
+		for _, emit := range file.extras {
+			emit(file.m)
+		}
+		files["intgemm/"+file.name] = file.m
+	}
+	return files
 }
 
 func assemble(set instructionSet, kernels []func(*x86)) ([]byte, error) {

@@ -9,7 +9,7 @@ TEXT ·crossDotsF32AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -134,9 +134,9 @@ after_fours2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller9
+	JNZ next_rows9
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -298,15 +298,15 @@ after_fours10:
 	VZEROUPPER
 	RET
 
-taller9:
+next_rows9:
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
 	MOVQ crossDotsArgs_fours(DI), BX
 	TESTQ BX, BX
-	JZ after_fours18
+	JZ after_fours17
 
-fours19:
+fours18:
 	MOVQ CX, R8
 	ADDQ crossDotsArgs_bStride(DI), CX
 	MOVQ CX, R9
@@ -334,9 +334,9 @@ fours19:
 	VXORPS Y11, Y11, Y11
 	MOVQ crossDotsArgs_lines(DI), AX
 	TESTQ AX, AX
-	JZ after_lines20
+	JZ after_lines19
 
-lines21:
+lines20:
 	VMOVUPS 0(R12), Y12
 	VMOVUPS 0(R13), Y13
 	VMOVUPS 0(R14), Y14
@@ -387,14 +387,14 @@ lines21:
 	ADDQ $64, R13
 	ADDQ $64, R14
 	DECQ AX
-	JNZ lines21
+	JNZ lines20
 
-after_lines20:
+after_lines19:
 	MOVQ crossDotsArgs_vectors(DI), AX
 	TESTQ AX, AX
-	JZ after_vectors22
+	JZ after_vectors21
 
-vectors23:
+vectors22:
 	VMOVUPS 0(R12), Y12
 	VMOVUPS 0(R13), Y13
 	VMOVUPS 0(R14), Y14
@@ -426,12 +426,12 @@ vectors23:
 	ADDQ $32, R13
 	ADDQ $32, R14
 	DECQ AX
-	JNZ vectors23
+	JNZ vectors22
 
-after_vectors22:
+after_vectors21:
 	MOVQ crossDotsArgs_mask(DI), AX
 	TESTQ AX, AX
-	JZ after_mask24
+	JZ after_mask23
 	ADDQ crossDotsArgs_bBack(DI), R8
 	ADDQ crossDotsArgs_bBack(DI), R9
 	ADDQ crossDotsArgs_bBack(DI), R10
@@ -466,7 +466,7 @@ after_vectors22:
 	VFMADD231PS Y15, Y13, Y7
 	VFMADD231PS Y15, Y14, Y11
 
-after_mask24:
+after_mask23:
 	MOVQ DX, AX
 	VHADDPS Y1, Y0, Y0
 	VHADDPS Y3, Y2, Y2
@@ -491,9 +491,9 @@ after_mask24:
 	ADDQ crossDotsArgs_outStride(DI), AX
 	ADDQ $16, DX
 	DECQ BX
-	JNZ fours19
+	JNZ fours18
 
-after_fours18:
+after_fours17:
 	VZEROUPPER
 	RET
 
@@ -501,7 +501,7 @@ TEXT ·addRowsF32AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ addRowsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -546,9 +546,9 @@ after_panels2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller6
+	JNZ next_rows6
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -603,9 +603,9 @@ after_panels7:
 	VZEROUPPER
 	RET
 
-taller6:
+next_rows6:
 	DECQ AX
-	JNZ taller11
+	JNZ next_rows11
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -670,15 +670,15 @@ after_panels12:
 	VZEROUPPER
 	RET
 
-taller11:
+next_rows11:
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
 	MOVQ addRowsArgs_panels(DI), BX
 	TESTQ BX, BX
-	JZ after_panels17
+	JZ after_panels16
 
-panels18:
+panels17:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -691,9 +691,9 @@ panels18:
 	MOVQ addRowsArgs_a(DI), R9
 	MOVQ addRowsArgs_depth(DI), AX
 	TESTQ AX, AX
-	JZ after_depth19
+	JZ after_depth18
 
-depth20:
+depth19:
 	VMOVUPS 0(R8), Y8
 	PREFETCHT0 0(R8)(SI*1)
 	VMOVUPS 32(R8), Y9
@@ -712,9 +712,9 @@ depth20:
 	ADDQ $16, R9
 	ADDQ addRowsArgs_bStride(DI), R8
 	DECQ AX
-	JNZ depth20
+	JNZ depth19
 
-after_depth19:
+after_depth18:
 	MOVQ DX, R10
 	VADDPS 0(R10), Y0, Y0
 	VMOVUPS Y0, 0(R10)
@@ -739,9 +739,9 @@ after_depth19:
 	ADDQ $64, CX
 	ADDQ $64, DX
 	DECQ BX
-	JNZ panels18
+	JNZ panels17
 
-after_panels17:
+after_panels16:
 	VZEROUPPER
 	RET
 
@@ -749,7 +749,7 @@ TEXT ·crossDotsF16AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -892,9 +892,9 @@ after_fours2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller9
+	JNZ next_rows9
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -1084,15 +1084,15 @@ after_fours10:
 	VZEROUPPER
 	RET
 
-taller9:
+next_rows9:
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
 	MOVQ crossDotsArgs_fours(DI), BX
 	TESTQ BX, BX
-	JZ after_fours18
+	JZ after_fours17
 
-fours19:
+fours18:
 	MOVQ CX, R8
 	ADDQ crossDotsArgs_bStride(DI), CX
 	MOVQ CX, R9
@@ -1120,9 +1120,9 @@ fours19:
 	VXORPS Y11, Y11, Y11
 	MOVQ crossDotsArgs_lines(DI), AX
 	TESTQ AX, AX
-	JZ after_lines20
+	JZ after_lines19
 
-lines21:
+lines20:
 	VMOVUPS 0(R12), Y12
 	VMOVUPS 0(R13), Y13
 	VMOVUPS 0(R14), Y14
@@ -1211,14 +1211,14 @@ lines21:
 	ADDQ $128, R13
 	ADDQ $128, R14
 	DECQ AX
-	JNZ lines21
+	JNZ lines20
 
-after_lines20:
+after_lines19:
 	MOVQ crossDotsArgs_vectors(DI), AX
 	TESTQ AX, AX
-	JZ after_vectors22
+	JZ after_vectors21
 
-vectors23:
+vectors22:
 	VMOVUPS 0(R12), Y12
 	VMOVUPS 0(R13), Y13
 	VMOVUPS 0(R14), Y14
@@ -1250,12 +1250,12 @@ vectors23:
 	ADDQ $32, R13
 	ADDQ $32, R14
 	DECQ AX
-	JNZ vectors23
+	JNZ vectors22
 
-after_vectors22:
+after_vectors21:
 	MOVQ crossDotsArgs_mask(DI), AX
 	TESTQ AX, AX
-	JZ after_mask24
+	JZ after_mask23
 	ADDQ crossDotsArgs_bBack(DI), R8
 	ADDQ crossDotsArgs_bBack(DI), R9
 	ADDQ crossDotsArgs_bBack(DI), R10
@@ -1290,7 +1290,7 @@ after_vectors22:
 	VFMADD231PS Y15, Y13, Y7
 	VFMADD231PS Y15, Y14, Y11
 
-after_mask24:
+after_mask23:
 	MOVQ DX, AX
 	VHADDPS Y1, Y0, Y0
 	VHADDPS Y3, Y2, Y2
@@ -1315,9 +1315,9 @@ after_mask24:
 	ADDQ crossDotsArgs_outStride(DI), AX
 	ADDQ $16, DX
 	DECQ BX
-	JNZ fours19
+	JNZ fours18
 
-after_fours18:
+after_fours17:
 	VZEROUPPER
 	RET
 
@@ -1325,7 +1325,7 @@ TEXT ·addRowsF16AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ addRowsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -1370,9 +1370,9 @@ after_panels2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller6
+	JNZ next_rows6
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -1427,9 +1427,9 @@ after_panels7:
 	VZEROUPPER
 	RET
 
-taller6:
+next_rows6:
 	DECQ AX
-	JNZ taller11
+	JNZ next_rows11
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -1494,15 +1494,15 @@ after_panels12:
 	VZEROUPPER
 	RET
 
-taller11:
+next_rows11:
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
 	MOVQ addRowsArgs_panels(DI), BX
 	TESTQ BX, BX
-	JZ after_panels17
+	JZ after_panels16
 
-panels18:
+panels17:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1515,9 +1515,9 @@ panels18:
 	MOVQ addRowsArgs_a(DI), R9
 	MOVQ addRowsArgs_depth(DI), AX
 	TESTQ AX, AX
-	JZ after_depth19
+	JZ after_depth18
 
-depth20:
+depth19:
 	VCVTPH2PS 0(R8), Y8
 	PREFETCHT0 0(R8)(SI*1)
 	VCVTPH2PS 16(R8), Y9
@@ -1536,9 +1536,9 @@ depth20:
 	ADDQ $16, R9
 	ADDQ addRowsArgs_bStride(DI), R8
 	DECQ AX
-	JNZ depth20
+	JNZ depth19
 
-after_depth19:
+after_depth18:
 	MOVQ DX, R10
 	VADDPS 0(R10), Y0, Y0
 	VMOVUPS Y0, 0(R10)
@@ -1563,9 +1563,9 @@ after_depth19:
 	ADDQ $32, CX
 	ADDQ $64, DX
 	DECQ BX
-	JNZ panels18
+	JNZ panels17
 
-after_panels17:
+after_panels16:
 	VZEROUPPER
 	RET
 
@@ -1573,7 +1573,7 @@ TEXT ·crossDotsBF16AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -1740,9 +1740,9 @@ after_fours2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller9
+	JNZ next_rows9
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -1956,15 +1956,15 @@ after_fours10:
 	VZEROUPPER
 	RET
 
-taller9:
+next_rows9:
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
 	MOVQ crossDotsArgs_fours(DI), BX
 	TESTQ BX, BX
-	JZ after_fours18
+	JZ after_fours17
 
-fours19:
+fours18:
 	MOVQ CX, R8
 	ADDQ crossDotsArgs_bStride(DI), CX
 	MOVQ CX, R9
@@ -1992,9 +1992,9 @@ fours19:
 	VXORPS Y11, Y11, Y11
 	MOVQ crossDotsArgs_lines(DI), AX
 	TESTQ AX, AX
-	JZ after_lines20
+	JZ after_lines19
 
-lines21:
+lines20:
 	VMOVUPS 0(R12), Y12
 	VMOVUPS 0(R13), Y13
 	VMOVUPS 0(R14), Y14
@@ -2099,14 +2099,14 @@ lines21:
 	ADDQ $128, R13
 	ADDQ $128, R14
 	DECQ AX
-	JNZ lines21
+	JNZ lines20
 
-after_lines20:
+after_lines19:
 	MOVQ crossDotsArgs_vectors(DI), AX
 	TESTQ AX, AX
-	JZ after_vectors22
+	JZ after_vectors21
 
-vectors23:
+vectors22:
 	VMOVUPS 0(R12), Y12
 	VMOVUPS 0(R13), Y13
 	VMOVUPS 0(R14), Y14
@@ -2142,12 +2142,12 @@ vectors23:
 	ADDQ $32, R13
 	ADDQ $32, R14
 	DECQ AX
-	JNZ vectors23
+	JNZ vectors22
 
-after_vectors22:
+after_vectors21:
 	MOVQ crossDotsArgs_mask(DI), AX
 	TESTQ AX, AX
-	JZ after_mask24
+	JZ after_mask23
 	ADDQ crossDotsArgs_bBack(DI), R8
 	ADDQ crossDotsArgs_bBack(DI), R9
 	ADDQ crossDotsArgs_bBack(DI), R10
@@ -2186,7 +2186,7 @@ after_vectors22:
 	VFMADD231PS Y15, Y13, Y7
 	VFMADD231PS Y15, Y14, Y11
 
-after_mask24:
+after_mask23:
 	MOVQ DX, AX
 	VHADDPS Y1, Y0, Y0
 	VHADDPS Y3, Y2, Y2
@@ -2211,9 +2211,9 @@ after_mask24:
 	ADDQ crossDotsArgs_outStride(DI), AX
 	ADDQ $16, DX
 	DECQ BX
-	JNZ fours19
+	JNZ fours18
 
-after_fours18:
+after_fours17:
 	VZEROUPPER
 	RET
 
@@ -2221,7 +2221,7 @@ TEXT ·addRowsBF16AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ addRowsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -2268,9 +2268,9 @@ after_panels2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller6
+	JNZ next_rows6
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -2327,9 +2327,9 @@ after_panels7:
 	VZEROUPPER
 	RET
 
-taller6:
+next_rows6:
 	DECQ AX
-	JNZ taller11
+	JNZ next_rows11
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -2396,15 +2396,15 @@ after_panels12:
 	VZEROUPPER
 	RET
 
-taller11:
+next_rows11:
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
 	MOVQ addRowsArgs_panels(DI), BX
 	TESTQ BX, BX
-	JZ after_panels17
+	JZ after_panels16
 
-panels18:
+panels17:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2417,9 +2417,9 @@ panels18:
 	MOVQ addRowsArgs_a(DI), R9
 	MOVQ addRowsArgs_depth(DI), AX
 	TESTQ AX, AX
-	JZ after_depth19
+	JZ after_depth18
 
-depth20:
+depth19:
 	VPMOVZXWD 0(R8), Y8
 	VPSLLD $16, Y8, Y8
 	PREFETCHT0 0(R8)(SI*1)
@@ -2440,9 +2440,9 @@ depth20:
 	ADDQ $16, R9
 	ADDQ addRowsArgs_bStride(DI), R8
 	DECQ AX
-	JNZ depth20
+	JNZ depth19
 
-after_depth19:
+after_depth18:
 	MOVQ DX, R10
 	VADDPS 0(R10), Y0, Y0
 	VMOVUPS Y0, 0(R10)
@@ -2467,8 +2467,8 @@ after_depth19:
 	ADDQ $32, CX
 	ADDQ $64, DX
 	DECQ BX
-	JNZ panels18
+	JNZ panels17
 
-after_panels17:
+after_panels16:
 	VZEROUPPER
 	RET

@@ -9,7 +9,7 @@ TEXT ·crossDotsF32AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -133,9 +133,9 @@ after_fours2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller9
+	JNZ next_rows9
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -299,9 +299,9 @@ after_fours10:
 	VZEROUPPER
 	RET
 
-taller9:
+next_rows9:
 	DECQ AX
-	JNZ taller17
+	JNZ next_rows17
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -505,15 +505,15 @@ after_fours18:
 	VZEROUPPER
 	RET
 
-taller17:
+next_rows17:
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
 	MOVQ crossDotsArgs_fours(DI), BX
 	TESTQ BX, BX
-	JZ after_fours26
+	JZ after_fours25
 
-fours27:
+fours26:
 	MOVQ CX, R8
 	ADDQ crossDotsArgs_bStride(DI), CX
 	MOVQ CX, R9
@@ -547,9 +547,9 @@ fours27:
 	VXORPS Z15, Z15, Z15
 	MOVQ crossDotsArgs_lines(DI), AX
 	TESTQ AX, AX
-	JZ after_lines28
+	JZ after_lines27
 
-lines29:
+lines28:
 	VMOVUPS 0(R12), Z16
 	VMOVUPS 0(R13), Z17
 	VMOVUPS 0(R14), Z18
@@ -587,14 +587,14 @@ lines29:
 	ADDQ $64, R14
 	ADDQ $64, R15
 	DECQ AX
-	JNZ lines29
+	JNZ lines28
 
-after_lines28:
+after_lines27:
 	MOVQ crossDotsArgs_vectors(DI), AX
 	TESTQ AX, AX
-	JZ after_vectors30
+	JZ after_vectors29
 
-vectors31:
+vectors30:
 	VMOVUPS 0(R12), Z16
 	VMOVUPS 0(R13), Z17
 	VMOVUPS 0(R14), Z18
@@ -632,12 +632,12 @@ vectors31:
 	ADDQ $64, R14
 	ADDQ $64, R15
 	DECQ AX
-	JNZ vectors31
+	JNZ vectors30
 
-after_vectors30:
+after_vectors29:
 	MOVQ crossDotsArgs_mask(DI), AX
 	TESTQ AX, AX
-	JZ after_mask32
+	JZ after_mask31
 	ADDQ crossDotsArgs_bBack(DI), R8
 	ADDQ crossDotsArgs_bBack(DI), R9
 	ADDQ crossDotsArgs_bBack(DI), R10
@@ -679,7 +679,7 @@ after_vectors30:
 	VFMADD231PS Z20, Z18, Z11
 	VFMADD231PS Z20, Z19, Z15
 
-after_mask32:
+after_mask31:
 	MOVQ DX, AX
 	VEXTRACTF64X4 $1, Z0, Y20
 	VADDPS Y20, Y0, Y0
@@ -743,9 +743,9 @@ after_mask32:
 	ADDQ crossDotsArgs_outStride(DI), AX
 	ADDQ $16, DX
 	DECQ BX
-	JNZ fours27
+	JNZ fours26
 
-after_fours26:
+after_fours25:
 	VZEROUPPER
 	RET
 
@@ -753,7 +753,7 @@ TEXT ·addRowsF32AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ addRowsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -811,9 +811,9 @@ after_panels2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller6
+	JNZ next_rows6
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -889,9 +889,9 @@ after_panels7:
 	VZEROUPPER
 	RET
 
-taller6:
+next_rows6:
 	DECQ AX
-	JNZ taller11
+	JNZ next_rows11
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -985,15 +985,15 @@ after_panels12:
 	VZEROUPPER
 	RET
 
-taller11:
+next_rows11:
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
 	MOVQ addRowsArgs_panels(DI), BX
 	TESTQ BX, BX
-	JZ after_panels17
+	JZ after_panels16
 
-panels18:
+panels17:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1014,9 +1014,9 @@ panels18:
 	MOVQ addRowsArgs_a(DI), R9
 	MOVQ addRowsArgs_depth(DI), AX
 	TESTQ AX, AX
-	JZ after_depth19
+	JZ after_depth18
 
-depth20:
+depth19:
 	VMOVUPS 0(R8), Z16
 	PREFETCHT0 0(R8)(SI*1)
 	VMOVUPS 64(R8), Z17
@@ -1048,9 +1048,9 @@ depth20:
 	ADDQ $16, R9
 	ADDQ addRowsArgs_bStride(DI), R8
 	DECQ AX
-	JNZ depth20
+	JNZ depth19
 
-after_depth19:
+after_depth18:
 	MOVQ DX, R10
 	VADDPS 0(R10), Z0, Z0
 	VMOVUPS Z0, 0(R10)
@@ -1091,9 +1091,9 @@ after_depth19:
 	ADDQ $256, CX
 	ADDQ $256, DX
 	DECQ BX
-	JNZ panels18
+	JNZ panels17
 
-after_panels17:
+after_panels16:
 	VZEROUPPER
 	RET
 
@@ -1101,7 +1101,7 @@ TEXT ·crossDotsF16AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -1234,9 +1234,9 @@ after_fours2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller9
+	JNZ next_rows9
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -1414,9 +1414,9 @@ after_fours10:
 	VZEROUPPER
 	RET
 
-taller9:
+next_rows9:
 	DECQ AX
-	JNZ taller17
+	JNZ next_rows17
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -1639,15 +1639,15 @@ after_fours18:
 	VZEROUPPER
 	RET
 
-taller17:
+next_rows17:
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
 	MOVQ crossDotsArgs_fours(DI), BX
 	TESTQ BX, BX
-	JZ after_fours26
+	JZ after_fours25
 
-fours27:
+fours26:
 	MOVQ CX, R8
 	ADDQ crossDotsArgs_bStride(DI), CX
 	MOVQ CX, R9
@@ -1681,9 +1681,9 @@ fours27:
 	VXORPS Z15, Z15, Z15
 	MOVQ crossDotsArgs_lines(DI), AX
 	TESTQ AX, AX
-	JZ after_lines28
+	JZ after_lines27
 
-lines29:
+lines28:
 	VMOVUPS 0(R12), Z16
 	VMOVUPS 0(R13), Z17
 	VMOVUPS 0(R14), Z18
@@ -1745,14 +1745,14 @@ lines29:
 	ADDQ $128, R14
 	ADDQ $128, R15
 	DECQ AX
-	JNZ lines29
+	JNZ lines28
 
-after_lines28:
+after_lines27:
 	MOVQ crossDotsArgs_vectors(DI), AX
 	TESTQ AX, AX
-	JZ after_vectors30
+	JZ after_vectors29
 
-vectors31:
+vectors30:
 	VMOVUPS 0(R12), Z16
 	VMOVUPS 0(R13), Z17
 	VMOVUPS 0(R14), Z18
@@ -1790,12 +1790,12 @@ vectors31:
 	ADDQ $64, R14
 	ADDQ $64, R15
 	DECQ AX
-	JNZ vectors31
+	JNZ vectors30
 
-after_vectors30:
+after_vectors29:
 	MOVQ crossDotsArgs_mask(DI), AX
 	TESTQ AX, AX
-	JZ after_mask32
+	JZ after_mask31
 	ADDQ crossDotsArgs_bBack(DI), R8
 	ADDQ crossDotsArgs_bBack(DI), R9
 	ADDQ crossDotsArgs_bBack(DI), R10
@@ -1837,7 +1837,7 @@ after_vectors30:
 	VFMADD231PS Z20, Z18, Z11
 	VFMADD231PS Z20, Z19, Z15
 
-after_mask32:
+after_mask31:
 	MOVQ DX, AX
 	VEXTRACTF64X4 $1, Z0, Y20
 	VADDPS Y20, Y0, Y0
@@ -1901,9 +1901,9 @@ after_mask32:
 	ADDQ crossDotsArgs_outStride(DI), AX
 	ADDQ $16, DX
 	DECQ BX
-	JNZ fours27
+	JNZ fours26
 
-after_fours26:
+after_fours25:
 	VZEROUPPER
 	RET
 
@@ -1911,7 +1911,7 @@ TEXT ·addRowsF16AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ addRowsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -1967,9 +1967,9 @@ after_panels2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller6
+	JNZ next_rows6
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -2043,9 +2043,9 @@ after_panels7:
 	VZEROUPPER
 	RET
 
-taller6:
+next_rows6:
 	DECQ AX
-	JNZ taller11
+	JNZ next_rows11
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -2137,15 +2137,15 @@ after_panels12:
 	VZEROUPPER
 	RET
 
-taller11:
+next_rows11:
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
 	MOVQ addRowsArgs_panels(DI), BX
 	TESTQ BX, BX
-	JZ after_panels17
+	JZ after_panels16
 
-panels18:
+panels17:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2166,9 +2166,9 @@ panels18:
 	MOVQ addRowsArgs_a(DI), R9
 	MOVQ addRowsArgs_depth(DI), AX
 	TESTQ AX, AX
-	JZ after_depth19
+	JZ after_depth18
 
-depth20:
+depth19:
 	VCVTPH2PS 0(R8), Z16
 	PREFETCHT0 0(R8)(SI*1)
 	VCVTPH2PS 32(R8), Z17
@@ -2198,9 +2198,9 @@ depth20:
 	ADDQ $16, R9
 	ADDQ addRowsArgs_bStride(DI), R8
 	DECQ AX
-	JNZ depth20
+	JNZ depth19
 
-after_depth19:
+after_depth18:
 	MOVQ DX, R10
 	VADDPS 0(R10), Z0, Z0
 	VMOVUPS Z0, 0(R10)
@@ -2241,9 +2241,9 @@ after_depth19:
 	ADDQ $128, CX
 	ADDQ $256, DX
 	DECQ BX
-	JNZ panels18
+	JNZ panels17
 
-after_panels17:
+after_panels16:
 	VZEROUPPER
 	RET
 
@@ -2251,7 +2251,7 @@ TEXT ·crossDotsBF16AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -2400,9 +2400,9 @@ after_fours2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller9
+	JNZ next_rows9
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -2596,9 +2596,9 @@ after_fours10:
 	VZEROUPPER
 	RET
 
-taller9:
+next_rows9:
 	DECQ AX
-	JNZ taller17
+	JNZ next_rows17
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
@@ -2837,15 +2837,15 @@ after_fours18:
 	VZEROUPPER
 	RET
 
-taller17:
+next_rows17:
 	MOVQ crossDotsArgs_b(DI), CX
 	MOVQ crossDotsArgs_out(DI), DX
 	MOVQ crossDotsArgs_ahead(DI), SI
 	MOVQ crossDotsArgs_fours(DI), BX
 	TESTQ BX, BX
-	JZ after_fours26
+	JZ after_fours25
 
-fours27:
+fours26:
 	MOVQ CX, R8
 	ADDQ crossDotsArgs_bStride(DI), CX
 	MOVQ CX, R9
@@ -2879,9 +2879,9 @@ fours27:
 	VXORPS Z15, Z15, Z15
 	MOVQ crossDotsArgs_lines(DI), AX
 	TESTQ AX, AX
-	JZ after_lines28
+	JZ after_lines27
 
-lines29:
+lines28:
 	VMOVUPS 0(R12), Z16
 	VMOVUPS 0(R13), Z17
 	VMOVUPS 0(R14), Z18
@@ -2951,14 +2951,14 @@ lines29:
 	ADDQ $128, R14
 	ADDQ $128, R15
 	DECQ AX
-	JNZ lines29
+	JNZ lines28
 
-after_lines28:
+after_lines27:
 	MOVQ crossDotsArgs_vectors(DI), AX
 	TESTQ AX, AX
-	JZ after_vectors30
+	JZ after_vectors29
 
-vectors31:
+vectors30:
 	VMOVUPS 0(R12), Z16
 	VMOVUPS 0(R13), Z17
 	VMOVUPS 0(R14), Z18
@@ -3000,12 +3000,12 @@ vectors31:
 	ADDQ $64, R14
 	ADDQ $64, R15
 	DECQ AX
-	JNZ vectors31
+	JNZ vectors30
 
-after_vectors30:
+after_vectors29:
 	MOVQ crossDotsArgs_mask(DI), AX
 	TESTQ AX, AX
-	JZ after_mask32
+	JZ after_mask31
 	ADDQ crossDotsArgs_bBack(DI), R8
 	ADDQ crossDotsArgs_bBack(DI), R9
 	ADDQ crossDotsArgs_bBack(DI), R10
@@ -3051,7 +3051,7 @@ after_vectors30:
 	VFMADD231PS Z20, Z18, Z11
 	VFMADD231PS Z20, Z19, Z15
 
-after_mask32:
+after_mask31:
 	MOVQ DX, AX
 	VEXTRACTF64X4 $1, Z0, Y20
 	VADDPS Y20, Y0, Y0
@@ -3115,9 +3115,9 @@ after_mask32:
 	ADDQ crossDotsArgs_outStride(DI), AX
 	ADDQ $16, DX
 	DECQ BX
-	JNZ fours27
+	JNZ fours26
 
-after_fours26:
+after_fours25:
 	VZEROUPPER
 	RET
 
@@ -3125,7 +3125,7 @@ TEXT ·addRowsBF16AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ addRowsArgs_rows(DI), AX
 	DECQ AX
-	JNZ taller1
+	JNZ next_rows1
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -3185,9 +3185,9 @@ after_panels2:
 	VZEROUPPER
 	RET
 
-taller1:
+next_rows1:
 	DECQ AX
-	JNZ taller6
+	JNZ next_rows6
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -3265,9 +3265,9 @@ after_panels7:
 	VZEROUPPER
 	RET
 
-taller6:
+next_rows6:
 	DECQ AX
-	JNZ taller11
+	JNZ next_rows11
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
@@ -3363,15 +3363,15 @@ after_panels12:
 	VZEROUPPER
 	RET
 
-taller11:
+next_rows11:
 	MOVQ addRowsArgs_b(DI), CX
 	MOVQ addRowsArgs_c(DI), DX
 	MOVQ addRowsArgs_ahead(DI), SI
 	MOVQ addRowsArgs_panels(DI), BX
 	TESTQ BX, BX
-	JZ after_panels17
+	JZ after_panels16
 
-panels18:
+panels17:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3392,9 +3392,9 @@ panels18:
 	MOVQ addRowsArgs_a(DI), R9
 	MOVQ addRowsArgs_depth(DI), AX
 	TESTQ AX, AX
-	JZ after_depth19
+	JZ after_depth18
 
-depth20:
+depth19:
 	VPMOVZXWD 0(R8), Z16
 	VPSLLD $16, Z16, Z16
 	PREFETCHT0 0(R8)(SI*1)
@@ -3428,9 +3428,9 @@ depth20:
 	ADDQ $16, R9
 	ADDQ addRowsArgs_bStride(DI), R8
 	DECQ AX
-	JNZ depth20
+	JNZ depth19
 
-after_depth19:
+after_depth18:
 	MOVQ DX, R10
 	VADDPS 0(R10), Z0, Z0
 	VMOVUPS Z0, 0(R10)
@@ -3471,8 +3471,8 @@ after_depth19:
 	ADDQ $128, CX
 	ADDQ $256, DX
 	DECQ BX
-	JNZ panels18
+	JNZ panels17
 
-after_panels17:
+after_panels16:
 	VZEROUPPER
 	RET

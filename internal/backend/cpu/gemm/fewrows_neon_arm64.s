@@ -9,7 +9,7 @@ TEXT ·crossDotsF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD crossDotsArgs_rows(R0), R1
 	ADD $-1, R1
-	CBNZ R1, taller1
+	CBNZ R1, next_rows1
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -74,16 +74,16 @@ lines5:
 	WORD $0x4e25cc82 // fmla v2, v4, v5
 	FMOVQ 48(R9), F5
 	WORD $0x4e25cc83 // fmla v3, v4, v5
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $64, R10
@@ -104,16 +104,16 @@ vectors7:
 	WORD $0x4e25cc82 // fmla v2, v4, v5
 	FMOVQ 0(R9), F5
 	WORD $0x4e25cc83 // fmla v3, v4, v5
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R9
 	ADD $16, R10
@@ -168,9 +168,9 @@ after_mask8:
 after_fours2:
 	RET
 
-taller1:
+next_rows1:
 	ADD $-1, R1
-	CBNZ R1, taller9
+	CBNZ R1, next_rows9
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -262,16 +262,16 @@ lines13:
 	FMOVQ 48(R9), F10
 	WORD $0x4e2acd03 // fmla v3, v8, v10
 	WORD $0x4e2acd27 // fmla v7, v9, v10
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $64, R10
@@ -298,16 +298,16 @@ vectors15:
 	FMOVQ 0(R9), F10
 	WORD $0x4e2acd03 // fmla v3, v8, v10
 	WORD $0x4e2acd27 // fmla v7, v9, v10
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R9
 	ADD $16, R10
@@ -378,9 +378,9 @@ after_mask16:
 after_fours10:
 	RET
 
-taller9:
+next_rows9:
 	ADD $-1, R1
-	CBNZ R1, taller17
+	CBNZ R1, next_rows17
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -499,16 +499,16 @@ lines21:
 	WORD $0x4e2fcd83 // fmla v3, v12, v15
 	WORD $0x4e2fcda7 // fmla v7, v13, v15
 	WORD $0x4e2fcdcb // fmla v11, v14, v15
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $64, R10
@@ -541,16 +541,16 @@ vectors23:
 	WORD $0x4e2fcd83 // fmla v3, v12, v15
 	WORD $0x4e2fcda7 // fmla v7, v13, v15
 	WORD $0x4e2fcdcb // fmla v11, v14, v15
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R9
 	ADD $16, R10
@@ -637,14 +637,14 @@ after_mask24:
 after_fours18:
 	RET
 
-taller17:
+next_rows17:
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
 	MOVD crossDotsArgs_fours(R0), R2
-	CBZ R2, after_fours26
+	CBZ R2, after_fours25
 
-fours27:
+fours26:
 	MOVD R3, R6
 	MOVD crossDotsArgs_bStride(R0), R19
 	ADD R19, R3
@@ -684,9 +684,9 @@ fours27:
 	VEOR V14.B16, V14.B16, V14.B16
 	VEOR V15.B16, V15.B16, V15.B16
 	MOVD crossDotsArgs_lines(R0), R1
-	CBZ R1, after_lines28
+	CBZ R1, after_lines27
 
-lines29:
+lines28:
 	FMOVQ 0(R10), F16
 	FMOVQ 0(R11), F17
 	FMOVQ 0(R12), F18
@@ -783,16 +783,16 @@ lines29:
 	WORD $0x4e34ce27 // fmla v7, v17, v20
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $64, R10
@@ -800,13 +800,13 @@ lines29:
 	ADD $64, R12
 	ADD $64, R13
 	ADD $-1, R1
-	CBNZ R1, lines29
+	CBNZ R1, lines28
 
-after_lines28:
+after_lines27:
 	MOVD crossDotsArgs_vectors(R0), R1
-	CBZ R1, after_vectors30
+	CBZ R1, after_vectors29
 
-vectors31:
+vectors30:
 	FMOVQ 0(R10), F16
 	FMOVQ 0(R11), F17
 	FMOVQ 0(R12), F18
@@ -831,16 +831,16 @@ vectors31:
 	WORD $0x4e34ce27 // fmla v7, v17, v20
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $16, R9
 	ADD $16, R10
@@ -848,11 +848,11 @@ vectors31:
 	ADD $16, R12
 	ADD $16, R13
 	ADD $-1, R1
-	CBNZ R1, vectors31
+	CBNZ R1, vectors30
 
-after_vectors30:
+after_vectors29:
 	MOVD crossDotsArgs_mask(R0), R1
-	CBZ R1, after_mask32
+	CBZ R1, after_mask31
 	MOVD crossDotsArgs_bBack(R0), R19
 	ADD R19, R6
 	MOVD crossDotsArgs_bBack(R0), R19
@@ -910,7 +910,7 @@ after_vectors30:
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
 
-after_mask32:
+after_mask31:
 	MOVD R4, R1
 	WORD $0x6e21d400 // faddp v0, v0, v1
 	WORD $0x6e23d442 // faddp v2, v2, v3
@@ -938,16 +938,16 @@ after_mask32:
 	ADD R19, R1
 	ADD $16, R4
 	ADD $-1, R2
-	CBNZ R2, fours27
+	CBNZ R2, fours26
 
-after_fours26:
+after_fours25:
 	RET
 
 TEXT ·addRowsF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD addRowsArgs_rows(R0), R1
 	ADD $-1, R1
-	CBNZ R1, taller1
+	CBNZ R1, next_rows1
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -966,7 +966,7 @@ panels3:
 
 depth5:
 	FMOVQ 0(R6), F4
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVQ 16(R6), F5
 	FMOVQ 32(R6), F6
@@ -1007,9 +1007,9 @@ after_depth4:
 after_panels2:
 	RET
 
-taller1:
+next_rows1:
 	ADD $-1, R1
-	CBNZ R1, taller6
+	CBNZ R1, next_rows6
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -1032,7 +1032,7 @@ panels8:
 
 depth10:
 	FMOVQ 0(R6), F8
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVQ 16(R6), F9
 	FMOVQ 32(R6), F10
@@ -1093,9 +1093,9 @@ after_depth9:
 after_panels7:
 	RET
 
-taller6:
+next_rows6:
 	ADD $-1, R1
-	CBNZ R1, taller11
+	CBNZ R1, next_rows11
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -1122,7 +1122,7 @@ panels13:
 
 depth15:
 	FMOVQ 0(R6), F12
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVQ 16(R6), F13
 	FMOVQ 32(R6), F14
@@ -1203,14 +1203,14 @@ after_depth14:
 after_panels12:
 	RET
 
-taller11:
+next_rows11:
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
 	MOVD addRowsArgs_panels(R0), R2
-	CBZ R2, after_panels17
+	CBZ R2, after_panels16
 
-panels18:
+panels17:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1230,11 +1230,11 @@ panels18:
 	MOVD R3, R6
 	MOVD addRowsArgs_a(R0), R7
 	MOVD addRowsArgs_depth(R0), R1
-	CBZ R1, after_depth19
+	CBZ R1, after_depth18
 
-depth20:
+depth19:
 	FMOVQ 0(R6), F16
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVQ 16(R6), F17
 	FMOVQ 32(R6), F18
@@ -1267,9 +1267,9 @@ depth20:
 	MOVD addRowsArgs_bStride(R0), R19
 	ADD R19, R6
 	ADD $-1, R1
-	CBNZ R1, depth20
+	CBNZ R1, depth19
 
-after_depth19:
+after_depth18:
 	MOVD R4, R8
 	FMOVQ 0(R8), F31
 	WORD $0x4e3fd400 // fadd v0, v0, v31
@@ -1330,16 +1330,16 @@ after_depth19:
 	ADD $64, R3
 	ADD $64, R4
 	ADD $-1, R2
-	CBNZ R2, panels18
+	CBNZ R2, panels17
 
-after_panels17:
+after_panels16:
 	RET
 
 TEXT ·crossDotsF16NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD crossDotsArgs_rows(R0), R1
 	ADD $-1, R1
-	CBNZ R1, taller1
+	CBNZ R1, next_rows1
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -1472,16 +1472,16 @@ lines5:
 	FMOVD 56(R9), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4e25cc83 // fmla v3, v4, v5
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -1506,16 +1506,16 @@ vectors7:
 	FMOVD 0(R9), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4e25cc83 // fmla v3, v4, v5
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -1574,9 +1574,9 @@ after_mask8:
 after_fours2:
 	RET
 
-taller1:
+next_rows1:
 	ADD $-1, R1
-	CBNZ R1, taller9
+	CBNZ R1, next_rows9
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -1756,16 +1756,16 @@ lines13:
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4e2acd03 // fmla v3, v8, v10
 	WORD $0x4e2acd27 // fmla v7, v9, v10
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -1796,16 +1796,16 @@ vectors15:
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4e2acd03 // fmla v3, v8, v10
 	WORD $0x4e2acd27 // fmla v7, v9, v10
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -1880,9 +1880,9 @@ after_mask16:
 after_fours10:
 	RET
 
-taller9:
+next_rows9:
 	ADD $-1, R1
-	CBNZ R1, taller17
+	CBNZ R1, next_rows17
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -2109,16 +2109,16 @@ lines21:
 	WORD $0x4e2fcd83 // fmla v3, v12, v15
 	WORD $0x4e2fcda7 // fmla v7, v13, v15
 	WORD $0x4e2fcdcb // fmla v11, v14, v15
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -2155,16 +2155,16 @@ vectors23:
 	WORD $0x4e2fcd83 // fmla v3, v12, v15
 	WORD $0x4e2fcda7 // fmla v7, v13, v15
 	WORD $0x4e2fcdcb // fmla v11, v14, v15
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -2255,14 +2255,14 @@ after_mask24:
 after_fours18:
 	RET
 
-taller17:
+next_rows17:
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
 	MOVD crossDotsArgs_fours(R0), R2
-	CBZ R2, after_fours26
+	CBZ R2, after_fours25
 
-fours27:
+fours26:
 	MOVD R3, R6
 	MOVD crossDotsArgs_bStride(R0), R19
 	ADD R19, R3
@@ -2302,9 +2302,9 @@ fours27:
 	VEOR V14.B16, V14.B16, V14.B16
 	VEOR V15.B16, V15.B16, V15.B16
 	MOVD crossDotsArgs_lines(R0), R1
-	CBZ R1, after_lines28
+	CBZ R1, after_lines27
 
-lines29:
+lines28:
 	FMOVQ 0(R10), F16
 	FMOVQ 0(R11), F17
 	FMOVQ 0(R12), F18
@@ -2529,16 +2529,16 @@ lines29:
 	WORD $0x4e34ce27 // fmla v7, v17, v20
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -2546,13 +2546,13 @@ lines29:
 	ADD $128, R12
 	ADD $128, R13
 	ADD $-1, R1
-	CBNZ R1, lines29
+	CBNZ R1, lines28
 
-after_lines28:
+after_lines27:
 	MOVD crossDotsArgs_vectors(R0), R1
-	CBZ R1, after_vectors30
+	CBZ R1, after_vectors29
 
-vectors31:
+vectors30:
 	FMOVQ 0(R10), F16
 	FMOVQ 0(R11), F17
 	FMOVQ 0(R12), F18
@@ -2581,16 +2581,16 @@ vectors31:
 	WORD $0x4e34ce27 // fmla v7, v17, v20
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -2598,11 +2598,11 @@ vectors31:
 	ADD $16, R12
 	ADD $16, R13
 	ADD $-1, R1
-	CBNZ R1, vectors31
+	CBNZ R1, vectors30
 
-after_vectors30:
+after_vectors29:
 	MOVD crossDotsArgs_mask(R0), R1
-	CBZ R1, after_mask32
+	CBZ R1, after_mask31
 	MOVD crossDotsArgs_bBack(R0), R19
 	ADD R19, R6
 	MOVD crossDotsArgs_bBack(R0), R19
@@ -2664,7 +2664,7 @@ after_vectors30:
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
 
-after_mask32:
+after_mask31:
 	MOVD R4, R1
 	WORD $0x6e21d400 // faddp v0, v0, v1
 	WORD $0x6e23d442 // faddp v2, v2, v3
@@ -2692,16 +2692,16 @@ after_mask32:
 	ADD R19, R1
 	ADD $16, R4
 	ADD $-1, R2
-	CBNZ R2, fours27
+	CBNZ R2, fours26
 
-after_fours26:
+after_fours25:
 	RET
 
 TEXT ·addRowsF16NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD addRowsArgs_rows(R0), R1
 	ADD $-1, R1
-	CBNZ R1, taller1
+	CBNZ R1, next_rows1
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -2721,7 +2721,7 @@ panels3:
 depth5:
 	FMOVD 0(R6), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
@@ -2765,9 +2765,9 @@ after_depth4:
 after_panels2:
 	RET
 
-taller1:
+next_rows1:
 	ADD $-1, R1
-	CBNZ R1, taller6
+	CBNZ R1, next_rows6
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -2791,7 +2791,7 @@ panels8:
 depth10:
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
@@ -2855,9 +2855,9 @@ after_depth9:
 after_panels7:
 	RET
 
-taller6:
+next_rows6:
 	ADD $-1, R1
-	CBNZ R1, taller11
+	CBNZ R1, next_rows11
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -2885,7 +2885,7 @@ panels13:
 depth15:
 	FMOVD 0(R6), F12
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
@@ -2969,14 +2969,14 @@ after_depth14:
 after_panels12:
 	RET
 
-taller11:
+next_rows11:
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
 	MOVD addRowsArgs_panels(R0), R2
-	CBZ R2, after_panels17
+	CBZ R2, after_panels16
 
-panels18:
+panels17:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -2996,12 +2996,12 @@ panels18:
 	MOVD R3, R6
 	MOVD addRowsArgs_a(R0), R7
 	MOVD addRowsArgs_depth(R0), R1
-	CBZ R1, after_depth19
+	CBZ R1, after_depth18
 
-depth20:
+depth19:
 	FMOVD 0(R6), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
@@ -3037,9 +3037,9 @@ depth20:
 	MOVD addRowsArgs_bStride(R0), R19
 	ADD R19, R6
 	ADD $-1, R1
-	CBNZ R1, depth20
+	CBNZ R1, depth19
 
-after_depth19:
+after_depth18:
 	MOVD R4, R8
 	FMOVQ 0(R8), F31
 	WORD $0x4e3fd400 // fadd v0, v0, v31
@@ -3100,16 +3100,16 @@ after_depth19:
 	ADD $32, R3
 	ADD $64, R4
 	ADD $-1, R2
-	CBNZ R2, panels18
+	CBNZ R2, panels17
 
-after_panels17:
+after_panels16:
 	RET
 
 TEXT ·crossDotsBF16NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD crossDotsArgs_rows(R0), R1
 	ADD $-1, R1
-	CBNZ R1, taller1
+	CBNZ R1, next_rows1
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -3242,16 +3242,16 @@ lines5:
 	FMOVD 56(R9), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4e25cc83 // fmla v3, v4, v5
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -3276,16 +3276,16 @@ vectors7:
 	FMOVD 0(R9), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x4e25cc83 // fmla v3, v4, v5
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -3344,9 +3344,9 @@ after_mask8:
 after_fours2:
 	RET
 
-taller1:
+next_rows1:
 	ADD $-1, R1
-	CBNZ R1, taller9
+	CBNZ R1, next_rows9
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -3526,16 +3526,16 @@ lines13:
 	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4e2acd03 // fmla v3, v8, v10
 	WORD $0x4e2acd27 // fmla v7, v9, v10
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -3566,16 +3566,16 @@ vectors15:
 	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4e2acd03 // fmla v3, v8, v10
 	WORD $0x4e2acd27 // fmla v7, v9, v10
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -3650,9 +3650,9 @@ after_mask16:
 after_fours10:
 	RET
 
-taller9:
+next_rows9:
 	ADD $-1, R1
-	CBNZ R1, taller17
+	CBNZ R1, next_rows17
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
@@ -3879,16 +3879,16 @@ lines21:
 	WORD $0x4e2fcd83 // fmla v3, v12, v15
 	WORD $0x4e2fcda7 // fmla v7, v13, v15
 	WORD $0x4e2fcdcb // fmla v11, v14, v15
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -3925,16 +3925,16 @@ vectors23:
 	WORD $0x4e2fcd83 // fmla v3, v12, v15
 	WORD $0x4e2fcda7 // fmla v7, v13, v15
 	WORD $0x4e2fcdcb // fmla v11, v14, v15
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -4025,14 +4025,14 @@ after_mask24:
 after_fours18:
 	RET
 
-taller17:
+next_rows17:
 	MOVD crossDotsArgs_b(R0), R3
 	MOVD crossDotsArgs_out(R0), R4
 	MOVD crossDotsArgs_ahead(R0), R5
 	MOVD crossDotsArgs_fours(R0), R2
-	CBZ R2, after_fours26
+	CBZ R2, after_fours25
 
-fours27:
+fours26:
 	MOVD R3, R6
 	MOVD crossDotsArgs_bStride(R0), R19
 	ADD R19, R3
@@ -4072,9 +4072,9 @@ fours27:
 	VEOR V14.B16, V14.B16, V14.B16
 	VEOR V15.B16, V15.B16, V15.B16
 	MOVD crossDotsArgs_lines(R0), R1
-	CBZ R1, after_lines28
+	CBZ R1, after_lines27
 
-lines29:
+lines28:
 	FMOVQ 0(R10), F16
 	FMOVQ 0(R11), F17
 	FMOVQ 0(R12), F18
@@ -4299,16 +4299,16 @@ lines29:
 	WORD $0x4e34ce27 // fmla v7, v17, v20
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $64, R9
 	ADD $128, R10
@@ -4316,13 +4316,13 @@ lines29:
 	ADD $128, R12
 	ADD $128, R13
 	ADD $-1, R1
-	CBNZ R1, lines29
+	CBNZ R1, lines28
 
-after_lines28:
+after_lines27:
 	MOVD crossDotsArgs_vectors(R0), R1
-	CBZ R1, after_vectors30
+	CBZ R1, after_vectors29
 
-vectors31:
+vectors30:
 	FMOVQ 0(R10), F16
 	FMOVQ 0(R11), F17
 	FMOVQ 0(R12), F18
@@ -4351,16 +4351,16 @@ vectors31:
 	WORD $0x4e34ce27 // fmla v7, v17, v20
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R6
-	ADD R5, R7, R19
+	ADD R5<<0, R7, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R7
-	ADD R5, R8, R19
+	ADD R5<<0, R8, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R8
-	ADD R5, R9, R19
+	ADD R5<<0, R9, R19
 	PRFM 0(R19), PLDL1KEEP
 	ADD $8, R9
 	ADD $16, R10
@@ -4368,11 +4368,11 @@ vectors31:
 	ADD $16, R12
 	ADD $16, R13
 	ADD $-1, R1
-	CBNZ R1, vectors31
+	CBNZ R1, vectors30
 
-after_vectors30:
+after_vectors29:
 	MOVD crossDotsArgs_mask(R0), R1
-	CBZ R1, after_mask32
+	CBZ R1, after_mask31
 	MOVD crossDotsArgs_bBack(R0), R19
 	ADD R19, R6
 	MOVD crossDotsArgs_bBack(R0), R19
@@ -4434,7 +4434,7 @@ after_vectors30:
 	WORD $0x4e34ce4b // fmla v11, v18, v20
 	WORD $0x4e34ce6f // fmla v15, v19, v20
 
-after_mask32:
+after_mask31:
 	MOVD R4, R1
 	WORD $0x6e21d400 // faddp v0, v0, v1
 	WORD $0x6e23d442 // faddp v2, v2, v3
@@ -4462,16 +4462,16 @@ after_mask32:
 	ADD R19, R1
 	ADD $16, R4
 	ADD $-1, R2
-	CBNZ R2, fours27
+	CBNZ R2, fours26
 
-after_fours26:
+after_fours25:
 	RET
 
 TEXT ·addRowsBF16NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD addRowsArgs_rows(R0), R1
 	ADD $-1, R1
-	CBNZ R1, taller1
+	CBNZ R1, next_rows1
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -4491,7 +4491,7 @@ panels3:
 depth5:
 	FMOVD 0(R6), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
@@ -4535,9 +4535,9 @@ after_depth4:
 after_panels2:
 	RET
 
-taller1:
+next_rows1:
 	ADD $-1, R1
-	CBNZ R1, taller6
+	CBNZ R1, next_rows6
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -4561,7 +4561,7 @@ panels8:
 depth10:
 	FMOVD 0(R6), F8
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F9
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
@@ -4625,9 +4625,9 @@ after_depth9:
 after_panels7:
 	RET
 
-taller6:
+next_rows6:
 	ADD $-1, R1
-	CBNZ R1, taller11
+	CBNZ R1, next_rows11
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
@@ -4655,7 +4655,7 @@ panels13:
 depth15:
 	FMOVD 0(R6), F12
 	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F13
 	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
@@ -4739,14 +4739,14 @@ after_depth14:
 after_panels12:
 	RET
 
-taller11:
+next_rows11:
 	MOVD addRowsArgs_b(R0), R3
 	MOVD addRowsArgs_c(R0), R4
 	MOVD addRowsArgs_ahead(R0), R5
 	MOVD addRowsArgs_panels(R0), R2
-	CBZ R2, after_panels17
+	CBZ R2, after_panels16
 
-panels18:
+panels17:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -4766,12 +4766,12 @@ panels18:
 	MOVD R3, R6
 	MOVD addRowsArgs_a(R0), R7
 	MOVD addRowsArgs_depth(R0), R1
-	CBZ R1, after_depth19
+	CBZ R1, after_depth18
 
-depth20:
+depth19:
 	FMOVD 0(R6), F16
 	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	ADD R5, R6, R19
+	ADD R5<<0, R6, R19
 	PRFM 0(R19), PLDL1KEEP
 	FMOVD 8(R6), F17
 	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
@@ -4807,9 +4807,9 @@ depth20:
 	MOVD addRowsArgs_bStride(R0), R19
 	ADD R19, R6
 	ADD $-1, R1
-	CBNZ R1, depth20
+	CBNZ R1, depth19
 
-after_depth19:
+after_depth18:
 	MOVD R4, R8
 	FMOVQ 0(R8), F31
 	WORD $0x4e3fd400 // fadd v0, v0, v31
@@ -4870,7 +4870,7 @@ after_depth19:
 	ADD $32, R3
 	ADD $64, R4
 	ADD $-1, R2
-	CBNZ R2, panels18
+	CBNZ R2, panels17
 
-after_panels17:
+after_panels16:
 	RET
