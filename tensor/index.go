@@ -96,6 +96,6 @@ func (t *Tensor) TopK(k, dim int) (values, indices *Tensor) {
 	if k < 0 || k > t.Dim(axis) {
 		panic(t.refuse("TopK", "k = %d is out of range for dim %d of size %d", k, axis, t.Dim(axis)))
 	}
-	top := ops.Narrow(ops.ArgSort("TopK", t.value(), kernel.Sort{Dim: axis, Descending: true}), axis, 0, k)
+	top := ops.ArgTop("TopK", t.value(), axis, k)
 	return wrap(ops.Gather(t.value(), axis, top)), wrap(top)
 }

@@ -36,17 +36,25 @@ func Rearrange(op string, x value, axis, n int, from func(i int) int) value {
 
 // ArgSort returns the positions that sort x along a resolved axis.
 func ArgSort(op string, x value, spec kernel.Sort) value {
-	return engine.ApplyConstant(argSortOp{op, spec}, x)
+	return engine.ApplyConstant(argSortOp{op, spec, x.Shape()[spec.Dim]}, x)
+}
+
+// ArgTop returns the positions of the k greatest elements along a resolved axis, greatest first.
+func ArgTop(op string, x value, axis, k int) value {
+	return engine.ApplyConstant(argSortOp{op, kernel.Sort{Dim: axis, Descending: true}, k}, x)
 }
 
 type argSortOp struct {
-	name string
-	spec kernel.Sort
+	name  string
+	spec  kernel.Sort
+	count int
 }
 
 func (op argSortOp) Name() string { return op.name }
 
-func (argSortOp) Shape(out results, in []value) { out.New(raw.Int64, in[0].Shape()...) }
+func (op argSortOp) Shape(out results, in []value) {
+	out.New(raw.Int64, WithSize(in[0].Shape(), op.spec.Dim, op.count)...)
+}
 
 func (op argSortOp) Batch(s samples) []value {
 	op.spec.Dim++

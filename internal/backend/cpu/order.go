@@ -57,8 +57,9 @@ func newOrderedLanes[E, T element]() (o orderedLanes) {
 		o.position[kernel.Min-kernel.Fold(i)] = func(dst, x, _ []byte) { view[int64](dst)[0] = findExtreme(view[E](x), reversed) }
 		o.scan[kernel.Sum][i] = func(dst, x, _ []byte) { scanSum[E, T](view[E](dst), view[E](x), reversed) }
 		o.scan[kernel.Prod][i] = func(dst, x, _ []byte) { scanProduct[E, T](view[E](dst), view[E](x), reversed) }
-		o.sort[i] = func(dst, x, _ []byte) { sortPositions(view[int64](dst), view[E](x), reversed) }
 	}
+	o.sort[0] = func(dst, x, _ []byte) { sortPositions(view[int64](dst), view[E](x), false) }
+	o.sort[1] = func(dst, x, _ []byte) { topPositions(view[int64](dst), view[E](x)) }
 	return o
 }
 
@@ -129,10 +130,11 @@ func sortKey[E element](v E) uint64 {
 		return uint64(int64(v)) ^ sign
 	case isNaN(v):
 		return math.MaxUint64
-	case v < 0:
-		return ^math.Float64bits(float64(v))
 	}
-	return math.Float64bits(float64(v)) | sign
+	// A branch on the sign would be mispredicted. The bits of −0 become those of 0.
+	word := math.Float64bits(float64(v))
+	negative := uint64(int64(word) >> 63)
+	return (word&^sign ^ negative) - negative + sign
 }
 
 // sortPositions sorts stably: a long lane by one byte of its keys at a time, the lowest first.

@@ -3,7 +3,10 @@ package cpu
 import (
 	"math"
 
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/pool"
+	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 )
 
@@ -24,8 +27,8 @@ var draws = [...]func(kernel.Random, *raw.Tensor){
 
 func drawAll[E element](k kernel.Random, out *raw.Tensor) {
 	grain := vectorGrain
-	if k.Distribution == kernel.Normal {
-		grain = scalarGrain // even, so that no pair is split
+	if k.Distribution == kernel.Normal && out.DType() != raw.Float32 {
+		grain = scalarGrain // both are even, so that no pair is split
 	}
 	spread(drawing[E]{k, raw.Data[E](out), out.DType()}, out.Size(), grain)
 }
@@ -46,6 +49,10 @@ func (d drawing[E]) run(lo, hi int) {
 			out[i] = E(float64(int64(key.Word(first+uint64(i))>>((64-precision)&63))) * unit)
 		}
 	case kernel.Normal:
+		if d.dtype == raw.Float32 {
+			done := drawNormalPairs(view[float32](bytesOf(out)), key, first)
+			out, first = out[done:], first+uint64(done)
+		}
 		for i := 0; i < len(out); i += 2 {
 			even, odd := key.NormalPair((first + uint64(i)) / 2)
 			if out[i] = E(even); i+1 < len(out) {
@@ -68,4 +75,35 @@ func (d drawing[E]) run(lo, hi int) {
 			out[i] = values[(key.Word(first+uint64(i))>>11-threshold)>>63]
 		}
 	}
+}
+
+// drawNormalPairs gives the very numbers that Key.NormalPair rounds to, for an even first draw.
+// It returns how many it wrote, which leaves out an odd last one.
+func drawNormalPairs(out []float32, key random.Key, first uint64) int {
+	const tile = 256
+	words, draws := pool.Slice[float64](2*tile), pool.Slice[float32](2*tile)
+	for rest := out; len(rest) > 1; {
+		n := min(tile, len(rest)/2)
+		u, v, even, odd := words[:n], words[tile:][:n], draws[:n], draws[tile:][:n]
+		for i := range u {
+			at := first + 2*uint64(i)
+			u[i], v[i] = float64(int64(key.Word(at)>>11)), float64(int64(key.Word(at+1)>>11))
+		}
+		vec.BoxMuller(even, odd, u, v)
+		if vec.AnyNonFinite(even) || vec.AnyNonFinite(odd) {
+			for i := range even {
+				if isNaN(even[i] + odd[i]) {
+					a, b := key.NormalPair(first/2 + uint64(i))
+					even[i], odd[i] = float32(a), float32(b)
+				}
+			}
+		}
+		for i := range even {
+			*(*[2]float32)(rest[2*i:]) = [2]float32{even[i], odd[i]}
+		}
+		rest, first = rest[2*n:], first+2*uint64(n)
+	}
+	pool.Release(words)
+	pool.Release(draws)
+	return len(out) &^ 1
 }

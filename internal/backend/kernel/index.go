@@ -16,6 +16,7 @@ type Scatter struct {
 }
 
 // Sort sets the Int64 Out[0] to the positions that sort In[0] along Dim, stably. NaN is greatest.
+// With Descending, Out[0] may be shorter on Dim, and gets the first of those positions.
 type Sort struct {
 	Dim        int
 	Descending bool

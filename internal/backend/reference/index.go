@@ -40,7 +40,7 @@ func scatter[N number](k kernel.Scatter, a kernel.Args) {
 func sortLanes[N number](k kernel.Sort, a kernel.Args) {
 	in, out := readLanes[N](a.In[0], k.Dim), readLanes[int64](a.Out[0], k.Dim)
 	for i, lane := range in.all() {
-		order := out.at(i)
+		order := make([]int64, len(lane))
 		for j := range order {
 			order[j] = int64(j)
 		}
@@ -53,6 +53,7 @@ func sortLanes[N number](k kernel.Sort, a kernel.Args) {
 			}
 			return cmp.Compare(lane[p], lane[q])
 		})
+		copy(out.at(i), order)
 	}
 	out.writeBack()
 }
