@@ -56,6 +56,18 @@ type GELUTanh struct{}
 // Forward implements Module.
 func (GELUTanh) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor { return p.adopt(x).GELUTanh() }
 
+// Hardsigmoid applies Tensor.Hardsigmoid.
+type Hardsigmoid struct{}
+
+// Forward implements Module.
+func (Hardsigmoid) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor { return p.adopt(x).Hardsigmoid() }
+
+// Hardswish applies Tensor.Hardswish.
+type Hardswish struct{}
+
+// Forward implements Module.
+func (Hardswish) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor { return p.adopt(x).Hardswish() }
+
 // LeakyReLU applies Tensor.LeakyReLU.
 type LeakyReLU struct {
 	Slope float64 // zero means 0.01
@@ -95,6 +107,10 @@ func functionOf(m Module) *scalar.Function {
 		return scalar.Mish
 	case GELUTanh:
 		return scalar.GELUTanh
+	case Hardsigmoid:
+		return scalar.Hardsigmoid
+	case Hardswish:
+		return scalar.Hardswish
 	}
 	return nil
 }

@@ -38,7 +38,10 @@ type BatchNorm struct {
 // NewBatchNorm returns a batch normalisation. It takes the options Epsilon, which is 1e-5 by default,
 // Momentum, NoAffine, NoBias, NoRunningStatistics and WithSpec.
 func NewBatchNorm(features int, opts ...Option) *BatchNorm {
-	s := configure("NewBatchNorm", opts, "Epsilon", "Momentum", "NoAffine", "NoBias", "NoRunningStatistics", "WithSpec")
+	return configure("NewBatchNorm", opts, "Epsilon", "Momentum", "NoAffine", "NoBias", "NoRunningStatistics", "WithSpec").batchNorm(features)
+}
+
+func (s settings) batchNorm(features int) *BatchNorm {
 	s.requirePositive("the number of features", features)
 	b := &BatchNorm{features: features, epsilon: s.epsilonOr(1e-5), momentum: s.momentum}
 	b.Weight, b.Bias = s.affine(features)

@@ -88,25 +88,33 @@ func (c *ConvTranspose2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	return c.plan.forward(p, x, c.Weight, c.Bias, c.plan.transposed)
 }
 
-// Convolve is Conv1D or Conv2D, according to the weight's rank, for a weight that is any tensor.
+// Convolve is Conv1D, Conv2D or Conv3D, according to the weight's rank, for a weight that is any tensor.
 // The bias may be nil. It takes the options Stride, Padding, SamePadding, PaddingMode, Dilation and Groups.
 func Convolve(x, weight, bias *tensor.Tensor, opts ...Option) *tensor.Tensor {
 	s := configure("Convolve", opts, "Stride", "Padding", "SamePadding", "PaddingMode", "Dilation", "Groups")
+	if weight.Rank() == 5 {
+		plan := s.planVolume(s.op)
+		return plan.convolve(x, weight, bias)
+	}
 	plan := s.planConv(s.op, s.dimsOf(x, weight))
 	return plan.apply(x, weight, bias, ops.Conv)
 }
 
-// ConvolveTransposed is to ConvTranspose1D and ConvTranspose2D what Convolve is to Conv1D and Conv2D.
+// ConvolveTransposed is to the transposed convolutions what Convolve is to the others.
 // It takes the options Stride, Padding, OutputPadding, Dilation and Groups.
 func ConvolveTransposed(x, weight, bias *tensor.Tensor, opts ...Option) *tensor.Tensor {
 	s := configure("ConvolveTransposed", opts, "Stride", "Padding", "OutputPadding", "Dilation", "Groups")
+	if weight.Rank() == 5 {
+		plan := s.planVolume(s.op)
+		return plan.transposed(x, weight, bias)
+	}
 	plan := s.planConv(s.op, s.dimsOf(x, weight))
 	return plan.apply(x, weight, bias, plan.transposed)
 }
 
 func (s settings) dimsOf(x, weight *tensor.Tensor) int {
 	if weight.Rank() != 3 && weight.Rank() != 4 {
-		panic(refuse(s.op, []*tensor.Tensor{x, weight}, "the weight must have rank 3 or 4"))
+		panic(refuse(s.op, []*tensor.Tensor{x, weight}, "the weight must have rank 3, 4 or 5"))
 	}
 	return weight.Rank() - 2
 }
@@ -117,10 +125,13 @@ func (s settings) filters(dims, in, out, kernel int, transposed bool) (weight, b
 	if s.groups < 1 || in%s.groups != 0 || out%s.groups != 0 {
 		panic(refuse(s.op, nil, "%d groups do not divide %d input and %d output channels", s.groups, in, out))
 	}
-	size, shape := s.kernelSize(dims, kernel), []int{out, in / s.groups}
+	size, shape := s.kernelSize(min(dims, 2), kernel), []int{out, in / s.groups}
 	if transposed {
 		shape = []int{in, out / s.groups}
 	}
 	fanIn := shape[1] * size[0] * size[1]
-	return s.uniform(fanIn, append(shape, size[2-dims:]...)...), s.bias(fanIn, out)
+	if dims == 3 {
+		shape, fanIn = append(shape, s.depthOf(kernel)), fanIn*s.depthOf(kernel)
+	}
+	return s.uniform(fanIn, append(shape, size[max(2-dims, 0):]...)...), s.bias(fanIn, out)
 }

@@ -22,7 +22,7 @@ func PaddingMode(mode tensor.PadMode) Option {
 }
 
 // OutputPadding lengthens a transposed convolution's output at its end, by less than the stride or
-// the dilation: one number, or one for height and one for width.
+// the dilation: one number, or one for each of its dims.
 func OutputPadding(n ...int) Option {
 	return Option{"OutputPadding", func(s *settings) { s.outputPadding = n }}
 }
@@ -68,10 +68,14 @@ func (c *convPlan) transposed(op string, images, weight, bias *engine.Value, g k
 	return ops.ConvTranspose(op, images, weight, bias, g, c.outputPadding)
 }
 
-func (c *convPlan) forward(p *Pass, x *tensor.Tensor, weight, bias *Parameter, convolve convolver) *tensor.Tensor {
+func (c *convPlan) requireMade() {
 	if c.dims == 0 {
 		panic(refuse("Forward", nil, "the convolution is empty; make it with its constructor"))
 	}
+}
+
+func (c *convPlan) forward(p *Pass, x *tensor.Tensor, weight, bias *Parameter, convolve convolver) *tensor.Tensor {
+	c.requireMade()
 	return c.apply(p.adopt(x), wrap(p.pass().Use(weight.variable())), wrap(p.useOptional(bias)), convolve)
 }
 
@@ -91,20 +95,26 @@ func (c *convPlan) apply(x, weight, bias *tensor.Tensor, convolve convolver) *te
 // pad adds what the kernels cannot, which know only zeros, equally many on both sides.
 func (c *convPlan) pad(images, weight *tensor.Tensor) (*tensor.Tensor, kernel.Geometry) {
 	g := c.geometry
-	for axis, before := range c.geometry.Padding {
-		after := before
-		if c.same {
-			total := max(weight.Dim(2+axis)-1, 0) * g.Dilation[axis]
-			before, after = total/2, total-total/2
-		}
-		if g.Padding[axis] = 0; c.mode == tensor.PadZeros {
-			g.Padding[axis], before, after = before, 0, after-before
-		}
-		if after != 0 {
-			images = images.Pad(2+axis, before, after, c.mode)
-		}
+	for axis := range g.Padding {
+		images, g.Padding[axis] = c.padAlong(axis, images, weight, images.Rank()-2+axis)
 	}
 	return images, g
+}
+
+// padAlong pads a dim of x as one axis of the geometry says, and returns the padding left for the kernels.
+func (c *convPlan) padAlong(axis int, x, weight *tensor.Tensor, dim int) (padded *tensor.Tensor, left int) {
+	before, after := c.geometry.Padding[axis], c.geometry.Padding[axis]
+	if c.same {
+		total := max(weight.Dim(dim)-1, 0) * c.geometry.Dilation[axis]
+		before, after = total/2, total-total/2
+	}
+	if c.mode == tensor.PadZeros {
+		left, before, after = before, 0, after-before
+	}
+	if after != 0 {
+		x = x.Pad(dim, before, after, c.mode)
+	}
+	return x, left
 }
 
 // onImages applies f to a batch of images. A sequence becomes an image of height 1, and a lone

@@ -33,6 +33,8 @@ type lossSettings struct {
 	classWeights                 *tensor.Tensor
 	termWeights, positiveWeights *tensor.Tensor
 	delta                        float64
+	blank                        int
+	zeroInfinity                 bool
 	logTarget                    bool
 }
 

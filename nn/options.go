@@ -20,6 +20,7 @@ type settings struct {
 	noBias                     bool
 	stride, padding, dilation  []int
 	outputPadding, kernelWidth []int
+	kernelDepth                []int
 	samePadding                bool
 	padMode                    tensor.PadMode
 	groups                     int
@@ -82,15 +83,15 @@ func (s settings) affine(shape ...int) (weight, bias *Parameter) {
 	return NewParameter(s.spec.Ones(shape...)), bias
 }
 
-// Stride sets how far a kernel moves: one number, or one for height and one for width.
+// Stride sets how far a kernel moves: one number, or one for each of its dims.
 func Stride(n ...int) Option { return Option{"Stride", func(s *settings) { s.stride = n }} }
 
-// Padding sets how much is added on each side of the input: one number, or one for height and one for width.
+// Padding sets how much is added on each side of the input: one number, or one for each of its dims.
 func Padding(n ...int) Option {
 	return Option{"Padding", func(s *settings) { s.padding, s.samePadding = n, false }}
 }
 
-// Dilation sets the spacing of a kernel's taps: one number, or one for height and one for width.
+// Dilation sets the spacing of a kernel's taps: one number, or one for each of its dims.
 func Dilation(n ...int) Option { return Option{"Dilation", func(s *settings) { s.dilation = n }} }
 
 // KernelWidth makes a kernel or a window oblong. The size that the constructor takes is then its height.

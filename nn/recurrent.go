@@ -40,12 +40,19 @@ func NewRNN(in, hidden int, opts ...Option) *RNN {
 
 // Forward implements Module. It starts from a state of zeros.
 func (r *RNN) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return r.stack.run(p, r.Weights, x, nil, nil).output
+	return r.stack.run(p, r.Weights, x, nil, nil, nil).output
 }
 
 // Run is Forward from a given state, which may be nil for zeros. It also returns the last state.
 func (r *RNN) Run(p *Pass, x, state *tensor.Tensor) (y, lastState *tensor.Tensor) {
-	run := r.stack.run(p, r.Weights, x, state, nil)
+	return r.RunPadded(p, x, nil, state)
+}
+
+// RunPadded is Run for sequences that are padded at their ends, given their lengths as integers [batch].
+// Padding is never read, and its outputs are zero. The last state is that at each sequence's own end,
+// where the backward direction starts. Nil lengths mean that nothing is padded.
+func (r *RNN) RunPadded(p *Pass, x, lengths, state *tensor.Tensor) (y, lastState *tensor.Tensor) {
+	run := r.stack.run(p, r.Weights, x, lengths, state, nil)
 	return run.output, run.lastState()
 }
 
@@ -66,12 +73,17 @@ func NewGRU(in, hidden int, opts ...Option) *GRU {
 
 // Forward implements Module. It starts from a state of zeros.
 func (g *GRU) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return g.stack.run(p, g.Weights, x, nil, nil).output
+	return g.stack.run(p, g.Weights, x, nil, nil, nil).output
 }
 
 // Run is Forward from a given state, which may be nil for zeros. It also returns the last state.
 func (g *GRU) Run(p *Pass, x, state *tensor.Tensor) (y, lastState *tensor.Tensor) {
-	run := g.stack.run(p, g.Weights, x, state, nil)
+	return g.RunPadded(p, x, nil, state)
+}
+
+// RunPadded is Run for padded sequences of the given lengths. See [RNN.RunPadded].
+func (g *GRU) RunPadded(p *Pass, x, lengths, state *tensor.Tensor) (y, lastState *tensor.Tensor) {
+	run := g.stack.run(p, g.Weights, x, lengths, state, nil)
 	return run.output, run.lastState()
 }
 
@@ -94,13 +106,18 @@ func NewLSTM(in, hidden int, opts ...Option) *LSTM {
 
 // Forward implements Module. It starts from a state and a memory of zeros.
 func (l *LSTM) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return l.stack.run(p, l.Weights, x, nil, nil).output
+	return l.stack.run(p, l.Weights, x, nil, nil, nil).output
 }
 
 // Run is Forward from a given state and memory, either of which may be nil for zeros. It also
 // returns the last of each. To carry them into another pass, Detach them.
 func (l *LSTM) Run(p *Pass, x, state, memory *tensor.Tensor) (y, lastState, lastMemory *tensor.Tensor) {
-	run := l.stack.run(p, l.Weights, x, state, memory)
+	return l.RunPadded(p, x, nil, state, memory)
+}
+
+// RunPadded is Run for padded sequences of the given lengths. See [RNN.RunPadded].
+func (l *LSTM) RunPadded(p *Pass, x, lengths, state, memory *tensor.Tensor) (y, lastState, lastMemory *tensor.Tensor) {
+	run := l.stack.run(p, l.Weights, x, lengths, state, memory)
 	return run.output, run.lastState(), run.joined(run.memories)
 }
 
@@ -156,7 +173,7 @@ type cellRun struct {
 	batched          bool
 }
 
-func (c *cellStack) run(p *Pass, parameters map[string]*Parameter, x, state, memory *tensor.Tensor) cellRun {
+func (c *cellStack) run(p *Pass, parameters map[string]*Parameter, x, lengths, state, memory *tensor.Tensor) cellRun {
 	if c.op == "" {
 		panic(refuse("Forward", nil, "a recurrent layer must come from NewRNN, NewGRU or NewLSTM"))
 	}
@@ -172,17 +189,25 @@ func (c *cellStack) run(p *Pass, parameters map[string]*Parameter, x, state, mem
 	if !run.batched {
 		x = x.Unsqueeze(0)
 	}
+	var within *engine.Value
+	if lengths != nil {
+		within = ops.Within(c.op, ops.CheckedLengths(c.op, "lengths", unwrap(x), unwrap(p.adopt(lengths))), x.Dim(1))
+		x = wrap(ops.WithoutPadding(unwrap(x), within))
+	}
 	for first := 0; first < len(states); first += c.directions {
 		if first > 0 {
 			x = c.dropout.Forward(p, x)
 		}
 		for i := first; i < first+c.directions; i++ {
 			spec := kernel.Recurrence{Cell: c.cell, Reverse: i > first}
-			states[i], memories[i] = ops.Recurrence(c.op, spec, unwrap(x), c.use(p, parameters, i), states[i], memories[i])
+			states[i], memories[i] = ops.Recurrence(c.op, spec, unwrap(x), c.use(p, parameters, i), states[i], memories[i], within)
 		}
 		if x = wrap(states[first]); c.directions > 1 {
 			x = wrap(ops.Concat(2, states[first], states[first+1]))
 		}
+	}
+	if within != nil {
+		x = wrap(ops.WithoutPadding(unwrap(x), within))
 	}
 	if !run.batched {
 		x = x.Squeeze(0)

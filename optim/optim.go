@@ -12,6 +12,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/core/timing"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/scalar"
@@ -117,6 +118,9 @@ func (o *optimizer) Apply(grads *nn.Grads) (err error) {
 }
 
 func (o *optimizer) apply(op string, grads *train.Grads) error {
+	if recorder := timing.Active(); recorder != nil {
+		defer recorder.Begin("(optimizer)", timing.Update).End()
+	}
 	if o.rule == nil {
 		return fault.New(op, "the optimizer has no parameters; make it with a constructor")
 	}

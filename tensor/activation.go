@@ -25,6 +25,15 @@ func (t *Tensor) Softplus() *Tensor { return t.unary(scalar.Softplus) }
 // Mish returns t · Tanh(Softplus(t)).
 func (t *Tensor) Mish() *Tensor { return t.unary(scalar.Mish) }
 
+// Hardsigmoid returns (t + 3) / 6, held to [0, 1].
+func (t *Tensor) Hardsigmoid() *Tensor { return t.unary(scalar.Hardsigmoid) }
+
+// Hardswish returns t · Hardsigmoid(t).
+func (t *Tensor) Hardswish() *Tensor { return t.unary(scalar.Hardswish) }
+
+// PReLU is LeakyReLU with slopes that broadcast against t, and may be learned.
+func (t *Tensor) PReLU(slopes *Tensor) *Tensor { return t.binary(scalar.PReLU, slopes) }
+
 // LeakyReLU returns t where it is positive, and slope · t elsewhere.
 func (t *Tensor) LeakyReLU(slope float64) *Tensor { return t.unary(scalar.LeakyReLU(slope)) }
 

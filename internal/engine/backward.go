@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/adjoint-go/adjoint/internal/core/timing"
+)
 
 // Backward returns the cotangent of each of xs, given those of ys. The result is nil for an x that
 // no y depends on. The tape tracks every x; a nil seed is zero.
@@ -109,6 +113,9 @@ func (b *backward) visit(r *record) {
 	reached := slices.ContainsFunc(results, func(s slotState) bool { return s.cotangent != nil })
 	if !reached || !slices.ContainsFunc(r.inputs, b.needs) {
 		return
+	}
+	if recorder := timing.Active(); recorder != nil {
+		defer recorder.Begin(r.op.Name(), timing.Backward).End()
 	}
 	if r.site != nil {
 		defer r.blameBackward()

@@ -6,6 +6,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/core/timing"
 )
 
 // compute runs a call whose inputs have no layers left.
@@ -39,6 +40,9 @@ func (c *Call) run(op Primitive) {
 	if r.views {
 		return
 	}
+	if recorder := timing.Active(); recorder != nil {
+		defer endSpan(recorder.Begin(op.Name(), timing.Forward), r.Place)
+	}
 	defer r.endRun()
 	var lender uint64
 	for _, v := range c.In {
@@ -57,6 +61,12 @@ func (c *Call) run(op Primitive) {
 		}
 	}
 	op.Run(r.out, r.in)
+}
+
+// endSpan waits for the device, whose kernels may only have been enqueued.
+func endSpan(span *timing.Span, place *raw.Place) {
+	place.Driver.Synchronize()
+	span.End()
 }
 
 func (r *Results) endRun() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
@@ -13,8 +14,9 @@ type CellWeights struct{ Input, State, InputBias, StateBias value }
 
 // Recurrence runs a cell over x [batch, steps, features] from a state [batch, n], and for an LSTM
 // also a memory. It returns each step's state and an LSTM's last memory. The caller has checked the
-// shapes, and that there is at least one step.
-func Recurrence(op string, spec kernel.Recurrence, x value, w CellWeights, state, memory value) (states, last value) {
+// shapes, and that there is at least one step. Steps outside the optional Bool within [batch, steps]
+// repeat the state before them; x must be finite there.
+func Recurrence(op string, spec kernel.Recurrence, x value, w CellWeights, state, memory, within value) (states, last value) {
 	bias, fourth := w.InputBias, memory
 	if spec.Cell == kernel.GRUCell { // its reset gate scales the state's bias, so the two stay apart
 		fourth = w.StateBias
@@ -26,12 +28,15 @@ func Recurrence(op string, spec kernel.Recurrence, x value, w CellWeights, state
 		in = in[:3]
 	}
 	in, dtype := forKernel(in...)
+	if within != nil {
+		in = append(in, within)
+	}
 	for i := range in {
 		if i != 1 { // the kernel takes weights of any layout
 			in[i] = RowMajor(in[i])
 		}
 	}
-	out := fuse(nil, recurrence{spec, op, engine.Tracked(in...)}, spec.Name(), in...)
+	out := fuse(nil, recurrence{spec, op, engine.Tracked(in...), within != nil}, spec.Name(), in...)
 	if spec.Cell == kernel.LSTMCell {
 		return Cast(out[0], dtype), Cast(out[1], dtype)
 	}
@@ -43,17 +48,36 @@ type recurrence struct {
 	spec    kernel.Recurrence
 	name    string
 	records bool // a gradient may be asked for
+	padded  bool // the last input says which steps count
+}
+
+// apart takes the steps that count, which may be nil, off the end of a list of inputs.
+func apart[T any](in []*T, padded bool) (others []*T, within *T) {
+	if !padded {
+		return in, nil
+	}
+	return in[:len(in)-1], in[len(in)-1]
+}
+
+// runRecurrence gives a kernel the steps that count as its fifth input.
+func runRecurrence[S kernel.Spec](spec S, padded bool, out, in tensors) {
+	var operands [5]*raw.Tensor
+	in, operands[4] = apart(in, padded)
+	copy(operands[:], in)
+	kernel.Call(spec, out, operands[:])
 }
 
 func (op recurrence) Name() string { return op.name }
 
 func (op recurrence) compose(in []value) []value {
+	in, within := apart(in, op.padded)
 	steps := Split(in[0], 1, slices.Repeat([]int{1}, in[0].Shape()[1]))
 	weight, state, fourth := in[1], in[2], optional(in, 3)
 	for t := range steps {
 		if op.spec.Reverse {
 			t = len(steps) - 1 - t
 		}
+		oldState, oldFourth := state, fourth
 		switch x := Squeeze(steps[t], 1); op.spec.Cell {
 		case kernel.TanhCell:
 			state = Map(scalar.Tanh, Add(x, Linear(state, weight, nil)))
@@ -63,6 +87,12 @@ func (op recurrence) compose(in []value) []value {
 			state, fourth = lstmStep(Add(x, Linear(state, weight, nil)), fourth)
 		case kernel.GRUCell:
 			state = gruStep(x, Linear(state, weight, fourth), state)
+		}
+		if within != nil {
+			counts := Narrow(within, 1, t, 1)
+			if state = Where(counts, state, oldState); fourth != oldFourth {
+				fourth = Where(counts, fourth, oldFourth)
+			}
 		}
 		steps[t] = Unsqueeze(state, 1)
 	}
@@ -97,7 +127,7 @@ func (op recurrence) Shape(out results, in []value) {
 	out.NewIf(op.records, dtype, batch, steps, op.spec.Cell.Records()*n)
 }
 
-func (op recurrence) Run(out, in tensors) { kernel.Call(op.spec, out, in) }
+func (op recurrence) Run(out, in tensors) { runRecurrence(op.spec, op.padded, out, in) }
 
 func (op recurrence) gradients(n node, g []value, needed []bool) []value {
 	weight, first, states, records := n.In[1], n.In[2], n.Out[0], n.Out[2]
@@ -105,10 +135,16 @@ func (op recurrence) gradients(n node, g []value, needed []bool) []value {
 	if op.spec.Cell == kernel.LSTMCell {
 		in = append(in, RowMajor(engine.OrZeros(g[1], n.Out[1])))
 	}
+	if op.padded {
+		in = append(in, n.In[len(n.In)-1])
+	}
 	found := engine.ApplyConstants(nil, recurrenceGradOp(op), in...)
 
-	gradients, ofProjectedStates := []value{found[0], nil, found[1], found[2]}, found[0]
-	if op.spec.Cell == kernel.GRUCell {
+	gradients, ofProjectedStates := []value{found[0], nil, found[1], nil, nil}, found[0]
+	switch op.spec.Cell {
+	case kernel.LSTMCell:
+		gradients[3] = found[2]
+	case kernel.GRUCell:
 		ofProjectedStates = found[2]
 		if slices.Contains(needed[3:], true) {
 			gradients[3] = SumTo(ofProjectedStates, n.In[3].Shape())
@@ -145,4 +181,6 @@ func (op recurrenceGradOp) Shape(out results, in []value) {
 	}
 }
 
-func (op recurrenceGradOp) Run(out, in tensors) { kernel.Call(kernel.RecurrenceGrad(op.spec), out, in) }
+func (op recurrenceGradOp) Run(out, in tensors) {
+	runRecurrence(kernel.RecurrenceGrad(op.spec), op.padded, out, in)
+}

@@ -28,6 +28,51 @@ var (
 		selecting().onIntegers(func(x, y int64) (int64, bool) { return min(x, y), true })
 )
 
+// The activations of MobileNetV3 (Howard et al., 2019). At ±3 each has the slope of its outer part.
+var (
+	Hardsigmoid = unary("Hardsigmoid", hardsigmoid, withinThree(1.0/6), nil).selecting()
+	Hardswish   = unary("Hardswish", func(x float64) float64 { return max(x, -3) * hardsigmoid(x) }, hardswishSlope,
+		func(_ int, x float64) float64 { return withinThree(1.0 / 3)(x) }).
+		vanishing(func(o Order) bool { return o[0] > 2 }).selecting()
+)
+
+func hardsigmoid(x float64) float64 { return min(max(x+3, 0), 6) / 6 }
+
+func hardswishSlope(x float64) float64 {
+	switch {
+	case x <= -3:
+		return 0
+	case x >= 3:
+		return 1
+	}
+	return (x + 1.5) / 3
+}
+
+// withinThree returns the function that has a value between -3 and 3, and is 0 elsewhere.
+func withinThree(value float64) func(float64) float64 {
+	return func(x float64) float64 {
+		if math.Abs(x) < 3 {
+			return value
+		}
+		return 0
+	}
+}
+
+// PReLU is LeakyReLU with its slope as a second argument.
+var PReLU = binary("PReLU",
+	func(x, slope float64) float64 { return ifPositive(x, x, slope*x) },
+	func(x, slope float64) float64 { return ifPositive(x, 1, slope) },
+	func(x, _ float64) float64 { return min(x, 0) },
+	func(_, _ int, x, _ float64) float64 { return ifPositive(x, 0, 1) }).
+	vanishing(func(o Order) bool { return o[0] > 1 || o[1] > 1 }).selecting()
+
+func ifPositive(x, then, otherwise float64) float64 {
+	if x > 0 {
+		return then
+	}
+	return otherwise
+}
+
 // LeakyReLU returns the function that is x above zero and slope·x elsewhere.
 func LeakyReLU(slope float64) *Function {
 	return unary("LeakyReLU", func(x float64) float64 {

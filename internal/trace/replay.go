@@ -8,6 +8,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/pool"
 	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/core/timing"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 )
@@ -108,19 +109,37 @@ func (p *Program) run(out, in []*raw.Tensor, keys []random.Key) {
 		x.memory[p.trace.outputs[i].buffer].Host = out[i].Bytes()
 	}
 
+	recorder := timing.Active()
 	for i := range x.calls {
-		switch c, u := &x.calls[i], &p.units[i]; {
-		case u.run != nil:
-			p.runs[i](x.memory)
-		case c.primitive == nil:
-			callForeign(u.op.(engine.ForeignOp), c)
-		case u.key > 0:
-			ops.WithKey(u.op, keys[u.key-1]).Run(c.out, c.in)
-		default:
-			c.primitive.Run(c.out, c.in)
+		if recorder == nil {
+			p.runUnit(i, x, keys)
+		} else {
+			p.timeUnit(recorder, i, x, keys)
 		}
 	}
 	p.instances.Put(x)
+}
+
+func (p *Program) timeUnit(recorder *timing.Recorder, i int, x *instance, keys []random.Key) {
+	name := "(fused elementwise)"
+	if u := &p.units[i]; u.run == nil {
+		name = u.op.Name()
+	}
+	defer recorder.Begin(name, timing.Forward).End()
+	p.runUnit(i, x, keys)
+}
+
+func (p *Program) runUnit(i int, x *instance, keys []random.Key) {
+	switch c, u := &x.calls[i], &p.units[i]; {
+	case u.run != nil:
+		p.runs[i](x.memory)
+	case c.primitive == nil:
+		callForeign(u.op.(engine.ForeignOp), c)
+	case u.key > 0:
+		ops.WithKey(u.op, keys[u.key-1]).Run(c.out, c.in)
+	default:
+		c.primitive.Run(c.out, c.in)
+	}
 }
 
 // callForeign gives a user's function copies, which it may keep.

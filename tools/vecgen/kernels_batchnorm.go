@@ -27,4 +27,24 @@ func init() {
 			k.Out("dst", Mul(Sub(grad, fitted), k.In("scale")))
 		})
 	})
+
+	// A plane is the consecutive elements of one channel, which share what a strip has for each element.
+	NewGroup("groupnorm", func(g *Group) {
+		g.Kernel("RescalePlane", "sets dst to (x − mean)·scale + shift.", Floats, func(k *Kernel) {
+			k.Out("dst", FMA(Sub(k.In("x"), k.Scalar("mean")), k.Scalar("scale"), k.Scalar("shift")))
+		})
+		g.Kernel("SumGapProducts", "adds grad, and grad·(x − mean), in float64.", Floats, func(k *Kernel) {
+			grad := Widen(k.In("grad"))
+			k.Sum("sum", grad)
+			k.Sum("dot", Mul(grad, Sub(Widen(k.In("x")), k.ScalarAs(F64, "mean"))))
+		})
+		slope := func(k *Kernel, of func(name string) V) {
+			grad := k.In("grad")
+			fitted := FMA(Sub(k.In("x"), of("mean")), of("tilt"), of("offset"))
+			k.Out("dst", FMS(grad, of("scale"), fitted))
+		}
+		const formula = "sets dst to grad·scale − ((x − mean)·tilt + offset)."
+		g.Kernel("PlaneSlope", formula, Floats, func(k *Kernel) { slope(k, k.Scalar) })
+		g.Kernel("StripSlope", formula, Floats, func(k *Kernel) { slope(k, k.In) })
+	})
 }

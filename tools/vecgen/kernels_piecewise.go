@@ -17,6 +17,26 @@ func init() {
 			k.Out("dst", Select(LessEqual(k.In("x"), 0), 0, grad))
 		})
 
+		g.Unary("Hardsigmoid", "(x + 3)/6, held to [0, 1]", Floats, func(x V) V { return Div(Clamp(Add(x, 3), 0, 6), 6) })
+		g.Grad("Hardsigmoid", Floats, func(grad, x V) V { return Select(Less(Abs(x), 3), Mul(grad, 1.0/6), 0) })
+		g.Unary("Hardswish", "x times its Hardsigmoid", Floats, func(x V) V {
+			held := Widen(Max(-3, x))
+			return Select(GreaterEqual(x, 3), x, Convert(x.Type, Mul(Mul(held, Add(held, 3)), 1.0/6)))
+		})
+		g.Grad("Hardswish", Floats, func(grad, x V) V {
+			slope := Select(GreaterEqual(x, 3), 1, Select(LessEqual(x, -3), 0, Mul(Add(x, 1.5), 1.0/3)))
+			return UnlessZero(Mul(grad, slope), slope)
+		})
+		g.Binary("PReLU", "x where that is positive, and elsewhere to x·y", Floats, func(x, y V) V { return Select(Greater(x, 0), x, Mul(x, y)) })
+		g.Kernel("PReLUGrad", "sets dst to grad where x is positive, and elsewhere to grad·y, or to zero if either is.", Floats, func(k *Kernel) {
+			grad, x, y := k.In("grad"), k.In("x"), k.In("y")
+			k.Out("dst", Select(Greater(x, 0), grad, UnlessZero(Mul(grad, y), grad, y)))
+		})
+		g.Kernel("PReLUSlopeGrad", "sets dst to grad·min(x, 0), or to zero if either is.", Floats, func(k *Kernel) {
+			grad, below := k.In("grad"), Min(0, k.In("x"))
+			k.Out("dst", UnlessZero(Mul(grad, below), grad, below))
+		})
+
 		g.Binary("Maximum", "the greater of x and y, or to NaN if either is", Floats, maximum)
 		g.Binary("Minimum", "the lesser of x and y, or to NaN if either is", Floats, minimum)
 		g.Kernel("MaximumGrad", "sets dst to zero where x < y, to half of grad at a tie, and elsewhere to grad.", Floats, func(k *Kernel) {

@@ -26,8 +26,14 @@ type channelPlan struct {
 }
 
 func planChannels(x *raw.Tensor) channelPlan {
+	p := planStrips(x.Shape()[1], x.Size())
+	p.strides = raw.ChannelsInnermost(x.Shape())
+	return p
+}
+
+func planStrips(channels, size int) channelPlan {
 	const leastStrip, leastStrips = 384, 16
-	p := channelPlan{channels: x.Shape()[1], size: x.Size(), strides: raw.ChannelsInnermost(x.Shape())}
+	p := channelPlan{channels: channels, size: size}
 	p.strip = min(max(leastStrip/p.channels, 1)*p.channels, p.size)
 	p.block = max(memoryGrain/p.strip, leastStrips) * p.strip
 	return p
@@ -121,15 +127,21 @@ func copyChannels[To, From vec.Float](dst []To, dstStride int, src []From, srcSt
 	}
 }
 
-// channelMoments makes two passes over each block while it is in cache, and then joins the blocks'
-// moments as Chan, Golub and LeVeque (1983) do, so that no large mean cancels.
 func channelMoments[F vec.Float](_ kernel.ChannelMoments, a kernel.Args) {
 	var copies layoutCopies
 	defer copies.finish()
 	p := planChannels(a.In[0])
-	x := raw.Data[F](copies.input(a.In[0], p.strides))
+	moments := findMoments(&p, raw.Data[F](copies.input(a.In[0], p.strides)))
+	defer moments.release()
+	writeChannelVector(a.Out[0], moments.of[0][:p.channels])
+	writeChannelVector(a.Out[1], moments.of[1][:p.channels])
+}
+
+// findMoments returns two vectors that begin with each channel's mean and biased variance. It makes two
+// passes over each block while it is in cache, and then joins the blocks' moments as Chan, Golub and
+// LeVeque (1983) do, so that no large mean cancels.
+func findMoments[F vec.Float](p *channelPlan, x []F) channelVectors[float64] {
 	parts := newChannelVectors[float64](2, p.blocks()*p.channels)
-	defer parts.release()
 	parallel.Tasks(p.blocks(), func(block int) {
 		work := newChannelVectors[float64](2, p.strip)
 		defer work.release()
@@ -162,8 +174,15 @@ func channelMoments[F vec.Float](_ kernel.ChannelMoments, a kernel.Args) {
 	for c := range variance {
 		variance[c] /= seen
 	}
-	writeChannelVector(a.Out[0], mean)
-	writeChannelVector(a.Out[1], variance)
+	return parts
+}
+
+// shiftAbout corrects the shift of (x − mean)·factor + shift for the rounding of the mean to F.
+func shiftAbout[F vec.Float](mean, factor, shift float64) float64 {
+	if lost := mean - float64(F(mean)); math.Abs(lost) > 0 {
+		return shift - lost*factor
+	}
+	return shift
 }
 
 func batchNorm[F vec.Float](k kernel.BatchNorm, a kernel.Args) {
@@ -176,10 +195,7 @@ func batchNorm[F vec.Float](k kernel.BatchNorm, a kernel.Args) {
 	centre, scale, shift := strips.of[0], strips.of[1], strips.of[2]
 	for c, mean := range given.of[0] {
 		factor := given.of[1][c] * given.of[2][c]
-		centre[c], scale[c], shift[c] = F(mean), F(factor), F(given.of[3][c])
-		if lost := mean - float64(centre[c]); math.Abs(lost) > 0 {
-			shift[c] = F(given.of[3][c] - lost*factor)
-		}
+		centre[c], scale[c], shift[c] = F(mean), F(factor), F(shiftAbout[F](mean, factor, given.of[3][c]))
 	}
 	repeatChannels(p.channels, centre, scale, shift)
 

@@ -32,11 +32,16 @@ type recurrencePlan[T vec.Float] struct {
 	batch, steps, n, gates int // gates is the width of all a step's gates together
 	shared                 bool
 	packed                 []T
+	within                 []bool // the steps that count, or nil for all
 }
 
 // planRecurrence packs the weights for the product that each step takes.
-func planRecurrence[T vec.Float](k kernel.Recurrence, sequences, weight *raw.Tensor, backward bool) *recurrencePlan[T] {
+func planRecurrence[T vec.Float](k kernel.Recurrence, a *kernel.Args, backward bool) *recurrencePlan[T] {
+	sequences, weight := a.In[0], a.In[1]
 	p := &recurrencePlan[T]{Recurrence: k, batch: sequences.Shape()[0], steps: sequences.Shape()[1], gates: weight.Shape()[0], n: weight.Shape()[1]}
+	if a.In[4] != nil {
+		p.within = raw.Data[bool](a.In[4])
+	}
 	p.shared = weight.Size()*weight.DType().Size() > recurrenceCache
 	w, rows, columns := matrixOf[T](weight), p.gates, p.n
 	if !backward {
@@ -92,6 +97,8 @@ func (p *recurrencePlan[T]) position(sequence, done int) int {
 	return sequence*p.steps + done
 }
 
+func (p *recurrencePlan[T]) counts(position int) bool { return p.within == nil || p.within[position] }
+
 // cellTile holds a row for each sequence of a task. In the operands those rows lie far apart, often
 // by a power of two, which a cache handles badly.
 type cellTile[T vec.Float] struct {
@@ -114,7 +121,7 @@ func optionalData[T vec.Float](t *raw.Tensor) []T {
 }
 
 func recurrenceForward[T vec.Float](k kernel.Recurrence, a kernel.Args) {
-	p := planRecurrence[T](k, a.In[0], a.In[1], false)
+	p := planRecurrence[T](k, &a, false)
 	projected, first, states, records := raw.Data[T](a.In[0]), raw.Data[T](a.In[2]), raw.Data[T](a.Out[0]), optionalData[T](a.Out[2])
 	n, recordWidth, memory, bias := p.n, k.Cell.Records()*p.n, optionalData[T](a.Out[1]), optionalData[T](a.In[3])
 	if k.Cell == kernel.LSTMCell {
@@ -138,7 +145,11 @@ func recurrenceForward[T vec.Float](k kernel.Recurrence, a kernel.Args) {
 				if memory != nil {
 					c.memory = memory[(lo+i)*n:]
 				}
-				c.forward(k.Cell, projected[at*p.gates:])
+				if p.counts(at) {
+					c.forward(k.Cell, projected[at*p.gates:])
+				} else {
+					clear(c.record[:recordWidth])
+				}
 				copy(states[at*n:], c.state)
 			}
 		}
@@ -153,7 +164,7 @@ func recurrenceForward[T vec.Float](k kernel.Recurrence, a kernel.Args) {
 }
 
 func recurrenceGrad[T vec.Float](k kernel.RecurrenceGrad, a kernel.Args) {
-	p := planRecurrence[T](kernel.Recurrence(k), a.In[0], a.In[1], true)
+	p := planRecurrence[T](kernel.Recurrence(k), &a, true)
 	ofStates, records, ofInputs, ofFirst := raw.Data[T](a.In[0]), raw.Data[T](a.In[2]), raw.Data[T](a.Out[0]), raw.Data[T](a.Out[1])
 	n, recordWidth, ofSums := p.n, k.Cell.Records()*p.n, ofInputs
 	var ofMemory []T
@@ -168,7 +179,8 @@ func recurrenceGrad[T vec.Float](k kernel.RecurrenceGrad, a kernel.Args) {
 		state, sums := newCellTile[T](hi-lo, n), newCellTile[T](hi-lo, p.gates)
 		clear(state.data)
 		product, done := p.product(state, sums), p.steps-1
-		product.Accumulate = k.Cell == kernel.GRUCell // part of its state passes straight through
+		// Part of a GRU's state passes straight through a step, and all of any state through padding.
+		product.Accumulate = k.Cell == kernel.GRUCell || p.within != nil
 		step := func(from, to int) {
 			for i := from; i < to; i++ {
 				at := p.position(lo+i, done)
@@ -176,7 +188,16 @@ func recurrenceGrad[T vec.Float](k kernel.RecurrenceGrad, a kernel.Args) {
 				if ofMemory != nil {
 					c.memory = ofMemory[(lo+i)*n:]
 				}
-				c.backward(k.Cell, ofStates[at*n:], ofInputs[at*p.gates:])
+				if p.counts(at) {
+					c.backward(k.Cell, ofStates[at*n:], ofInputs[at*p.gates:])
+					if p.within != nil && k.Cell != kernel.GRUCell {
+						clear(c.state)
+					}
+				} else {
+					vec.Add(c.state, c.state, ofStates[at*n:])
+					clear(c.sums)
+					clear(ofInputs[at*p.gates:][:p.gates])
+				}
 				copy(ofSums[at*p.gates:], c.sums)
 			}
 		}

@@ -174,7 +174,7 @@ func (l linearTrial) recurrenceCase(cell kernel.Cell, batch, steps, n int) fused
 	}
 	return fusedCase{fmt.Sprintf("%+v of %d×%d×%d", spec, batch, steps, n), in, len(in), func(in []*engine.Value) []*engine.Value {
 		weights := ops.CellWeights{Input: in[1], State: in[2], InputBias: in[3], StateBias: in[4]}
-		states, memory := ops.Recurrence("Recurrence", spec, in[0], weights, in[5], in[6])
+		states, memory := ops.Recurrence("Recurrence", spec, in[0], weights, in[5], in[6], nil)
 		if memory == nil {
 			return []*engine.Value{states}
 		}

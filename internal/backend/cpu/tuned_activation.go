@@ -18,6 +18,13 @@ func init() {
 	tuneGrad("Softplus", vectorGrain, vec.SoftplusGrad, vec.SoftplusGrad)
 	tuneUnary("LogSigmoid", specialGrain, vec.LogSigmoid, vec.LogSigmoid)
 	tuneGrad("LogSigmoid", vectorGrain, vec.LogSigmoidGrad, vec.LogSigmoidGrad)
+	tuneUnary("Hardsigmoid", vectorGrain, vec.Hardsigmoid, vec.Hardsigmoid)
+	tuneGrad("Hardsigmoid", memoryGrain, vec.HardsigmoidGrad, vec.HardsigmoidGrad)
+	tuneUnary("Hardswish", vectorGrain, vec.Hardswish, vec.Hardswish)
+	tuneGrad("Hardswish", memoryGrain, vec.HardswishGrad, vec.HardswishGrad)
+	tuneBinary("PReLU", memoryGrain, vec.PReLU, vec.PReLU)
+	tuneChain("PReLU", byFirst, memoryGrain, ofThree(vec.PReLUGrad[float32]), ofThree(vec.PReLUGrad[float64]))
+	tuneChain("PReLU", bySecond, memoryGrain, ofTwo(vec.PReLUSlopeGrad[float32]), ofTwo(vec.PReLUSlopeGrad[float64]))
 
 	tuneUnary("GELU", specialGrain, vec.GELU, nil)
 	tuneGrad("GELU", specialGrain, vec.GELUGrad, nil)

@@ -27,7 +27,7 @@ var tunedFunctions = []*scalar.Function{
 	scalar.Softplus, scalar.LogSigmoid, scalar.GELU, scalar.GELUTanh, scalar.SiLU, scalar.LeakyReLU(0.01), scalar.ELU(1), scalar.ELU(1.6733),
 	scalar.Erf, scalar.Erfc, scalar.Ndtr, scalar.Erfinv, scalar.Logit, scalar.Sin, scalar.Cos, scalar.Sinc,
 	scalar.Tan, scalar.Asin, scalar.Acos, scalar.Atan, scalar.Atan2, scalar.Sinh, scalar.Cosh, scalar.Asinh, scalar.Acosh, scalar.Atanh,
-	scalar.Mish, scalar.Xlogy, scalar.LogAddExp,
+	scalar.Mish, scalar.Xlogy, scalar.LogAddExp, scalar.Hardsigmoid, scalar.Hardswish, scalar.PReLU,
 	scalar.I0, scalar.I1, scalar.I0e, scalar.I1e,
 	scalar.Lgamma, scalar.Digamma, scalar.Polygamma(0), scalar.Polygamma(1), scalar.Igamma, scalar.Igammac,
 	{Name: "MaskedMul", Arity: 2, Kernel: scalar.Mul.Kernel, Selects: true}, // as package ops defines it

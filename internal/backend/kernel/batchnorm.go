@@ -20,6 +20,23 @@ type BatchNorm struct {
 // In[0], given that the mean and the variance are its ChannelMoments.
 type BatchNormGrad struct{ Epsilon float64 }
 
+// GroupNorm normalises each group of channels of each example of In[0] into Out[0], then scales and
+// shifts each channel by the vectors In[1] and In[2]. The Float64 Out[1] [batch, Groups, 2] gets each
+// group's mean and 1/√(variance + Epsilon). The vectors are row-major, and of In[0]'s dtype.
+type GroupNorm struct {
+	Groups  int
+	Epsilon float64
+}
+
+// GroupNormGrad is to GroupNorm what RowNormGrad is to RowNorm, with a group for a row.
+type GroupNormGrad GroupNorm
+
+// Name implements Spec.
+func (GroupNorm) Name() string { return "GroupNorm" }
+
+// Name implements Spec.
+func (GroupNormGrad) Name() string { return "GroupNormGrad" }
+
 // Name implements Spec.
 func (ChannelMoments) Name() string { return "ChannelMoments" }
 

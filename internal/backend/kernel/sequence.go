@@ -58,7 +58,8 @@ func (c Cell) Records() int { return [...]int{TanhCell: 1, ReLUCell: 1, LSTMCell
 // Recurrence runs a cell over sequences, from the last step to the first with Reverse. It takes the
 // projected inputs In[0] [batch, steps, gates·n], the state's weights In[1] [gates·n, n], the first
 // state In[2] [batch, n], and as In[3] an LSTM's first memory [batch, n] or the optional bias
-// [gates·n] of a GRU's state.
+// [gates·n] of a GRU's state. A step at which the optional Bool In[4] [batch, steps] is false
+// keeps the state and the memory as they are.
 //
 // Out[0] [batch, steps, n] gets each step's state, Out[1] an LSTM's last memory, and the optional
 // Out[2] [batch, steps, records·n] what RecurrenceGrad needs. All but the weights are row-major.
@@ -68,7 +69,8 @@ type Recurrence struct {
 }
 
 // RecurrenceGrad takes the cotangents of the states In[0] and of an LSTM's last memory In[3], the
-// weights In[1] and the records In[2]. It sets Out[0] to the gradient in the projected inputs, Out[1]
+// weights In[1], the records In[2] and the optional steps In[4].
+// It sets Out[0] to the gradient in the projected inputs, Out[1]
 // to that in the first state, and Out[2] to that in an LSTM's first memory. For a GRU, Out[2] gets the
 // gradient in the projected states, which for other cells is Out[0]. All but the weights are row-major.
 type RecurrenceGrad Recurrence

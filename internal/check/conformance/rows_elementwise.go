@@ -21,6 +21,15 @@ func init() {
 	for name, f := range map[string]func(T) T{"gelu": T.GELU, "silu": T.SiLU, "softplus": T.Softplus, "mish": T.Mish} {
 		Unary(name, "F."+name+"(x)", f, -4, 4)
 	}
+	Unary("hardsigmoid", "F.relu6(x + 3) / 6", T.Hardsigmoid, -5, 5) // F.hardsigmoid's slope has only float32's digits
+	Unary("hardswish", "F.hardswish(x)", T.Hardswish, -5, 5)
+	Add("prelu", "F.prelu(x, y)", func(x ...T) T { return x[0].PReLU(x[1]) }, Reals(3, 2), Reals(2))
+	Add("lerp", "x.lerp(y, z)", func(x ...T) T { return x[0].Lerp(x[1], x[2]) }, Reals(2, 1), Reals(3), Between(-0.5, 1.5, 2, 3))
+	Add("lerp_scalar", "x.lerp(y, 0.25) * x.lerp(y, 0.75)", func(x ...T) T {
+		return x[0].LerpScalar(x[1], 0.25).Mul(x[0].LerpScalar(x[1], 0.75))
+	}, Reals(2, 1), Reals(3))
+	Of("normalize", "F.normalize(x, dim=0)", func(x T) T { return x.Normalize(0) }, Reals(3, 2))
+	Add("cosine_similarity", "F.cosine_similarity(x, y, 2)", func(x ...T) T { return x[0].CosineSimilarity(x[1], 2) }, Reals(2, 1, 3), Reals(2, 3))
 	Unary("acosh", "x.acosh()", T.Acosh, 1.1, 4)
 	Unary("gelu_tanh", "F.gelu(x, approximate='tanh')", T.GELUTanh, -4, 4)
 	Unary("elu", "F.elu(x, 0.7)", func(x T) T { return x.ELU(0.7) }, -3, 3)

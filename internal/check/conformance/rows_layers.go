@@ -50,6 +50,15 @@ func init() {
 		return ops.BatchNorm{Epsilon: 0.25, Mean: engine.Filled(in[0], 0.5, 2), Variance: engine.Filled(in[0], 2, 2), Weight: in[1], Bias: in[2]}
 	}), Reals(1, 2, 2, 2), Reals(2), Reals(2))
 
+	groupNorm := func(groups int) func(x ...T) T {
+		return primitive(func(in values) *engine.Value {
+			return ops.GroupNorm("GroupNorm", in[0], in[1], in[2], kernel.GroupNorm{Groups: groups, Epsilon: 0.25})
+		})
+	}
+	Add("group_norm", "F.group_norm(x, 2, y, z, 0.25)", groupNorm(2), Reals(2, 4, 2), Reals(4), Reals(4))
+	Add("group_norm/vectors", "F.group_norm(x, 2, y, z, 0.25)", groupNorm(2), Reals(2, 4), Reals(4), Reals(4))
+	Add("instance_norm", "F.instance_norm(x, weight=y, bias=z, eps=0.25)", groupNorm(2), Reals(2, 2, 1, 3), Reals(2), Reals(2))
+
 	Add("l1", "F.l1_loss(x, y)", func(x ...T) T { return nn.L1(x[0], x[1]) }, Reals(2, 2), Reals(2, 2))
 	Add("huber", "F.huber_loss(x, y)", func(x ...T) T { return nn.Huber(x[0], x[1]) }, Reals(2, 3), Reals(2, 3))
 	Add("bce_with_logits", "F.binary_cross_entropy_with_logits(x, y)", func(x ...T) T { return nn.BCEWithLogits(x[0], x[1]) },

@@ -2,11 +2,13 @@ package conformance
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/adjoint-go/adjoint/internal/backend/kernel"
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/tensor"
 )
 
 func init() {
@@ -32,15 +34,28 @@ func init() {
 			state = "(z, z)"
 		}
 		torch := fmt.Sprintf("torch.%s(x, %s, [y[:, :1], y[:, 1:3], y[:, 3], y[:, 3]], True, 1, 0.0, True, False, True)[0]", name, state)
-		Add(name, torch, primitive(func(in []*engine.Value) *engine.Value {
+		run := func(in []*engine.Value, reverse bool, within *engine.Value) *engine.Value {
 			bias, first := ops.Squeeze(ops.Narrow(in[1], 1, 3, 1), 1), ops.Squeeze(in[2], 0)
 			weights := ops.CellWeights{Input: ops.Narrow(in[1], 1, 0, 1), State: ops.Narrow(in[1], 1, 1, 2), InputBias: bias, StateBias: bias}
 			var memory *engine.Value
 			if cell == kernel.LSTMCell {
 				memory = first
 			}
-			states, _ := ops.Recurrence(name, kernel.Recurrence{Cell: cell}, in[0], weights, first, memory)
+			states, _ := ops.Recurrence(name, kernel.Recurrence{Cell: cell, Reverse: reverse}, in[0], weights, first, memory, within)
 			return states
-		}), Reals(1, 2, 1), Between(-1, 1, 2*cell.Gates(), 4), Reals(1, 1, 2))
+		}
+		weights := Between(-1, 1, 2*cell.Gates(), 4)
+		Add(name, torch, primitive(func(in []*engine.Value) *engine.Value { return run(in, false, nil) }), Reals(1, 2, 1), weights, Reals(1, 1, 2))
+
+		// The backward direction of a padded sequence is the forward one of its own steps, flipped.
+		flipped := strings.Replace(torch, "(x,", "(x[:, :inputs[3]].flip(1),", 1)
+		Add(name+"/padded", "F.pad("+flipped+".flip(1), (0, 0, 0, 3 - inputs[3].item()))", primitive(func(in []*engine.Value) *engine.Value {
+			within := ops.Within(name, ops.CheckedLengths(name, "lengths", in[0], in[3]), 3)
+			return ops.WithoutPadding(run(in, true, within), within)
+		}), Reals(1, 3, 1), weights, Reals(1, 1, 2), Input{[]int{1}, 1, 3, tensor.Int64})
 	}
+
+	Add("ctc", "F.ctc_loss(x.log_softmax(2).transpose(0, 1), y + 1, z + 3, inputs[3])", func(x ...T) T {
+		return nn.CTC(x[0].LogSoftmax(2), x[1].AddScalar(1), x[2].AddScalar(3), x[3])
+	}, Reals(2, 4, 3), Indices(2, 2, 2), Indices(2, 2), Indices(3, 2))
 }

@@ -262,6 +262,412 @@ func reLUGradF64(dst []float64, grad []float64, x []float64) {
 	}
 }
 
+// Hardsigmoid sets dst to (x + 3)/6, held to [0, 1].
+func Hardsigmoid[F Float](dst []F, x []F) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Hardsigmoid")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		hardsigmoidF32AVX512(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		hardsigmoidF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		hardsigmoidF32NEON(first32(dst), first32(x), n)
+	case is32[F]():
+		hardsigmoidF32(as32(dst), as32(x))
+	case level == isa.AVX512:
+		hardsigmoidF64AVX512(first64(dst), first64(x), n)
+	case level == isa.AVX2:
+		hardsigmoidF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		hardsigmoidF64NEON(first64(dst), first64(x), n)
+	default:
+		hardsigmoidF64(as64(dst), as64(x))
+	}
+}
+
+func hardsigmoidF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := v0 + float32(3)
+		v2 := greater(float32(0), v1)
+		v3 := lesser(float32(6), v2)
+		v4 := float32(v3 / float32(6))
+		dst[i] = v4
+	}
+}
+
+func hardsigmoidF64(dst []float64, x []float64) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := v0 + float64(3)
+		v2 := greater(float64(0), v1)
+		v3 := lesser(float64(6), v2)
+		v4 := float64(v3 / float64(6))
+		dst[i] = v4
+	}
+}
+
+// HardsigmoidGrad sets dst to grad times the slope of Hardsigmoid at x, or to zero where grad is.
+func HardsigmoidGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "HardsigmoidGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		hardsigmoidGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		hardsigmoidGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		hardsigmoidGradF32NEON(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		hardsigmoidGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		hardsigmoidGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		hardsigmoidGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		hardsigmoidGradF64NEON(first64(dst), first64(grad), first64(x), n)
+	default:
+		hardsigmoidGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func hardsigmoidGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+		v2 := math.Float32frombits(v1) < float32(3)
+		v3 := grad[i]
+		v4 := float32(v3 * float32(0.16666667))
+		v5 := choose(v2, v4, 0)
+		v6 := v3 != float32(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
+	}
+}
+
+func hardsigmoidGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+		v2 := math.Float64frombits(v1) < float64(3)
+		v3 := grad[i]
+		v4 := float64(v3 * float64(0.16666666666666666))
+		v5 := choose(v2, v4, 0)
+		v6 := v3 != float64(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
+	}
+}
+
+// Hardswish sets dst to x times its Hardsigmoid.
+func Hardswish[F Float](dst []F, x []F) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "Hardswish")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		hardswishF32AVX512(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		hardswishF32AVX2(first32(dst), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		hardswishF32NEON(first32(dst), first32(x), n)
+	case is32[F]():
+		hardswishF32(as32(dst), as32(x))
+	case level == isa.AVX512:
+		hardswishF64AVX512(first64(dst), first64(x), n)
+	case level == isa.AVX2:
+		hardswishF64AVX2(first64(dst), first64(x), n)
+	case level == isa.NEON:
+		hardswishF64NEON(first64(dst), first64(x), n)
+	default:
+		hardswishF64(as64(dst), as64(x))
+	}
+}
+
+func hardswishF32(dst []float32, x []float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := greater(float32(-3), v0)
+		v2 := float64(v1)
+		v3 := v2 + float64(3)
+		v4 := float64(v2 * v3)
+		v5 := float64(v4 * float64(0.16666666666666666))
+		v6 := float32(v5)
+		v7 := float32(3) <= v0
+		v8 := choose(v7, v0, v6)
+		dst[i] = v8
+	}
+}
+
+func hardswishF64(dst []float64, x []float64) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := greater(float64(-3), v0)
+		v2 := v1 + float64(3)
+		v3 := float64(v1 * v2)
+		v4 := float64(v3 * float64(0.16666666666666666))
+		v5 := float64(3) <= v0
+		v6 := choose(v5, v0, v4)
+		dst[i] = v6
+	}
+}
+
+// HardswishGrad sets dst to grad times the slope of Hardswish at x, or to zero where grad is.
+func HardswishGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "HardswishGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		hardswishGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		hardswishGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		hardswishGradF32NEON(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		hardswishGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		hardswishGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		hardswishGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		hardswishGradF64NEON(first64(dst), first64(grad), first64(x), n)
+	default:
+		hardswishGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func hardswishGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := v0 + float32(1.5)
+		v2 := float32(v1 * float32(0.33333334))
+		v3 := !(v0 <= float32(-3))
+		v4 := choose(v3, v2, 0)
+		v5 := float32(3) <= v0
+		v6 := choose(v5, float32(1), v4)
+		v7 := v6 != float32(0)
+		v8 := grad[i]
+		v9 := float32(v8 * v6)
+		v10 := choose(v7, v9, 0)
+		v11 := v8 != float32(0)
+		v12 := choose(v11, v10, 0)
+		dst[i] = v12
+	}
+}
+
+func hardswishGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := v0 + float64(1.5)
+		v2 := float64(v1 * float64(0.3333333333333333))
+		v3 := !(v0 <= float64(-3))
+		v4 := choose(v3, v2, 0)
+		v5 := float64(3) <= v0
+		v6 := choose(v5, float64(1), v4)
+		v7 := v6 != float64(0)
+		v8 := grad[i]
+		v9 := float64(v8 * v6)
+		v10 := choose(v7, v9, 0)
+		v11 := v8 != float64(0)
+		v12 := choose(v11, v10, 0)
+		dst[i] = v12
+	}
+}
+
+// PReLU sets dst to x where that is positive, and elsewhere to x·y.
+func PReLU[F Float](dst []F, x []F, y []F) {
+	n := len(dst)
+	if len(x) < n || len(y) < n {
+		panic(shortSlice + "PReLU")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		pReLUF32AVX512(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.AVX2:
+		pReLUF32AVX2(first32(dst), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		pReLUF32NEON(first32(dst), first32(x), first32(y), n)
+	case is32[F]():
+		pReLUF32(as32(dst), as32(x), as32(y))
+	case level == isa.AVX512:
+		pReLUF64AVX512(first64(dst), first64(x), first64(y), n)
+	case level == isa.AVX2:
+		pReLUF64AVX2(first64(dst), first64(x), first64(y), n)
+	case level == isa.NEON:
+		pReLUF64NEON(first64(dst), first64(x), first64(y), n)
+	default:
+		pReLUF64(as64(dst), as64(x), as64(y))
+	}
+}
+
+func pReLUF32(dst []float32, x []float32, y []float32) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float32(0) < v0
+		v2 := y[i]
+		v3 := float32(v0 * v2)
+		v4 := choose(v1, v0, v3)
+		dst[i] = v4
+	}
+}
+
+func pReLUF64(dst []float64, x []float64, y []float64) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := float64(0) < v0
+		v2 := y[i]
+		v3 := float64(v0 * v2)
+		v4 := choose(v1, v0, v3)
+		dst[i] = v4
+	}
+}
+
+// PReLUGrad sets dst to grad where x is positive, and elsewhere to grad·y, or to zero if either is.
+func PReLUGrad[F Float](dst []F, grad []F, x []F, y []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n || len(y) < n {
+		panic(shortSlice + "PReLUGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		pReLUGradF32AVX512(first32(dst), first32(grad), first32(x), first32(y), n)
+	case is32[F]() && level == isa.AVX2:
+		pReLUGradF32AVX2(first32(dst), first32(grad), first32(x), first32(y), n)
+	case is32[F]() && level == isa.NEON:
+		pReLUGradF32NEON(first32(dst), first32(grad), first32(x), first32(y), n)
+	case is32[F]():
+		pReLUGradF32(as32(dst), as32(grad), as32(x), as32(y))
+	case level == isa.AVX512:
+		pReLUGradF64AVX512(first64(dst), first64(grad), first64(x), first64(y), n)
+	case level == isa.AVX2:
+		pReLUGradF64AVX2(first64(dst), first64(grad), first64(x), first64(y), n)
+	case level == isa.NEON:
+		pReLUGradF64NEON(first64(dst), first64(grad), first64(x), first64(y), n)
+	default:
+		pReLUGradF64(as64(dst), as64(grad), as64(x), as64(y))
+	}
+}
+
+func pReLUGradF32(dst []float32, grad []float32, x []float32, y []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := v0 != float32(0)
+		v2 := grad[i]
+		v3 := float32(v2 * v0)
+		v4 := choose(v1, v3, 0)
+		v5 := v2 != float32(0)
+		v6 := choose(v5, v4, 0)
+		v7 := x[i]
+		v8 := float32(0) < v7
+		v9 := choose(v8, v2, v6)
+		dst[i] = v9
+	}
+}
+
+func pReLUGradF64(dst []float64, grad []float64, x []float64, y []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	for i := range dst {
+		v0 := y[i]
+		v1 := v0 != float64(0)
+		v2 := grad[i]
+		v3 := float64(v2 * v0)
+		v4 := choose(v1, v3, 0)
+		v5 := v2 != float64(0)
+		v6 := choose(v5, v4, 0)
+		v7 := x[i]
+		v8 := float64(0) < v7
+		v9 := choose(v8, v2, v6)
+		dst[i] = v9
+	}
+}
+
+// PReLUSlopeGrad sets dst to grad·min(x, 0), or to zero if either is.
+func PReLUSlopeGrad[F Float](dst []F, grad []F, x []F) {
+	n := len(dst)
+	if len(grad) < n || len(x) < n {
+		panic(shortSlice + "PReLUSlopeGrad")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		pReLUSlopeGradF32AVX512(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.AVX2:
+		pReLUSlopeGradF32AVX2(first32(dst), first32(grad), first32(x), n)
+	case is32[F]() && level == isa.NEON:
+		pReLUSlopeGradF32NEON(first32(dst), first32(grad), first32(x), n)
+	case is32[F]():
+		pReLUSlopeGradF32(as32(dst), as32(grad), as32(x))
+	case level == isa.AVX512:
+		pReLUSlopeGradF64AVX512(first64(dst), first64(grad), first64(x), n)
+	case level == isa.AVX2:
+		pReLUSlopeGradF64AVX2(first64(dst), first64(grad), first64(x), n)
+	case level == isa.NEON:
+		pReLUSlopeGradF64NEON(first64(dst), first64(grad), first64(x), n)
+	default:
+		pReLUSlopeGradF64(as64(dst), as64(grad), as64(x))
+	}
+}
+
+func pReLUSlopeGradF32(dst []float32, grad []float32, x []float32) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := lesser(float32(0), v0)
+		v2 := v1 != float32(0)
+		v3 := grad[i]
+		v4 := float32(v3 * v1)
+		v5 := choose(v2, v4, 0)
+		v6 := v3 != float32(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
+	}
+}
+
+func pReLUSlopeGradF64(dst []float64, grad []float64, x []float64) {
+	grad = grad[:len(dst)]
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v1 := lesser(float64(0), v0)
+		v2 := v1 != float64(0)
+		v3 := grad[i]
+		v4 := float64(v3 * v1)
+		v5 := choose(v2, v4, 0)
+		v6 := v3 != float64(0)
+		v7 := choose(v6, v5, 0)
+		dst[i] = v7
+	}
+}
+
 // Maximum sets dst to the greater of x and y, or to NaN if either is.
 func Maximum[F Float](dst []F, x []F, y []F) {
 	n := len(dst)

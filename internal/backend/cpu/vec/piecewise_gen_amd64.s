@@ -1770,6 +1770,3162 @@ done:
 	VZEROUPPER
 	RET
 
+// func hardsigmoidF32AVX512(dst *float32, x *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·hardsigmoidF32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      64(CX)(BX*4), Z1
+	VMOVUPS      128(CX)(BX*4), Z2
+	VMOVUPS      192(CX)(BX*4), Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z4
+	VBROADCASTSS constants<>+192(SB), Z3
+	VMINPS       Z0, Z3, Z0
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
+	VMINPS       Z4, Z3, Z4
+	VDIVPS       Z3, Z0, Z0
+	VDIVPS       Z3, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VDIVPS       Z3, Z4, Z4
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	VMOVUPS      Z2, 128(AX)(BX*4)
+	VMOVUPS      Z4, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, DX
+	CMPQ         DX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+184(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VMAXPS       Z0, Z1, Z1
+	VBROADCASTSS constants<>+192(SB), Z0
+	VMINPS       Z1, Z0, Z1
+	VDIVPS       Z0, Z1, Z1
+	VMOVUPS      Z1, K1, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidF32AVX2(dst *float32, x *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardsigmoidF32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      64(CX)(BX*4), Y2
+	VMOVUPS      96(CX)(BX*4), Y3
+	VBROADCASTSS constants<>+184(SB), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y4
+	VBROADCASTSS constants<>+192(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VMINPS       Y4, Y3, Y4
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VDIVPS       Y3, Y4, Y4
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      Y1, 32(AX)(BX*4)
+	VMOVUPS      Y2, 64(AX)(BX*4)
+	VMOVUPS      Y4, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+184(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+192(SB), Y0
+	VMINPS       Y1, Y0, Y1
+	VDIVPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*4), Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+192(SB), Y1
+	VMINPS       Y2, Y1, Y2
+	VDIVPS       Y1, Y2, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidF64AVX512(dst *float64, x *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·hardsigmoidF64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Z0
+	VMOVUPS      64(CX)(BX*8), Z1
+	VMOVUPS      128(CX)(BX*8), Z2
+	VMOVUPS      192(CX)(BX*8), Z3
+	VBROADCASTSD constants<>+200(SB), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD constants<>+152(SB), Z4
+	VMAXPD       Z0, Z4, Z0
+	VMAXPD       Z1, Z4, Z1
+	VMAXPD       Z2, Z4, Z2
+	VMAXPD       Z3, Z4, Z4
+	VBROADCASTSD constants<>+208(SB), Z3
+	VMINPD       Z0, Z3, Z0
+	VMINPD       Z1, Z3, Z1
+	VMINPD       Z2, Z3, Z2
+	VMINPD       Z4, Z3, Z4
+	VDIVPD       Z3, Z0, Z0
+	VDIVPD       Z3, Z1, Z1
+	VDIVPD       Z3, Z2, Z2
+	VDIVPD       Z3, Z4, Z4
+	VMOVUPS      Z0, (AX)(BX*8)
+	VMOVUPS      Z1, 64(AX)(BX*8)
+	VMOVUPS      Z2, 128(AX)(BX*8)
+	VMOVUPS      Z4, 192(AX)(BX*8)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z0
+	VBROADCASTSD constants<>+200(SB), Z1
+	VADDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+152(SB), Z1
+	VMAXPD       Z0, Z1, Z1
+	VBROADCASTSD constants<>+208(SB), Z0
+	VMINPD       Z1, Z0, Z1
+	VDIVPD       Z0, Z1, Z1
+	VMOVUPD      Z1, K1, (AX)(BX*8)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidF64AVX2(dst *float64, x *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardsigmoidF64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VMOVUPS      64(CX)(BX*8), Y2
+	VMOVUPS      96(CX)(BX*8), Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y4, Y1, Y1
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VMAXPD       Y0, Y4, Y0
+	VMAXPD       Y1, Y4, Y1
+	VMAXPD       Y2, Y4, Y2
+	VMAXPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+208(SB), Y3
+	VMINPD       Y0, Y3, Y0
+	VMINPD       Y1, Y3, Y1
+	VMINPD       Y2, Y3, Y2
+	VMINPD       Y4, Y3, Y4
+	VDIVPD       Y3, Y0, Y0
+	VDIVPD       Y3, Y1, Y1
+	VDIVPD       Y3, Y2, Y2
+	VDIVPD       Y3, Y4, Y4
+	VMOVUPS      Y0, (AX)(BX*8)
+	VMOVUPS      Y1, 32(AX)(BX*8)
+	VMOVUPS      Y2, 64(AX)(BX*8)
+	VMOVUPS      Y4, 96(AX)(BX*8)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+208(SB), Y0
+	VMINPD       Y1, Y0, Y1
+	VDIVPD       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*8), Y0
+	VMASKMOVPD   (CX)(BX*8), Y0, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VADDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+208(SB), Y1
+	VMINPD       Y2, Y1, Y2
+	VDIVPD       Y1, Y2, Y2
+	VMASKMOVPD   Y2, Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·hardsigmoidGradF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      64(DX)(SI*4), Z1
+	VMOVUPS      128(DX)(SI*4), Z2
+	VMOVUPS      192(DX)(SI*4), Z3
+	VBROADCASTSS constants<>+128(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VCMPPS       $0x01, Z4, Z0, K1
+	VCMPPS       $0x01, Z4, Z1, K2
+	VCMPPS       $0x01, Z4, Z2, K3
+	VCMPPS       $0x01, Z4, Z3, K4
+	VMOVUPS      (CX)(SI*4), Z0
+	VMOVUPS      64(CX)(SI*4), Z1
+	VMOVUPS      128(CX)(SI*4), Z2
+	VMOVUPS      192(CX)(SI*4), Z3
+	VBROADCASTSS constants<>+216(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMOVAPS.Z    Z5, K1, Z5
+	VMOVAPS.Z    Z6, K2, Z6
+	VMOVAPS.Z    Z7, K3, Z7
+	VMOVAPS.Z    Z4, K4, Z4
+	VBROADCASTSS constants<>+152(SB), Z8
+	VCMPPS       $0x04, Z8, Z0, K1
+	VCMPPS       $0x04, Z8, Z1, K2
+	VCMPPS       $0x04, Z8, Z2, K3
+	VCMPPS       $0x04, Z8, Z3, K4
+	VMOVAPS.Z    Z5, K1, Z5
+	VMOVAPS.Z    Z6, K2, Z6
+	VMOVAPS.Z    Z7, K3, Z7
+	VMOVAPS.Z    Z4, K4, Z4
+	VMOVUPS      Z5, (AX)(SI*4)
+	VMOVUPS      Z6, 64(AX)(SI*4)
+	VMOVUPS      Z7, 128(AX)(SI*4)
+	VMOVUPS      Z4, 192(AX)(SI*4)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(SI*4), K1, Z0
+	VBROADCASTSS constants<>+128(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+184(SB), Z1
+	VCMPPS       $0x01, Z1, Z0, K2
+	VMOVUPS.Z    (CX)(SI*4), K1, Z0
+	VBROADCASTSS constants<>+216(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VMOVAPS.Z    Z1, K2, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VCMPPS       $0x04, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVUPS      Z1, K1, (AX)(SI*4)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardsigmoidGradF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      32(DX)(SI*4), Y1
+	VMOVUPS      64(DX)(SI*4), Y2
+	VMOVUPS      96(DX)(SI*4), Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VANDPS       Y4, Y1, Y1
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+184(SB), Y4
+	VCMPPS       $0x01, Y4, Y0, Y0
+	VCMPPS       $0x01, Y4, Y1, Y1
+	VCMPPS       $0x01, Y4, Y2, Y2
+	VCMPPS       $0x01, Y4, Y3, Y3
+	VMOVUPS      (CX)(SI*4), Y4
+	VMOVUPS      32(CX)(SI*4), Y5
+	VMOVUPS      64(CX)(SI*4), Y6
+	VMOVUPS      96(CX)(SI*4), Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VMULPS       Y8, Y5, Y10
+	VMULPS       Y8, Y6, Y11
+	VMULPS       Y8, Y7, Y8
+	VANDPS       Y9, Y0, Y0
+	VANDPS       Y10, Y1, Y1
+	VANDPS       Y11, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VBROADCASTSS constants<>+152(SB), Y8
+	VCMPPS       $0x04, Y8, Y4, Y4
+	VCMPPS       $0x04, Y8, Y5, Y5
+	VCMPPS       $0x04, Y8, Y6, Y6
+	VCMPPS       $0x04, Y8, Y7, Y7
+	VANDPS       Y0, Y4, Y4
+	VANDPS       Y1, Y5, Y5
+	VANDPS       Y2, Y6, Y6
+	VANDPS       Y3, Y7, Y7
+	VMOVUPS      Y4, (AX)(SI*4)
+	VMOVUPS      Y5, 32(AX)(SI*4)
+	VMOVUPS      Y6, 64(AX)(SI*4)
+	VMOVUPS      Y7, 96(AX)(SI*4)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+184(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VBROADCASTSS constants<>+216(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+152(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*4), Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y1
+	VMASKMOVPS   (CX)(SI*4), Y0, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+152(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·hardsigmoidGradF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Z0
+	VMOVUPS      64(DX)(SI*8), Z1
+	VMOVUPS      128(DX)(SI*8), Z2
+	VMOVUPS      192(DX)(SI*8), Z3
+	VBROADCASTSD constants<>+136(SB), Z4
+	VANDPD       Z4, Z0, Z0
+	VANDPD       Z4, Z1, Z1
+	VANDPD       Z4, Z2, Z2
+	VANDPD       Z4, Z3, Z3
+	VBROADCASTSD constants<>+200(SB), Z4
+	VCMPPD       $0x01, Z4, Z0, K1
+	VCMPPD       $0x01, Z4, Z1, K2
+	VCMPPD       $0x01, Z4, Z2, K3
+	VCMPPD       $0x01, Z4, Z3, K4
+	VMOVUPS      (CX)(SI*8), Z0
+	VMOVUPS      64(CX)(SI*8), Z1
+	VMOVUPS      128(CX)(SI*8), Z2
+	VMOVUPS      192(CX)(SI*8), Z3
+	VBROADCASTSD constants<>+224(SB), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z1, Z6
+	VMULPD       Z4, Z2, Z7
+	VMULPD       Z4, Z3, Z4
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVAPD.Z    Z6, K2, Z6
+	VMOVAPD.Z    Z7, K3, Z7
+	VMOVAPD.Z    Z4, K4, Z4
+	VBROADCASTSD constants<>+152(SB), Z8
+	VCMPPD       $0x04, Z8, Z0, K1
+	VCMPPD       $0x04, Z8, Z1, K2
+	VCMPPD       $0x04, Z8, Z2, K3
+	VCMPPD       $0x04, Z8, Z3, K4
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVAPD.Z    Z6, K2, Z6
+	VMOVAPD.Z    Z7, K3, Z7
+	VMOVAPD.Z    Z4, K4, Z4
+	VMOVUPS      Z5, (AX)(SI*8)
+	VMOVUPS      Z6, 64(AX)(SI*8)
+	VMOVUPS      Z7, 128(AX)(SI*8)
+	VMOVUPS      Z4, 192(AX)(SI*8)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPD.Z    (DX)(SI*8), K1, Z0
+	VBROADCASTSD constants<>+136(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+200(SB), Z1
+	VCMPPD       $0x01, Z1, Z0, K2
+	VMOVUPD.Z    (CX)(SI*8), K1, Z0
+	VBROADCASTSD constants<>+224(SB), Z1
+	VMULPD       Z1, Z0, Z1
+	VMOVAPD.Z    Z1, K2, Z1
+	VBROADCASTSD constants<>+152(SB), Z2
+	VCMPPD       $0x04, Z2, Z0, K2
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVUPD      Z1, K1, (AX)(SI*8)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardsigmoidGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardsigmoidGradF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Y0
+	VMOVUPS      32(DX)(SI*8), Y1
+	VMOVUPS      64(DX)(SI*8), Y2
+	VMOVUPS      96(DX)(SI*8), Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VANDPD       Y4, Y2, Y2
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VCMPPD       $0x01, Y4, Y0, Y0
+	VCMPPD       $0x01, Y4, Y1, Y1
+	VCMPPD       $0x01, Y4, Y2, Y2
+	VCMPPD       $0x01, Y4, Y3, Y3
+	VMOVUPS      (CX)(SI*8), Y4
+	VMOVUPS      32(CX)(SI*8), Y5
+	VMOVUPS      64(CX)(SI*8), Y6
+	VMOVUPS      96(CX)(SI*8), Y7
+	VBROADCASTSD constants<>+224(SB), Y8
+	VMULPD       Y8, Y4, Y9
+	VMULPD       Y8, Y5, Y10
+	VMULPD       Y8, Y6, Y11
+	VMULPD       Y8, Y7, Y8
+	VANDPS       Y9, Y0, Y0
+	VANDPS       Y10, Y1, Y1
+	VANDPS       Y11, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y8
+	VCMPPD       $0x04, Y8, Y4, Y4
+	VCMPPD       $0x04, Y8, Y5, Y5
+	VCMPPD       $0x04, Y8, Y6, Y6
+	VCMPPD       $0x04, Y8, Y7, Y7
+	VANDPS       Y0, Y4, Y4
+	VANDPS       Y1, Y5, Y5
+	VANDPS       Y2, Y6, Y6
+	VANDPS       Y3, Y7, Y7
+	VMOVUPS      Y4, (AX)(SI*8)
+	VMOVUPS      Y5, 32(AX)(SI*8)
+	VMOVUPS      Y6, 64(AX)(SI*8)
+	VMOVUPS      Y7, 96(AX)(SI*8)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+136(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VCMPPD       $0x01, Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*8), Y1
+	VBROADCASTSD constants<>+224(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSD constants<>+152(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*8), Y0
+	VMASKMOVPD   (DX)(SI*8), Y0, Y1
+	VBROADCASTSD constants<>+136(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VMASKMOVPD   (CX)(SI*8), Y0, Y2
+	VBROADCASTSD constants<>+224(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSD constants<>+152(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMASKMOVPD   Y2, Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishF32AVX512(dst *float32, x *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·hardswishF32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
+	VMOVUPS       (CX)(BX*4), Z0
+	VMOVUPS       64(CX)(BX*4), Z1
+	VMOVUPS       128(CX)(BX*4), Z2
+	VMOVUPS       192(CX)(BX*4), Z3
+	VBROADCASTSS  constants<>+232(SB), Z4
+	VMAXPS        Z0, Z4, Z5
+	VMAXPS        Z1, Z4, Z6
+	VMAXPS        Z2, Z4, Z7
+	VMAXPS        Z3, Z4, Z4
+	VCVTPS2PD     Y5, Z8
+	VEXTRACTF64X4 $0x01, Z5, Y5
+	VCVTPS2PD     Y5, Z5
+	VCVTPS2PD     Y6, Z9
+	VEXTRACTF64X4 $0x01, Z6, Y6
+	VCVTPS2PD     Y6, Z6
+	VCVTPS2PD     Y7, Z10
+	VEXTRACTF64X4 $0x01, Z7, Y7
+	VCVTPS2PD     Y7, Z7
+	VCVTPS2PD     Y4, Z11
+	VEXTRACTF64X4 $0x01, Z4, Y4
+	VCVTPS2PD     Y4, Z4
+	VBROADCASTSD  constants<>+200(SB), Z12
+	VADDPD        Z12, Z8, Z13
+	VADDPD        Z12, Z5, Z14
+	VADDPD        Z12, Z9, Z15
+	VADDPD        Z12, Z6, Z16
+	VADDPD        Z12, Z10, Z17
+	VADDPD        Z12, Z7, Z18
+	VADDPD        Z12, Z11, Z19
+	VADDPD        Z12, Z4, Z12
+	VMULPD        Z13, Z8, Z8
+	VMULPD        Z14, Z5, Z5
+	VMULPD        Z15, Z9, Z9
+	VMULPD        Z16, Z6, Z6
+	VMULPD        Z17, Z10, Z10
+	VMULPD        Z18, Z7, Z7
+	VMULPD        Z19, Z11, Z11
+	VMULPD        Z12, Z4, Z4
+	VBROADCASTSD  constants<>+224(SB), Z12
+	VMULPD        Z12, Z8, Z8
+	VMULPD        Z12, Z5, Z5
+	VMULPD        Z12, Z9, Z9
+	VMULPD        Z12, Z6, Z6
+	VMULPD        Z12, Z10, Z10
+	VMULPD        Z12, Z7, Z7
+	VMULPD        Z12, Z11, Z11
+	VMULPD        Z12, Z4, Z4
+	VCVTPD2PS     Z8, Y8
+	VCVTPD2PS     Z5, Y5
+	VINSERTF64X4  $0x01, Y5, Z8, Z8
+	VCVTPD2PS     Z9, Y9
+	VCVTPD2PS     Z6, Y6
+	VINSERTF64X4  $0x01, Y6, Z9, Z9
+	VCVTPD2PS     Z10, Y10
+	VCVTPD2PS     Z7, Y7
+	VINSERTF64X4  $0x01, Y7, Z10, Z10
+	VCVTPD2PS     Z11, Y11
+	VCVTPD2PS     Z4, Y4
+	VINSERTF64X4  $0x01, Y4, Z11, Z11
+	VBROADCASTSS  constants<>+184(SB), Z4
+	VCMPPS        $0x02, Z0, Z4, K1
+	VCMPPS        $0x02, Z1, Z4, K2
+	VCMPPS        $0x02, Z2, Z4, K3
+	VCMPPS        $0x02, Z3, Z4, K4
+	VBLENDMPS     Z0, Z8, K1, Z0
+	VBLENDMPS     Z1, Z9, K2, Z1
+	VBLENDMPS     Z2, Z10, K3, Z2
+	VBLENDMPS     Z3, Z11, K4, Z3
+	VMOVUPS       Z0, (AX)(BX*4)
+	VMOVUPS       Z1, 64(AX)(BX*4)
+	VMOVUPS       Z2, 128(AX)(BX*4)
+	VMOVUPS       Z3, 192(AX)(BX*4)
+	ADDQ          $0x00000040, BX
+	SUBQ          $0x00000040, DX
+	CMPQ          DX, $0x00000040
+	JGE           loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ          $0x00000010, SI
+	CMPQ          DX, SI
+	CMOVQLT       DX, SI
+	XORQ          DI, DI
+	BTSQ          SI, DI
+	DECQ          DI
+	KMOVW         DI, K1
+	VMOVUPS.Z     (CX)(BX*4), K1, Z0
+	VBROADCASTSS  constants<>+232(SB), Z1
+	VMAXPS        Z0, Z1, Z1
+	VCVTPS2PD     Y1, Z2
+	VEXTRACTF64X4 $0x01, Z1, Y1
+	VCVTPS2PD     Y1, Z1
+	VBROADCASTSD  constants<>+200(SB), Z3
+	VADDPD        Z3, Z2, Z4
+	VADDPD        Z3, Z1, Z3
+	VMULPD        Z4, Z2, Z2
+	VMULPD        Z3, Z1, Z1
+	VBROADCASTSD  constants<>+224(SB), Z3
+	VMULPD        Z3, Z2, Z2
+	VMULPD        Z3, Z1, Z1
+	VCVTPD2PS     Z2, Y2
+	VCVTPD2PS     Z1, Y1
+	VINSERTF64X4  $0x01, Y1, Z2, Z2
+	VBROADCASTSS  constants<>+184(SB), Z1
+	VCMPPS        $0x02, Z0, Z1, K2
+	VBLENDMPS     Z0, Z2, K2, Z0
+	VMOVUPS       Z0, K1, (AX)(BX*4)
+	ADDQ          $0x00000010, BX
+	SUBQ          $0x00000010, DX
+	JG            tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishF32AVX2(dst *float32, x *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardswishF32AVX2(SB), $128-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      64(CX)(BX*4), Y2
+	VMOVUPS      96(CX)(BX*4), Y3
+	VBROADCASTSS constants<>+232(SB), Y4
+	VMAXPS       Y0, Y4, Y5
+	VMAXPS       Y1, Y4, Y6
+	VMAXPS       Y2, Y4, Y7
+	VMAXPS       Y3, Y4, Y4
+	VCVTPS2PD    X5, Y8
+	VEXTRACTF128 $0x01, Y5, X5
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y9
+	VEXTRACTF128 $0x01, Y6, X6
+	VCVTPS2PD    X6, Y6
+	VCVTPS2PD    X7, Y10
+	VEXTRACTF128 $0x01, Y7, X7
+	VCVTPS2PD    X7, Y7
+	VCVTPS2PD    X4, Y11
+	VEXTRACTF128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VBROADCASTSD constants<>+200(SB), Y12
+	VADDPD       Y12, Y8, Y13
+	VADDPD       Y12, Y5, Y14
+	VADDPD       Y12, Y9, Y15
+	VMOVUPS      Y3, (SP)
+	VADDPD       Y12, Y6, Y3
+	VMOVUPS      Y2, 32(SP)
+	VADDPD       Y12, Y10, Y2
+	VMOVUPS      Y1, 64(SP)
+	VADDPD       Y12, Y7, Y1
+	VMOVUPS      Y0, 96(SP)
+	VADDPD       Y12, Y11, Y0
+	VADDPD       Y12, Y4, Y12
+	VMULPD       Y13, Y8, Y8
+	VMULPD       Y14, Y5, Y5
+	VMULPD       Y15, Y9, Y9
+	VMULPD       Y3, Y6, Y6
+	VMULPD       Y2, Y10, Y10
+	VMULPD       Y1, Y7, Y7
+	VMULPD       Y0, Y11, Y11
+	VMULPD       Y12, Y4, Y4
+	VBROADCASTSD constants<>+224(SB), Y0
+	VMULPD       Y0, Y8, Y8
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y0, Y6, Y6
+	VMULPD       Y0, Y10, Y10
+	VMULPD       Y0, Y7, Y7
+	VMULPD       Y0, Y11, Y11
+	VMULPD       Y0, Y4, Y4
+	VCVTPD2PSY   Y8, X8
+	VCVTPD2PSY   Y5, X5
+	VINSERTF128  $0x01, X5, Y8, Y8
+	VCVTPD2PSY   Y9, X9
+	VCVTPD2PSY   Y6, X6
+	VINSERTF128  $0x01, X6, Y9, Y9
+	VCVTPD2PSY   Y10, X10
+	VCVTPD2PSY   Y7, X7
+	VINSERTF128  $0x01, X7, Y10, Y10
+	VCVTPD2PSY   Y11, X11
+	VCVTPD2PSY   Y4, X4
+	VINSERTF128  $0x01, X4, Y11, Y11
+	VBROADCASTSS constants<>+184(SB), Y0
+	VMOVUPS      96(SP), Y1
+	VCMPPS       $0x02, Y1, Y0, Y2
+	VMOVUPS      64(SP), Y3
+	VCMPPS       $0x02, Y3, Y0, Y4
+	VMOVUPS      32(SP), Y5
+	VCMPPS       $0x02, Y5, Y0, Y6
+	VMOVUPS      (SP), Y7
+	VCMPPS       $0x02, Y7, Y0, Y0
+	VBLENDVPS    Y2, Y1, Y8, Y2
+	VBLENDVPS    Y4, Y3, Y9, Y4
+	VBLENDVPS    Y6, Y5, Y10, Y6
+	VBLENDVPS    Y0, Y7, Y11, Y0
+	VMOVUPS      Y2, (AX)(BX*4)
+	VMOVUPS      Y4, 32(AX)(BX*4)
+	VMOVUPS      Y6, 64(AX)(BX*4)
+	VMOVUPS      Y0, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS constants<>+232(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VCVTPS2PD    X1, Y2
+	VEXTRACTF128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VADDPD       Y3, Y2, Y4
+	VADDPD       Y3, Y1, Y3
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+224(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y3, Y1, Y1
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y2, Y2
+	VBROADCASTSS constants<>+184(SB), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*4), Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+232(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VADDPD       Y4, Y3, Y5
+	VADDPD       Y4, Y2, Y4
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+224(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y4, Y2, Y2
+	VCVTPD2PSY   Y3, X3
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y3, Y3
+	VBROADCASTSS constants<>+184(SB), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishF64AVX512(dst *float64, x *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·hardswishF64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Z0
+	VMOVUPS      64(CX)(BX*8), Z1
+	VMOVUPS      128(CX)(BX*8), Z2
+	VMOVUPS      192(CX)(BX*8), Z3
+	VBROADCASTSD constants<>+240(SB), Z4
+	VMAXPD       Z0, Z4, Z5
+	VMAXPD       Z1, Z4, Z6
+	VMAXPD       Z2, Z4, Z7
+	VMAXPD       Z3, Z4, Z4
+	VBROADCASTSD constants<>+200(SB), Z8
+	VADDPD       Z8, Z5, Z9
+	VADDPD       Z8, Z6, Z10
+	VADDPD       Z8, Z7, Z11
+	VADDPD       Z8, Z4, Z12
+	VMULPD       Z9, Z5, Z5
+	VMULPD       Z10, Z6, Z6
+	VMULPD       Z11, Z7, Z7
+	VMULPD       Z12, Z4, Z4
+	VBROADCASTSD constants<>+224(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VMULPD       Z9, Z6, Z6
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z4, Z4
+	VCMPPD       $0x02, Z0, Z8, K1
+	VCMPPD       $0x02, Z1, Z8, K2
+	VCMPPD       $0x02, Z2, Z8, K3
+	VCMPPD       $0x02, Z3, Z8, K4
+	VBLENDMPD    Z0, Z5, K1, Z0
+	VBLENDMPD    Z1, Z6, K2, Z1
+	VBLENDMPD    Z2, Z7, K3, Z2
+	VBLENDMPD    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, (AX)(BX*8)
+	VMOVUPS      Z1, 64(AX)(BX*8)
+	VMOVUPS      Z2, 128(AX)(BX*8)
+	VMOVUPS      Z3, 192(AX)(BX*8)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z0
+	VBROADCASTSD constants<>+240(SB), Z1
+	VMAXPD       Z0, Z1, Z1
+	VBROADCASTSD constants<>+200(SB), Z2
+	VADDPD       Z2, Z1, Z3
+	VMULPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+224(SB), Z3
+	VMULPD       Z3, Z1, Z1
+	VCMPPD       $0x02, Z0, Z2, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*8)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishF64AVX2(dst *float64, x *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardswishF64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VMOVUPS      64(CX)(BX*8), Y2
+	VMOVUPS      96(CX)(BX*8), Y3
+	VBROADCASTSD constants<>+240(SB), Y4
+	VMAXPD       Y0, Y4, Y5
+	VMAXPD       Y1, Y4, Y6
+	VMAXPD       Y2, Y4, Y7
+	VMAXPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+200(SB), Y8
+	VADDPD       Y8, Y5, Y9
+	VADDPD       Y8, Y6, Y10
+	VADDPD       Y8, Y7, Y11
+	VADDPD       Y8, Y4, Y12
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y10, Y6, Y6
+	VMULPD       Y11, Y7, Y7
+	VMULPD       Y12, Y4, Y4
+	VBROADCASTSD constants<>+224(SB), Y9
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y4, Y4
+	VCMPPD       $0x02, Y0, Y8, Y9
+	VCMPPD       $0x02, Y1, Y8, Y10
+	VCMPPD       $0x02, Y2, Y8, Y11
+	VCMPPD       $0x02, Y3, Y8, Y8
+	VBLENDVPD    Y9, Y0, Y5, Y9
+	VBLENDVPD    Y10, Y1, Y6, Y10
+	VBLENDVPD    Y11, Y2, Y7, Y11
+	VBLENDVPD    Y8, Y3, Y4, Y8
+	VMOVUPS      Y9, (AX)(BX*8)
+	VMOVUPS      Y10, 32(AX)(BX*8)
+	VMOVUPS      Y11, 64(AX)(BX*8)
+	VMOVUPS      Y8, 96(AX)(BX*8)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD constants<>+240(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VADDPD       Y2, Y1, Y3
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+224(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VCMPPD       $0x02, Y0, Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y2
+	VMOVUPS      Y2, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*8), Y0
+	VMASKMOVPD   (CX)(BX*8), Y0, Y1
+	VBROADCASTSD constants<>+240(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VADDPD       Y3, Y2, Y4
+	VMULPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+224(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VCMPPD       $0x02, Y1, Y3, Y3
+	VBLENDVPD    Y3, Y1, Y2, Y3
+	VMASKMOVPD   Y3, Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·hardswishGradF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      64(DX)(SI*4), Z1
+	VMOVUPS      128(DX)(SI*4), Z2
+	VMOVUPS      192(DX)(SI*4), Z3
+	VBROADCASTSS constants<>+248(SB), Z4
+	VADDPS       Z4, Z0, Z5
+	VADDPS       Z4, Z1, Z6
+	VADDPS       Z4, Z2, Z7
+	VADDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+256(SB), Z8
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMULPS       Z8, Z4, Z4
+	VBROADCASTSS constants<>+232(SB), Z8
+	VCMPPS       $0x06, Z8, Z0, K1
+	VCMPPS       $0x06, Z8, Z1, K2
+	VCMPPS       $0x06, Z8, Z2, K3
+	VCMPPS       $0x06, Z8, Z3, K4
+	VMOVAPS.Z    Z5, K1, Z5
+	VMOVAPS.Z    Z6, K2, Z6
+	VMOVAPS.Z    Z7, K3, Z7
+	VMOVAPS.Z    Z4, K4, Z4
+	VBROADCASTSS constants<>+184(SB), Z8
+	VCMPPS       $0x02, Z0, Z8, K1
+	VCMPPS       $0x02, Z1, Z8, K2
+	VCMPPS       $0x02, Z2, Z8, K3
+	VCMPPS       $0x02, Z3, Z8, K4
+	VBROADCASTSS constants<>+168(SB), Z0
+	VBLENDMPS    Z0, Z5, K1, Z5
+	VBLENDMPS    Z0, Z6, K2, Z6
+	VBLENDMPS    Z0, Z7, K3, Z7
+	VBLENDMPS    Z0, Z4, K4, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VCMPPS       $0x04, Z1, Z5, K1
+	VCMPPS       $0x04, Z1, Z6, K2
+	VCMPPS       $0x04, Z1, Z7, K3
+	VCMPPS       $0x04, Z1, Z0, K4
+	VMOVUPS      (CX)(SI*4), Z2
+	VMOVUPS      64(CX)(SI*4), Z3
+	VMOVUPS      128(CX)(SI*4), Z4
+	VMOVUPS      192(CX)(SI*4), Z8
+	VMULPS       Z5, Z2, Z5
+	VMULPS       Z6, Z3, Z6
+	VMULPS       Z7, Z4, Z7
+	VMULPS       Z0, Z8, Z0
+	VMOVAPS.Z    Z5, K1, Z5
+	VMOVAPS.Z    Z6, K2, Z6
+	VMOVAPS.Z    Z7, K3, Z7
+	VMOVAPS.Z    Z0, K4, Z0
+	VCMPPS       $0x04, Z1, Z2, K1
+	VCMPPS       $0x04, Z1, Z3, K2
+	VCMPPS       $0x04, Z1, Z4, K3
+	VCMPPS       $0x04, Z1, Z8, K4
+	VMOVAPS.Z    Z5, K1, Z5
+	VMOVAPS.Z    Z6, K2, Z6
+	VMOVAPS.Z    Z7, K3, Z7
+	VMOVAPS.Z    Z0, K4, Z0
+	VMOVUPS      Z5, (AX)(SI*4)
+	VMOVUPS      Z6, 64(AX)(SI*4)
+	VMOVUPS      Z7, 128(AX)(SI*4)
+	VMOVUPS      Z0, 192(AX)(SI*4)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(SI*4), K1, Z0
+	VBROADCASTSS constants<>+248(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+256(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+232(SB), Z2
+	VCMPPS       $0x06, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x02, Z0, Z2, K2
+	VBROADCASTSS constants<>+168(SB), Z0
+	VBLENDMPS    Z0, Z1, K2, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VMOVUPS.Z    (CX)(SI*4), K1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VCMPPS       $0x04, Z1, Z2, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardswishGradF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      32(DX)(SI*4), Y1
+	VMOVUPS      64(DX)(SI*4), Y2
+	VMOVUPS      96(DX)(SI*4), Y3
+	VBROADCASTSS constants<>+248(SB), Y4
+	VADDPS       Y4, Y0, Y5
+	VADDPS       Y4, Y1, Y6
+	VADDPS       Y4, Y2, Y7
+	VADDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y8, Y4, Y4
+	VBROADCASTSS constants<>+232(SB), Y8
+	VCMPPS       $0x06, Y8, Y0, Y9
+	VCMPPS       $0x06, Y8, Y1, Y10
+	VCMPPS       $0x06, Y8, Y2, Y11
+	VCMPPS       $0x06, Y8, Y3, Y8
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y4, Y8, Y8
+	VBROADCASTSS constants<>+184(SB), Y4
+	VCMPPS       $0x02, Y0, Y4, Y0
+	VCMPPS       $0x02, Y1, Y4, Y1
+	VCMPPS       $0x02, Y2, Y4, Y2
+	VCMPPS       $0x02, Y3, Y4, Y4
+	VBROADCASTSS constants<>+168(SB), Y3
+	VBLENDVPS    Y0, Y3, Y9, Y0
+	VBLENDVPS    Y1, Y3, Y10, Y1
+	VBLENDVPS    Y2, Y3, Y11, Y2
+	VBLENDVPS    Y4, Y3, Y8, Y4
+	VBROADCASTSS constants<>+152(SB), Y3
+	VCMPPS       $0x04, Y3, Y0, Y5
+	VCMPPS       $0x04, Y3, Y1, Y6
+	VCMPPS       $0x04, Y3, Y2, Y7
+	VCMPPS       $0x04, Y3, Y4, Y8
+	VMOVUPS      (CX)(SI*4), Y9
+	VMOVUPS      32(CX)(SI*4), Y10
+	VMOVUPS      64(CX)(SI*4), Y11
+	VMOVUPS      96(CX)(SI*4), Y12
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y2, Y11, Y2
+	VMULPS       Y4, Y12, Y4
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCMPPS       $0x04, Y3, Y9, Y9
+	VCMPPS       $0x04, Y3, Y10, Y10
+	VCMPPS       $0x04, Y3, Y11, Y11
+	VCMPPS       $0x04, Y3, Y12, Y12
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VMOVUPS      Y9, (AX)(SI*4)
+	VMOVUPS      Y10, 32(AX)(SI*4)
+	VMOVUPS      Y11, 64(AX)(SI*4)
+	VMOVUPS      Y12, 96(AX)(SI*4)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+248(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+256(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+232(SB), Y2
+	VCMPPS       $0x06, Y2, Y0, Y2
+	VANDPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+184(SB), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VBROADCASTSS constants<>+168(SB), Y0
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VBROADCASTSS constants<>+152(SB), Y0
+	VCMPPS       $0x04, Y0, Y1, Y2
+	VMOVUPS      (CX)(SI*4), Y3
+	VMULPS       Y1, Y3, Y1
+	VANDPS       Y1, Y2, Y2
+	VCMPPS       $0x04, Y0, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*4), Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VBROADCASTSS constants<>+248(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+256(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VCMPPS       $0x06, Y3, Y1, Y3
+	VANDPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+184(SB), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VBROADCASTSS constants<>+168(SB), Y1
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VBROADCASTSS constants<>+152(SB), Y1
+	VCMPPS       $0x04, Y1, Y2, Y3
+	VMASKMOVPS   (CX)(SI*4), Y0, Y4
+	VMULPS       Y2, Y4, Y2
+	VANDPS       Y2, Y3, Y3
+	VCMPPS       $0x04, Y1, Y4, Y4
+	VANDPS       Y3, Y4, Y4
+	VMASKMOVPS   Y4, Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·hardswishGradF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Z0
+	VMOVUPS      64(DX)(SI*8), Z1
+	VMOVUPS      128(DX)(SI*8), Z2
+	VMOVUPS      192(DX)(SI*8), Z3
+	VBROADCASTSD constants<>+264(SB), Z4
+	VADDPD       Z4, Z0, Z5
+	VADDPD       Z4, Z1, Z6
+	VADDPD       Z4, Z2, Z7
+	VADDPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+272(SB), Z8
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	VMULPD       Z8, Z4, Z4
+	VBROADCASTSD constants<>+240(SB), Z8
+	VCMPPD       $0x06, Z8, Z0, K1
+	VCMPPD       $0x06, Z8, Z1, K2
+	VCMPPD       $0x06, Z8, Z2, K3
+	VCMPPD       $0x06, Z8, Z3, K4
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVAPD.Z    Z6, K2, Z6
+	VMOVAPD.Z    Z7, K3, Z7
+	VMOVAPD.Z    Z4, K4, Z4
+	VBROADCASTSD constants<>+200(SB), Z8
+	VCMPPD       $0x02, Z0, Z8, K1
+	VCMPPD       $0x02, Z1, Z8, K2
+	VCMPPD       $0x02, Z2, Z8, K3
+	VCMPPD       $0x02, Z3, Z8, K4
+	VBROADCASTSD constants<>+176(SB), Z0
+	VBLENDMPD    Z0, Z5, K1, Z5
+	VBLENDMPD    Z0, Z6, K2, Z6
+	VBLENDMPD    Z0, Z7, K3, Z7
+	VBLENDMPD    Z0, Z4, K4, Z0
+	VBROADCASTSD constants<>+152(SB), Z1
+	VCMPPD       $0x04, Z1, Z5, K1
+	VCMPPD       $0x04, Z1, Z6, K2
+	VCMPPD       $0x04, Z1, Z7, K3
+	VCMPPD       $0x04, Z1, Z0, K4
+	VMOVUPS      (CX)(SI*8), Z2
+	VMOVUPS      64(CX)(SI*8), Z3
+	VMOVUPS      128(CX)(SI*8), Z4
+	VMOVUPS      192(CX)(SI*8), Z8
+	VMULPD       Z5, Z2, Z5
+	VMULPD       Z6, Z3, Z6
+	VMULPD       Z7, Z4, Z7
+	VMULPD       Z0, Z8, Z0
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVAPD.Z    Z6, K2, Z6
+	VMOVAPD.Z    Z7, K3, Z7
+	VMOVAPD.Z    Z0, K4, Z0
+	VCMPPD       $0x04, Z1, Z2, K1
+	VCMPPD       $0x04, Z1, Z3, K2
+	VCMPPD       $0x04, Z1, Z4, K3
+	VCMPPD       $0x04, Z1, Z8, K4
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVAPD.Z    Z6, K2, Z6
+	VMOVAPD.Z    Z7, K3, Z7
+	VMOVAPD.Z    Z0, K4, Z0
+	VMOVUPS      Z5, (AX)(SI*8)
+	VMOVUPS      Z6, 64(AX)(SI*8)
+	VMOVUPS      Z7, 128(AX)(SI*8)
+	VMOVUPS      Z0, 192(AX)(SI*8)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPD.Z    (DX)(SI*8), K1, Z0
+	VBROADCASTSD constants<>+264(SB), Z1
+	VADDPD       Z1, Z0, Z1
+	VBROADCASTSD constants<>+272(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	VBROADCASTSD constants<>+240(SB), Z2
+	VCMPPD       $0x06, Z2, Z0, K2
+	VMOVAPD.Z    Z1, K2, Z1
+	VBROADCASTSD constants<>+200(SB), Z2
+	VCMPPD       $0x02, Z0, Z2, K2
+	VBROADCASTSD constants<>+176(SB), Z0
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VBROADCASTSD constants<>+152(SB), Z1
+	VCMPPD       $0x04, Z1, Z0, K2
+	VMOVUPD.Z    (CX)(SI*8), K1, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VCMPPD       $0x04, Z1, Z2, K2
+	VMOVAPD.Z    Z0, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func hardswishGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·hardswishGradF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Y0
+	VMOVUPS      32(DX)(SI*8), Y1
+	VMOVUPS      64(DX)(SI*8), Y2
+	VMOVUPS      96(DX)(SI*8), Y3
+	VBROADCASTSD constants<>+264(SB), Y4
+	VADDPD       Y4, Y0, Y5
+	VADDPD       Y4, Y1, Y6
+	VADDPD       Y4, Y2, Y7
+	VADDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+272(SB), Y8
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VMULPD       Y8, Y4, Y4
+	VBROADCASTSD constants<>+240(SB), Y8
+	VCMPPD       $0x06, Y8, Y0, Y9
+	VCMPPD       $0x06, Y8, Y1, Y10
+	VCMPPD       $0x06, Y8, Y2, Y11
+	VCMPPD       $0x06, Y8, Y3, Y8
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y4, Y8, Y8
+	VBROADCASTSD constants<>+200(SB), Y4
+	VCMPPD       $0x02, Y0, Y4, Y0
+	VCMPPD       $0x02, Y1, Y4, Y1
+	VCMPPD       $0x02, Y2, Y4, Y2
+	VCMPPD       $0x02, Y3, Y4, Y4
+	VBROADCASTSD constants<>+176(SB), Y3
+	VBLENDVPD    Y0, Y3, Y9, Y0
+	VBLENDVPD    Y1, Y3, Y10, Y1
+	VBLENDVPD    Y2, Y3, Y11, Y2
+	VBLENDVPD    Y4, Y3, Y8, Y4
+	VBROADCASTSD constants<>+152(SB), Y3
+	VCMPPD       $0x04, Y3, Y0, Y5
+	VCMPPD       $0x04, Y3, Y1, Y6
+	VCMPPD       $0x04, Y3, Y2, Y7
+	VCMPPD       $0x04, Y3, Y4, Y8
+	VMOVUPS      (CX)(SI*8), Y9
+	VMOVUPS      32(CX)(SI*8), Y10
+	VMOVUPS      64(CX)(SI*8), Y11
+	VMOVUPS      96(CX)(SI*8), Y12
+	VMULPD       Y0, Y9, Y0
+	VMULPD       Y1, Y10, Y1
+	VMULPD       Y2, Y11, Y2
+	VMULPD       Y4, Y12, Y4
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCMPPD       $0x04, Y3, Y9, Y9
+	VCMPPD       $0x04, Y3, Y10, Y10
+	VCMPPD       $0x04, Y3, Y11, Y11
+	VCMPPD       $0x04, Y3, Y12, Y12
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VMOVUPS      Y9, (AX)(SI*8)
+	VMOVUPS      Y10, 32(AX)(SI*8)
+	VMOVUPS      Y11, 64(AX)(SI*8)
+	VMOVUPS      Y12, 96(AX)(SI*8)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+264(SB), Y1
+	VADDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+272(SB), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+240(SB), Y2
+	VCMPPD       $0x06, Y2, Y0, Y2
+	VANDPS       Y1, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y1
+	VCMPPD       $0x02, Y0, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y0
+	VBLENDVPD    Y1, Y0, Y2, Y1
+	VBROADCASTSD constants<>+152(SB), Y0
+	VCMPPD       $0x04, Y0, Y1, Y2
+	VMOVUPS      (CX)(SI*8), Y3
+	VMULPD       Y1, Y3, Y1
+	VANDPS       Y1, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*8), Y0
+	VMASKMOVPD   (DX)(SI*8), Y0, Y1
+	VBROADCASTSD constants<>+264(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+272(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VCMPPD       $0x06, Y3, Y1, Y3
+	VANDPS       Y2, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y2
+	VCMPPD       $0x02, Y1, Y2, Y2
+	VBROADCASTSD constants<>+176(SB), Y1
+	VBLENDVPD    Y2, Y1, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y1
+	VCMPPD       $0x04, Y1, Y2, Y3
+	VMASKMOVPD   (CX)(SI*8), Y0, Y4
+	VMULPD       Y2, Y4, Y2
+	VANDPS       Y2, Y3, Y3
+	VCMPPD       $0x04, Y1, Y4, Y4
+	VANDPS       Y3, Y4, Y4
+	VMASKMOVPD   Y4, Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUF32AVX512(dst *float32, x *float32, y *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·pReLUF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
+	VMOVUPS      (CX)(SI*4), Z0
+	VMOVUPS      64(CX)(SI*4), Z1
+	VMOVUPS      128(CX)(SI*4), Z2
+	VMOVUPS      192(CX)(SI*4), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VCMPPS       $0x01, Z0, Z4, K1
+	VCMPPS       $0x01, Z1, Z4, K2
+	VCMPPS       $0x01, Z2, Z4, K3
+	VCMPPS       $0x01, Z3, Z4, K4
+	VMOVUPS      (DX)(SI*4), Z4
+	VMOVUPS      64(DX)(SI*4), Z5
+	VMOVUPS      128(DX)(SI*4), Z6
+	VMOVUPS      192(DX)(SI*4), Z7
+	VMULPS       Z4, Z0, Z4
+	VMULPS       Z5, Z1, Z5
+	VMULPS       Z6, Z2, Z6
+	VMULPS       Z7, Z3, Z7
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VBLENDMPS    Z1, Z5, K2, Z1
+	VBLENDMPS    Z2, Z6, K3, Z2
+	VBLENDMPS    Z3, Z7, K4, Z3
+	VMOVUPS      Z0, (AX)(SI*4)
+	VMOVUPS      Z1, 64(AX)(SI*4)
+	VMOVUPS      Z2, 128(AX)(SI*4)
+	VMOVUPS      Z3, 192(AX)(SI*4)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (CX)(SI*4), K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VCMPPS       $0x01, Z0, Z1, K2
+	VMOVUPS.Z    (DX)(SI*4), K1, Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z0, Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUF32AVX2(dst *float32, x *float32, y *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·pReLUF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
+	VMOVUPS      (CX)(SI*4), Y0
+	VMOVUPS      32(CX)(SI*4), Y1
+	VMOVUPS      64(CX)(SI*4), Y2
+	VMOVUPS      96(CX)(SI*4), Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VCMPPS       $0x01, Y0, Y4, Y5
+	VCMPPS       $0x01, Y1, Y4, Y6
+	VCMPPS       $0x01, Y2, Y4, Y7
+	VCMPPS       $0x01, Y3, Y4, Y4
+	VMOVUPS      (DX)(SI*4), Y8
+	VMOVUPS      32(DX)(SI*4), Y9
+	VMOVUPS      64(DX)(SI*4), Y10
+	VMOVUPS      96(DX)(SI*4), Y11
+	VMULPS       Y8, Y0, Y8
+	VMULPS       Y9, Y1, Y9
+	VMULPS       Y10, Y2, Y10
+	VMULPS       Y11, Y3, Y11
+	VBLENDVPS    Y5, Y0, Y8, Y5
+	VBLENDVPS    Y6, Y1, Y9, Y6
+	VBLENDVPS    Y7, Y2, Y10, Y7
+	VBLENDVPS    Y4, Y3, Y11, Y4
+	VMOVUPS      Y5, (AX)(SI*4)
+	VMOVUPS      Y6, 32(AX)(SI*4)
+	VMOVUPS      Y7, 64(AX)(SI*4)
+	VMOVUPS      Y4, 96(AX)(SI*4)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(SI*4), Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VCMPPS       $0x01, Y0, Y1, Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*4), Y0
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VCMPPS       $0x01, Y1, Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y0, Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUF64AVX512(dst *float64, x *float64, y *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·pReLUF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
+	VMOVUPS      (CX)(SI*8), Z0
+	VMOVUPS      64(CX)(SI*8), Z1
+	VMOVUPS      128(CX)(SI*8), Z2
+	VMOVUPS      192(CX)(SI*8), Z3
+	VBROADCASTSD constants<>+152(SB), Z4
+	VCMPPD       $0x01, Z0, Z4, K1
+	VCMPPD       $0x01, Z1, Z4, K2
+	VCMPPD       $0x01, Z2, Z4, K3
+	VCMPPD       $0x01, Z3, Z4, K4
+	VMOVUPS      (DX)(SI*8), Z4
+	VMOVUPS      64(DX)(SI*8), Z5
+	VMOVUPS      128(DX)(SI*8), Z6
+	VMOVUPS      192(DX)(SI*8), Z7
+	VMULPD       Z4, Z0, Z4
+	VMULPD       Z5, Z1, Z5
+	VMULPD       Z6, Z2, Z6
+	VMULPD       Z7, Z3, Z7
+	VBLENDMPD    Z0, Z4, K1, Z0
+	VBLENDMPD    Z1, Z5, K2, Z1
+	VBLENDMPD    Z2, Z6, K3, Z2
+	VBLENDMPD    Z3, Z7, K4, Z3
+	VMOVUPS      Z0, (AX)(SI*8)
+	VMOVUPS      Z1, 64(AX)(SI*8)
+	VMOVUPS      Z2, 128(AX)(SI*8)
+	VMOVUPS      Z3, 192(AX)(SI*8)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPD.Z    (CX)(SI*8), K1, Z0
+	VBROADCASTSD constants<>+152(SB), Z1
+	VCMPPD       $0x01, Z0, Z1, K2
+	VMOVUPD.Z    (DX)(SI*8), K1, Z1
+	VMULPD       Z1, Z0, Z1
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUF64AVX2(dst *float64, x *float64, y *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·pReLUF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
+	VMOVUPS      (CX)(SI*8), Y0
+	VMOVUPS      32(CX)(SI*8), Y1
+	VMOVUPS      64(CX)(SI*8), Y2
+	VMOVUPS      96(CX)(SI*8), Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VCMPPD       $0x01, Y0, Y4, Y5
+	VCMPPD       $0x01, Y1, Y4, Y6
+	VCMPPD       $0x01, Y2, Y4, Y7
+	VCMPPD       $0x01, Y3, Y4, Y4
+	VMOVUPS      (DX)(SI*8), Y8
+	VMOVUPS      32(DX)(SI*8), Y9
+	VMOVUPS      64(DX)(SI*8), Y10
+	VMOVUPS      96(DX)(SI*8), Y11
+	VMULPD       Y8, Y0, Y8
+	VMULPD       Y9, Y1, Y9
+	VMULPD       Y10, Y2, Y10
+	VMULPD       Y11, Y3, Y11
+	VBLENDVPD    Y5, Y0, Y8, Y5
+	VBLENDVPD    Y6, Y1, Y9, Y6
+	VBLENDVPD    Y7, Y2, Y10, Y7
+	VBLENDVPD    Y4, Y3, Y11, Y4
+	VMOVUPS      Y5, (AX)(SI*8)
+	VMOVUPS      Y6, 32(AX)(SI*8)
+	VMOVUPS      Y7, 64(AX)(SI*8)
+	VMOVUPS      Y4, 96(AX)(SI*8)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(SI*8), Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VCMPPD       $0x01, Y0, Y1, Y1
+	VMOVUPS      (DX)(SI*8), Y2
+	VMULPD       Y2, Y0, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*8), Y0
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VCMPPD       $0x01, Y1, Y2, Y2
+	VMASKMOVPD   (DX)(SI*8), Y0, Y3
+	VMULPD       Y3, Y1, Y3
+	VBLENDVPD    Y2, Y1, Y3, Y2
+	VMASKMOVPD   Y2, Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·pReLUGradF32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2176(AX)(DI*4)
+	PREFETCHT0 2240(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2176(CX)(DI*4)
+	PREFETCHT0 2240(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2176(DX)(DI*4)
+	PREFETCHT0 2240(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+	PREFETCHT0 2176(BX)(DI*4)
+	PREFETCHT0 2240(BX)(DI*4)
+
+turn:
+	VMOVUPS      (BX)(DI*4), Z0
+	VMOVUPS      64(BX)(DI*4), Z1
+	VMOVUPS      128(BX)(DI*4), Z2
+	VMOVUPS      192(BX)(DI*4), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VCMPPS       $0x04, Z4, Z0, K1
+	VCMPPS       $0x04, Z4, Z1, K2
+	VCMPPS       $0x04, Z4, Z2, K3
+	VCMPPS       $0x04, Z4, Z3, K4
+	VMOVUPS      (CX)(DI*4), Z5
+	VMOVUPS      64(CX)(DI*4), Z6
+	VMOVUPS      128(CX)(DI*4), Z7
+	VMOVUPS      192(CX)(DI*4), Z8
+	VMULPS       Z0, Z5, Z0
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z3, Z8, Z3
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVAPS.Z    Z2, K3, Z2
+	VMOVAPS.Z    Z3, K4, Z3
+	VCMPPS       $0x04, Z4, Z5, K1
+	VCMPPS       $0x04, Z4, Z6, K2
+	VCMPPS       $0x04, Z4, Z7, K3
+	VCMPPS       $0x04, Z4, Z8, K4
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVAPS.Z    Z2, K3, Z2
+	VMOVAPS.Z    Z3, K4, Z3
+	VMOVUPS      (DX)(DI*4), Z9
+	VMOVUPS      64(DX)(DI*4), Z10
+	VMOVUPS      128(DX)(DI*4), Z11
+	VMOVUPS      192(DX)(DI*4), Z12
+	VCMPPS       $0x01, Z9, Z4, K1
+	VCMPPS       $0x01, Z10, Z4, K2
+	VCMPPS       $0x01, Z11, Z4, K3
+	VCMPPS       $0x01, Z12, Z4, K4
+	VBLENDMPS    Z5, Z0, K1, Z5
+	VBLENDMPS    Z6, Z1, K2, Z6
+	VBLENDMPS    Z7, Z2, K3, Z7
+	VBLENDMPS    Z8, Z3, K4, Z8
+	VMOVUPS      Z5, (AX)(DI*4)
+	VMOVUPS      Z6, 64(AX)(DI*4)
+	VMOVUPS      Z7, 128(AX)(DI*4)
+	VMOVUPS      Z8, 192(AX)(DI*4)
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000040, SI
+	CMPQ         SI, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ SI, SI
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, R8
+	CMPQ         SI, R8
+	CMOVQLT      SI, R8
+	XORQ         R9, R9
+	BTSQ         R8, R9
+	DECQ         R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (BX)(DI*4), K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VMOVUPS.Z    (CX)(DI*4), K1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VCMPPS       $0x04, Z1, Z2, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS.Z    (DX)(DI*4), K1, Z3
+	VCMPPS       $0x01, Z3, Z1, K2
+	VBLENDMPS    Z2, Z0, K2, Z2
+	VMOVUPS      Z2, K1, (AX)(DI*4)
+	ADDQ         $0x00000010, DI
+	SUBQ         $0x00000010, SI
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·pReLUGradF32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*4)
+	PREFETCHT0 2112(AX)(DI*4)
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2048(DX)(DI*4)
+	PREFETCHT0 2112(DX)(DI*4)
+	PREFETCHT0 2048(BX)(DI*4)
+	PREFETCHT0 2112(BX)(DI*4)
+
+turn:
+	VMOVUPS      (BX)(DI*4), Y0
+	VMOVUPS      32(BX)(DI*4), Y1
+	VMOVUPS      64(BX)(DI*4), Y2
+	VMOVUPS      96(BX)(DI*4), Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VCMPPS       $0x04, Y4, Y0, Y5
+	VCMPPS       $0x04, Y4, Y1, Y6
+	VCMPPS       $0x04, Y4, Y2, Y7
+	VCMPPS       $0x04, Y4, Y3, Y8
+	VMOVUPS      (CX)(DI*4), Y9
+	VMOVUPS      32(CX)(DI*4), Y10
+	VMOVUPS      64(CX)(DI*4), Y11
+	VMOVUPS      96(CX)(DI*4), Y12
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y2, Y11, Y2
+	VMULPS       Y3, Y12, Y3
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y3, Y8, Y8
+	VCMPPS       $0x04, Y4, Y9, Y0
+	VCMPPS       $0x04, Y4, Y10, Y1
+	VCMPPS       $0x04, Y4, Y11, Y2
+	VCMPPS       $0x04, Y4, Y12, Y3
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y7, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VMOVUPS      (DX)(DI*4), Y5
+	VMOVUPS      32(DX)(DI*4), Y6
+	VMOVUPS      64(DX)(DI*4), Y7
+	VMOVUPS      96(DX)(DI*4), Y8
+	VCMPPS       $0x01, Y5, Y4, Y5
+	VCMPPS       $0x01, Y6, Y4, Y6
+	VCMPPS       $0x01, Y7, Y4, Y7
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VBLENDVPS    Y5, Y9, Y0, Y5
+	VBLENDVPS    Y6, Y10, Y1, Y6
+	VBLENDVPS    Y7, Y11, Y2, Y7
+	VBLENDVPS    Y4, Y12, Y3, Y4
+	VMOVUPS      Y5, (AX)(DI*4)
+	VMOVUPS      Y6, 32(AX)(DI*4)
+	VMOVUPS      Y7, 64(AX)(DI*4)
+	VMOVUPS      Y4, 96(AX)(DI*4)
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x00000020, SI
+	CMPQ         SI, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         SI, $0x00000008
+	JL           part
+	VMOVUPS      (BX)(DI*4), Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y2
+	VMOVUPS      (CX)(DI*4), Y3
+	VMULPS       Y0, Y3, Y0
+	VANDPS       Y0, Y2, Y2
+	VCMPPS       $0x04, Y1, Y3, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      (DX)(DI*4), Y2
+	VCMPPS       $0x01, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JMP          rest
+
+part:
+	TESTQ SI, SI
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, R8
+	CMPQ         SI, R8
+	CMOVQLT      SI, R8
+	NEGQ         R8
+	LEAQ         constants<>+64(SB), R9
+	VMOVUPS      (R9)(R8*4), Y0
+	VMASKMOVPS   (BX)(DI*4), Y0, Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y3
+	VMASKMOVPS   (CX)(DI*4), Y0, Y4
+	VMULPS       Y1, Y4, Y1
+	VANDPS       Y1, Y3, Y3
+	VCMPPS       $0x04, Y2, Y4, Y1
+	VANDPS       Y3, Y1, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y3
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y4, Y1, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(DI*4)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUGradF64AVX512(dst *float64, grad *float64, x *float64, y *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·pReLUGradF64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2176(AX)(DI*8)
+	PREFETCHT0 2240(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2176(CX)(DI*8)
+	PREFETCHT0 2240(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2176(DX)(DI*8)
+	PREFETCHT0 2240(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+
+turn:
+	VMOVUPS      (BX)(DI*8), Z0
+	VMOVUPS      64(BX)(DI*8), Z1
+	VMOVUPS      128(BX)(DI*8), Z2
+	VMOVUPS      192(BX)(DI*8), Z3
+	VBROADCASTSD constants<>+152(SB), Z4
+	VCMPPD       $0x04, Z4, Z0, K1
+	VCMPPD       $0x04, Z4, Z1, K2
+	VCMPPD       $0x04, Z4, Z2, K3
+	VCMPPD       $0x04, Z4, Z3, K4
+	VMOVUPS      (CX)(DI*8), Z5
+	VMOVUPS      64(CX)(DI*8), Z6
+	VMOVUPS      128(CX)(DI*8), Z7
+	VMOVUPS      192(CX)(DI*8), Z8
+	VMULPD       Z0, Z5, Z0
+	VMULPD       Z1, Z6, Z1
+	VMULPD       Z2, Z7, Z2
+	VMULPD       Z3, Z8, Z3
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVAPD.Z    Z2, K3, Z2
+	VMOVAPD.Z    Z3, K4, Z3
+	VCMPPD       $0x04, Z4, Z5, K1
+	VCMPPD       $0x04, Z4, Z6, K2
+	VCMPPD       $0x04, Z4, Z7, K3
+	VCMPPD       $0x04, Z4, Z8, K4
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVAPD.Z    Z2, K3, Z2
+	VMOVAPD.Z    Z3, K4, Z3
+	VMOVUPS      (DX)(DI*8), Z9
+	VMOVUPS      64(DX)(DI*8), Z10
+	VMOVUPS      128(DX)(DI*8), Z11
+	VMOVUPS      192(DX)(DI*8), Z12
+	VCMPPD       $0x01, Z9, Z4, K1
+	VCMPPD       $0x01, Z10, Z4, K2
+	VCMPPD       $0x01, Z11, Z4, K3
+	VCMPPD       $0x01, Z12, Z4, K4
+	VBLENDMPD    Z5, Z0, K1, Z5
+	VBLENDMPD    Z6, Z1, K2, Z6
+	VBLENDMPD    Z7, Z2, K3, Z7
+	VBLENDMPD    Z8, Z3, K4, Z8
+	VMOVUPS      Z5, (AX)(DI*8)
+	VMOVUPS      Z6, 64(AX)(DI*8)
+	VMOVUPS      Z7, 128(AX)(DI*8)
+	VMOVUPS      Z8, 192(AX)(DI*8)
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x00000020, SI
+	CMPQ         SI, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ SI, SI
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, R8
+	CMPQ         SI, R8
+	CMOVQLT      SI, R8
+	XORQ         R9, R9
+	BTSQ         R8, R9
+	DECQ         R9
+	KMOVW        R9, K1
+	VMOVUPD.Z    (BX)(DI*8), K1, Z0
+	VBROADCASTSD constants<>+152(SB), Z1
+	VCMPPD       $0x04, Z1, Z0, K2
+	VMOVUPD.Z    (CX)(DI*8), K1, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VCMPPD       $0x04, Z1, Z2, K2
+	VMOVAPD.Z    Z0, K2, Z0
+	VMOVUPD.Z    (DX)(DI*8), K1, Z3
+	VCMPPD       $0x01, Z3, Z1, K2
+	VBLENDMPD    Z2, Z0, K2, Z2
+	VMOVUPD      Z2, K1, (AX)(DI*8)
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000008, SI
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUGradF64AVX2(dst *float64, grad *float64, x *float64, y *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·pReLUGradF64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+32(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 2112(AX)(DI*8)
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2048(DX)(DI*8)
+	PREFETCHT0 2112(DX)(DI*8)
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+
+turn:
+	VMOVUPS      (BX)(DI*8), Y0
+	VMOVUPS      32(BX)(DI*8), Y1
+	VMOVUPS      64(BX)(DI*8), Y2
+	VMOVUPS      96(BX)(DI*8), Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VCMPPD       $0x04, Y4, Y0, Y5
+	VCMPPD       $0x04, Y4, Y1, Y6
+	VCMPPD       $0x04, Y4, Y2, Y7
+	VCMPPD       $0x04, Y4, Y3, Y8
+	VMOVUPS      (CX)(DI*8), Y9
+	VMOVUPS      32(CX)(DI*8), Y10
+	VMOVUPS      64(CX)(DI*8), Y11
+	VMOVUPS      96(CX)(DI*8), Y12
+	VMULPD       Y0, Y9, Y0
+	VMULPD       Y1, Y10, Y1
+	VMULPD       Y2, Y11, Y2
+	VMULPD       Y3, Y12, Y3
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y3, Y8, Y8
+	VCMPPD       $0x04, Y4, Y9, Y0
+	VCMPPD       $0x04, Y4, Y10, Y1
+	VCMPPD       $0x04, Y4, Y11, Y2
+	VCMPPD       $0x04, Y4, Y12, Y3
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y7, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VMOVUPS      (DX)(DI*8), Y5
+	VMOVUPS      32(DX)(DI*8), Y6
+	VMOVUPS      64(DX)(DI*8), Y7
+	VMOVUPS      96(DX)(DI*8), Y8
+	VCMPPD       $0x01, Y5, Y4, Y5
+	VCMPPD       $0x01, Y6, Y4, Y6
+	VCMPPD       $0x01, Y7, Y4, Y7
+	VCMPPD       $0x01, Y8, Y4, Y4
+	VBLENDVPD    Y5, Y9, Y0, Y5
+	VBLENDVPD    Y6, Y10, Y1, Y6
+	VBLENDVPD    Y7, Y11, Y2, Y7
+	VBLENDVPD    Y4, Y12, Y3, Y4
+	VMOVUPS      Y5, (AX)(DI*8)
+	VMOVUPS      Y6, 32(AX)(DI*8)
+	VMOVUPS      Y7, 64(AX)(DI*8)
+	VMOVUPS      Y4, 96(AX)(DI*8)
+	ADDQ         $0x00000010, DI
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         SI, $0x00000004
+	JL           part
+	VMOVUPS      (BX)(DI*8), Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VMOVUPS      (CX)(DI*8), Y3
+	VMULPD       Y0, Y3, Y0
+	VANDPS       Y0, Y2, Y2
+	VCMPPD       $0x04, Y1, Y3, Y0
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      (DX)(DI*8), Y2
+	VCMPPD       $0x01, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y3, Y0, Y1
+	VMOVUPS      Y1, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JMP          rest
+
+part:
+	TESTQ SI, SI
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, R8
+	CMPQ         SI, R8
+	CMOVQLT      SI, R8
+	NEGQ         R8
+	LEAQ         constants<>+64(SB), R9
+	VMOVUPS      (R9)(R8*8), Y0
+	VMASKMOVPD   (BX)(DI*8), Y0, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y3
+	VMASKMOVPD   (CX)(DI*8), Y0, Y4
+	VMULPD       Y1, Y4, Y1
+	VANDPS       Y1, Y3, Y3
+	VCMPPD       $0x04, Y2, Y4, Y1
+	VANDPS       Y3, Y1, Y1
+	VMASKMOVPD   (DX)(DI*8), Y0, Y3
+	VCMPPD       $0x01, Y3, Y2, Y2
+	VBLENDVPD    Y2, Y4, Y1, Y2
+	VMASKMOVPD   Y2, Y0, (AX)(DI*8)
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000004, SI
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·pReLUSlopeGradF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2176(AX)(SI*4)
+	PREFETCHT0 2240(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2176(CX)(SI*4)
+	PREFETCHT0 2240(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+	PREFETCHT0 2176(DX)(SI*4)
+	PREFETCHT0 2240(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      64(DX)(SI*4), Z1
+	VMOVUPS      128(DX)(SI*4), Z2
+	VMOVUPS      192(DX)(SI*4), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VCMPPS       $0x04, Z4, Z0, K1
+	VCMPPS       $0x04, Z4, Z1, K2
+	VCMPPS       $0x04, Z4, Z2, K3
+	VCMPPS       $0x04, Z4, Z3, K4
+	VMOVUPS      (CX)(SI*4), Z5
+	VMOVUPS      64(CX)(SI*4), Z6
+	VMOVUPS      128(CX)(SI*4), Z7
+	VMOVUPS      192(CX)(SI*4), Z8
+	VMULPS       Z0, Z5, Z0
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z3, Z8, Z3
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVAPS.Z    Z2, K3, Z2
+	VMOVAPS.Z    Z3, K4, Z3
+	VCMPPS       $0x04, Z4, Z5, K1
+	VCMPPS       $0x04, Z4, Z6, K2
+	VCMPPS       $0x04, Z4, Z7, K3
+	VCMPPS       $0x04, Z4, Z8, K4
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVAPS.Z    Z2, K3, Z2
+	VMOVAPS.Z    Z3, K4, Z3
+	VMOVUPS      Z0, (AX)(SI*4)
+	VMOVUPS      Z1, 64(AX)(SI*4)
+	VMOVUPS      Z2, 128(AX)(SI*4)
+	VMOVUPS      Z3, 192(AX)(SI*4)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(SI*4), K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VCMPPS       $0x04, Z1, Z0, K2
+	VMOVUPS.Z    (CX)(SI*4), K1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VCMPPS       $0x04, Z1, Z2, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·pReLUSlopeGradF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2112(DX)(SI*4)
+
+turn:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      32(DX)(SI*4), Y1
+	VMOVUPS      64(DX)(SI*4), Y2
+	VMOVUPS      96(DX)(SI*4), Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x04, Y4, Y0, Y5
+	VCMPPS       $0x04, Y4, Y1, Y6
+	VCMPPS       $0x04, Y4, Y2, Y7
+	VCMPPS       $0x04, Y4, Y3, Y8
+	VMOVUPS      (CX)(SI*4), Y9
+	VMOVUPS      32(CX)(SI*4), Y10
+	VMOVUPS      64(CX)(SI*4), Y11
+	VMOVUPS      96(CX)(SI*4), Y12
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y2, Y11, Y2
+	VMULPS       Y3, Y12, Y3
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y3, Y8, Y8
+	VCMPPS       $0x04, Y4, Y9, Y9
+	VCMPPS       $0x04, Y4, Y10, Y10
+	VCMPPS       $0x04, Y4, Y11, Y11
+	VCMPPS       $0x04, Y4, Y12, Y12
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VMOVUPS      Y9, (AX)(SI*4)
+	VMOVUPS      Y10, 32(AX)(SI*4)
+	VMOVUPS      Y11, 64(AX)(SI*4)
+	VMOVUPS      Y12, 96(AX)(SI*4)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000008
+	JL           part
+	VMOVUPS      (DX)(SI*4), Y0
+	VBROADCASTSS constants<>+152(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VCMPPS       $0x04, Y1, Y0, Y2
+	VMOVUPS      (CX)(SI*4), Y3
+	VMULPS       Y0, Y3, Y0
+	VANDPS       Y0, Y2, Y2
+	VCMPPS       $0x04, Y1, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*4), Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x04, Y2, Y1, Y3
+	VMASKMOVPS   (CX)(SI*4), Y0, Y4
+	VMULPS       Y1, Y4, Y1
+	VANDPS       Y1, Y3, Y3
+	VCMPPS       $0x04, Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y4
+	VMASKMOVPS   Y4, Y0, (AX)(SI*4)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·pReLUSlopeGradF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2176(DX)(SI*8)
+	PREFETCHT0 2240(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Z0
+	VMOVUPS      64(DX)(SI*8), Z1
+	VMOVUPS      128(DX)(SI*8), Z2
+	VMOVUPS      192(DX)(SI*8), Z3
+	VBROADCASTSD constants<>+152(SB), Z4
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z1, Z4, Z1
+	VMINPD       Z2, Z4, Z2
+	VMINPD       Z3, Z4, Z3
+	VCMPPD       $0x04, Z4, Z0, K1
+	VCMPPD       $0x04, Z4, Z1, K2
+	VCMPPD       $0x04, Z4, Z2, K3
+	VCMPPD       $0x04, Z4, Z3, K4
+	VMOVUPS      (CX)(SI*8), Z5
+	VMOVUPS      64(CX)(SI*8), Z6
+	VMOVUPS      128(CX)(SI*8), Z7
+	VMOVUPS      192(CX)(SI*8), Z8
+	VMULPD       Z0, Z5, Z0
+	VMULPD       Z1, Z6, Z1
+	VMULPD       Z2, Z7, Z2
+	VMULPD       Z3, Z8, Z3
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVAPD.Z    Z2, K3, Z2
+	VMOVAPD.Z    Z3, K4, Z3
+	VCMPPD       $0x04, Z4, Z5, K1
+	VCMPPD       $0x04, Z4, Z6, K2
+	VCMPPD       $0x04, Z4, Z7, K3
+	VCMPPD       $0x04, Z4, Z8, K4
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD.Z    Z1, K2, Z1
+	VMOVAPD.Z    Z2, K3, Z2
+	VMOVAPD.Z    Z3, K4, Z3
+	VMOVUPS      Z0, (AX)(SI*8)
+	VMOVUPS      Z1, 64(AX)(SI*8)
+	VMOVUPS      Z2, 128(AX)(SI*8)
+	VMOVUPS      Z3, 192(AX)(SI*8)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	XORQ         R8, R8
+	BTSQ         DI, R8
+	DECQ         R8
+	KMOVW        R8, K1
+	VMOVUPD.Z    (DX)(SI*8), K1, Z0
+	VBROADCASTSD constants<>+152(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VCMPPD       $0x04, Z1, Z0, K2
+	VMOVUPD.Z    (CX)(SI*8), K1, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VCMPPD       $0x04, Z1, Z2, K2
+	VMOVAPD.Z    Z0, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000008, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func pReLUSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·pReLUSlopeGradF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ grad+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+24(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+
+turn:
+	VMOVUPS      (DX)(SI*8), Y0
+	VMOVUPS      32(DX)(SI*8), Y1
+	VMOVUPS      64(DX)(SI*8), Y2
+	VMOVUPS      96(DX)(SI*8), Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VMINPD       Y0, Y4, Y0
+	VMINPD       Y1, Y4, Y1
+	VMINPD       Y2, Y4, Y2
+	VMINPD       Y3, Y4, Y3
+	VCMPPD       $0x04, Y4, Y0, Y5
+	VCMPPD       $0x04, Y4, Y1, Y6
+	VCMPPD       $0x04, Y4, Y2, Y7
+	VCMPPD       $0x04, Y4, Y3, Y8
+	VMOVUPS      (CX)(SI*8), Y9
+	VMOVUPS      32(CX)(SI*8), Y10
+	VMOVUPS      64(CX)(SI*8), Y11
+	VMOVUPS      96(CX)(SI*8), Y12
+	VMULPD       Y0, Y9, Y0
+	VMULPD       Y1, Y10, Y1
+	VMULPD       Y2, Y11, Y2
+	VMULPD       Y3, Y12, Y3
+	VANDPS       Y0, Y5, Y5
+	VANDPS       Y1, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y3, Y8, Y8
+	VCMPPD       $0x04, Y4, Y9, Y9
+	VCMPPD       $0x04, Y4, Y10, Y10
+	VCMPPD       $0x04, Y4, Y11, Y11
+	VCMPPD       $0x04, Y4, Y12, Y12
+	VANDPS       Y5, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VANDPS       Y7, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VMOVUPS      Y9, (AX)(SI*8)
+	VMOVUPS      Y10, 32(AX)(SI*8)
+	VMOVUPS      Y11, 64(AX)(SI*8)
+	VMOVUPS      Y12, 96(AX)(SI*8)
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         BX, $0x00000004
+	JL           part
+	VMOVUPS      (DX)(SI*8), Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VMOVUPS      (CX)(SI*8), Y3
+	VMULPD       Y0, Y3, Y0
+	VANDPS       Y0, Y2, Y2
+	VCMPPD       $0x04, Y1, Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JMP          rest
+
+part:
+	TESTQ BX, BX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, DI
+	CMPQ         BX, DI
+	CMOVQLT      BX, DI
+	NEGQ         DI
+	LEAQ         constants<>+64(SB), R8
+	VMOVUPS      (R8)(DI*8), Y0
+	VMASKMOVPD   (DX)(SI*8), Y0, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VCMPPD       $0x04, Y2, Y1, Y3
+	VMASKMOVPD   (CX)(SI*8), Y0, Y4
+	VMULPD       Y1, Y4, Y1
+	VANDPS       Y1, Y3, Y3
+	VCMPPD       $0x04, Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y4
+	VMASKMOVPD   Y4, Y0, (AX)(SI*8)
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000004, BX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
 // func maximumF32AVX512(dst *float32, x *float32, y *float32, n int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·maximumF32AVX512(SB), NOSPLIT, $0-32
@@ -1822,7 +4978,7 @@ turn:
 	VCMPPS       $0x03, Z5, Z1, K2
 	VCMPPS       $0x03, Z6, Z2, K3
 	VCMPPS       $0x03, Z7, Z3, K4
-	VBROADCASTSS constants<>+184(SB), Z0
+	VBROADCASTSS constants<>+280(SB), Z0
 	VBLENDMPS    Z0, Z8, K1, Z8
 	VBLENDMPS    Z0, Z9, K2, Z9
 	VBLENDMPS    Z0, Z10, K3, Z10
@@ -1854,7 +5010,7 @@ tail:
 	VMAXPS       Z0, Z1, Z3
 	VANDPS       Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+184(SB), Z0
+	VBROADCASTSS constants<>+280(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
@@ -1911,7 +5067,7 @@ turn:
 	VCMPPS       $0x03, Y5, Y1, Y1
 	VCMPPS       $0x03, Y6, Y2, Y2
 	VCMPPS       $0x03, Y7, Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+280(SB), Y4
 	VBLENDVPS    Y0, Y4, Y8, Y0
 	VBLENDVPS    Y1, Y4, Y9, Y1
 	VBLENDVPS    Y2, Y4, Y10, Y2
@@ -1934,7 +5090,7 @@ rest:
 	VMAXPS       Y0, Y1, Y3
 	VANDPS       Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
-	VBROADCASTSS constants<>+184(SB), Y1
+	VBROADCASTSS constants<>+280(SB), Y1
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -1958,7 +5114,7 @@ tail:
 	VMAXPS       Y1, Y2, Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+280(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -2021,7 +5177,7 @@ turn:
 	VCMPPD       $0x03, Z5, Z1, K2
 	VCMPPD       $0x03, Z6, Z2, K3
 	VCMPPD       $0x03, Z7, Z3, K4
-	VBROADCASTSD constants<>+192(SB), Z0
+	VBROADCASTSD constants<>+288(SB), Z0
 	VBLENDMPD    Z0, Z8, K1, Z8
 	VBLENDMPD    Z0, Z9, K2, Z9
 	VBLENDMPD    Z0, Z10, K3, Z10
@@ -2053,7 +5209,7 @@ tail:
 	VMAXPD       Z0, Z1, Z3
 	VANDPD       Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+192(SB), Z0
+	VBROADCASTSD constants<>+288(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
@@ -2110,7 +5266,7 @@ turn:
 	VCMPPD       $0x03, Y5, Y1, Y1
 	VCMPPD       $0x03, Y6, Y2, Y2
 	VCMPPD       $0x03, Y7, Y3, Y3
-	VBROADCASTSD constants<>+192(SB), Y4
+	VBROADCASTSD constants<>+288(SB), Y4
 	VBLENDVPD    Y0, Y4, Y8, Y0
 	VBLENDVPD    Y1, Y4, Y9, Y1
 	VBLENDVPD    Y2, Y4, Y10, Y2
@@ -2133,7 +5289,7 @@ rest:
 	VMAXPD       Y0, Y1, Y3
 	VANDPD       Y3, Y2, Y2
 	VCMPPD       $0x03, Y1, Y0, Y0
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+288(SB), Y1
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2157,7 +5313,7 @@ tail:
 	VMAXPD       Y1, Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+288(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2220,7 +5376,7 @@ turn:
 	VCMPPS       $0x03, Z5, Z1, K2
 	VCMPPS       $0x03, Z6, Z2, K3
 	VCMPPS       $0x03, Z7, Z3, K4
-	VBROADCASTSS constants<>+184(SB), Z0
+	VBROADCASTSS constants<>+280(SB), Z0
 	VBLENDMPS    Z0, Z8, K1, Z8
 	VBLENDMPS    Z0, Z9, K2, Z9
 	VBLENDMPS    Z0, Z10, K3, Z10
@@ -2252,7 +5408,7 @@ tail:
 	VMINPS       Z0, Z1, Z3
 	VORPS        Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+184(SB), Z0
+	VBROADCASTSS constants<>+280(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 	ADDQ         $0x00000010, SI
@@ -2309,7 +5465,7 @@ turn:
 	VCMPPS       $0x03, Y5, Y1, Y1
 	VCMPPS       $0x03, Y6, Y2, Y2
 	VCMPPS       $0x03, Y7, Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+280(SB), Y4
 	VBLENDVPS    Y0, Y4, Y8, Y0
 	VBLENDVPS    Y1, Y4, Y9, Y1
 	VBLENDVPS    Y2, Y4, Y10, Y2
@@ -2332,7 +5488,7 @@ rest:
 	VMINPS       Y0, Y1, Y3
 	VORPS        Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
-	VBROADCASTSS constants<>+184(SB), Y1
+	VBROADCASTSS constants<>+280(SB), Y1
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -2356,7 +5512,7 @@ tail:
 	VMINPS       Y1, Y2, Y4
 	VORPS        Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+280(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
@@ -2419,7 +5575,7 @@ turn:
 	VCMPPD       $0x03, Z5, Z1, K2
 	VCMPPD       $0x03, Z6, Z2, K3
 	VCMPPD       $0x03, Z7, Z3, K4
-	VBROADCASTSD constants<>+192(SB), Z0
+	VBROADCASTSD constants<>+288(SB), Z0
 	VBLENDMPD    Z0, Z8, K1, Z8
 	VBLENDMPD    Z0, Z9, K2, Z9
 	VBLENDMPD    Z0, Z10, K3, Z10
@@ -2451,7 +5607,7 @@ tail:
 	VMINPD       Z0, Z1, Z3
 	VORPD        Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+192(SB), Z0
+	VBROADCASTSD constants<>+288(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 	ADDQ         $0x00000008, SI
@@ -2508,7 +5664,7 @@ turn:
 	VCMPPD       $0x03, Y5, Y1, Y1
 	VCMPPD       $0x03, Y6, Y2, Y2
 	VCMPPD       $0x03, Y7, Y3, Y3
-	VBROADCASTSD constants<>+192(SB), Y4
+	VBROADCASTSD constants<>+288(SB), Y4
 	VBLENDVPD    Y0, Y4, Y8, Y0
 	VBLENDVPD    Y1, Y4, Y9, Y1
 	VBLENDVPD    Y2, Y4, Y10, Y2
@@ -2531,7 +5687,7 @@ rest:
 	VMINPD       Y0, Y1, Y3
 	VORPD        Y3, Y2, Y2
 	VCMPPD       $0x03, Y1, Y0, Y0
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+288(SB), Y1
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2555,7 +5711,7 @@ tail:
 	VMINPD       Y1, Y2, Y4
 	VORPD        Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+288(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
 	ADDQ         $0x00000004, SI
@@ -2615,7 +5771,7 @@ turn:
 	VMOVUPS      64(CX)(DI*4), Z9
 	VMOVUPS      128(CX)(DI*4), Z10
 	VMOVUPS      192(CX)(DI*4), Z11
-	VBROADCASTSS constants<>+200(SB), Z12
+	VBROADCASTSS constants<>+296(SB), Z12
 	VMULPS       Z12, Z8, Z13
 	VMULPS       Z12, Z9, Z14
 	VMULPS       Z12, Z10, Z15
@@ -2657,7 +5813,7 @@ tail:
 	VMOVUPS.Z    (BX)(DI*4), K1, Z1
 	VCMPPS       $0x00, Z1, Z0, K2
 	VMOVUPS.Z    (CX)(DI*4), K1, Z2
-	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+296(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K2, Z3
 	VCMPPS       $0x05, Z1, Z0, K2
@@ -2700,7 +5856,7 @@ turn:
 	VCMPPS       $0x00, Y3, Y1, Y5
 	VMOVUPS      (CX)(DI*4), Y6
 	VMOVUPS      32(CX)(DI*4), Y7
-	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+296(SB), Y8
 	VMULPS       Y8, Y6, Y9
 	VMULPS       Y8, Y7, Y8
 	VBLENDVPS    Y4, Y9, Y6, Y4
@@ -2723,7 +5879,7 @@ rest:
 	VMOVUPS      (BX)(DI*4), Y1
 	VCMPPS       $0x00, Y1, Y0, Y2
 	VMOVUPS      (CX)(DI*4), Y3
-	VBROADCASTSS constants<>+200(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMULPS       Y4, Y3, Y4
 	VBLENDVPS    Y2, Y4, Y3, Y2
 	VCMPPS       $0x05, Y1, Y0, Y0
@@ -2748,7 +5904,7 @@ tail:
 	VMASKMOVPS   (BX)(DI*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y3
 	VMASKMOVPS   (CX)(DI*4), Y0, Y4
-	VBROADCASTSS constants<>+200(SB), Y5
+	VBROADCASTSS constants<>+296(SB), Y5
 	VMULPS       Y5, Y4, Y5
 	VBLENDVPS    Y3, Y5, Y4, Y3
 	VCMPPS       $0x05, Y2, Y1, Y1
@@ -2811,7 +5967,7 @@ turn:
 	VMOVUPS      64(CX)(DI*8), Z9
 	VMOVUPS      128(CX)(DI*8), Z10
 	VMOVUPS      192(CX)(DI*8), Z11
-	VBROADCASTSD constants<>+208(SB), Z12
+	VBROADCASTSD constants<>+304(SB), Z12
 	VMULPD       Z12, Z8, Z13
 	VMULPD       Z12, Z9, Z14
 	VMULPD       Z12, Z10, Z15
@@ -2853,7 +6009,7 @@ tail:
 	VMOVUPD.Z    (BX)(DI*8), K1, Z1
 	VCMPPD       $0x00, Z1, Z0, K2
 	VMOVUPD.Z    (CX)(DI*8), K1, Z2
-	VBROADCASTSD constants<>+208(SB), Z3
+	VBROADCASTSD constants<>+304(SB), Z3
 	VMULPD       Z3, Z2, Z3
 	VBLENDMPD    Z3, Z2, K2, Z3
 	VCMPPD       $0x05, Z1, Z0, K2
@@ -2896,7 +6052,7 @@ turn:
 	VCMPPD       $0x00, Y3, Y1, Y5
 	VMOVUPS      (CX)(DI*8), Y6
 	VMOVUPS      32(CX)(DI*8), Y7
-	VBROADCASTSD constants<>+208(SB), Y8
+	VBROADCASTSD constants<>+304(SB), Y8
 	VMULPD       Y8, Y6, Y9
 	VMULPD       Y8, Y7, Y8
 	VBLENDVPD    Y4, Y9, Y6, Y4
@@ -2919,7 +6075,7 @@ rest:
 	VMOVUPS      (BX)(DI*8), Y1
 	VCMPPD       $0x00, Y1, Y0, Y2
 	VMOVUPS      (CX)(DI*8), Y3
-	VBROADCASTSD constants<>+208(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VBLENDVPD    Y2, Y4, Y3, Y2
 	VCMPPD       $0x05, Y1, Y0, Y0
@@ -2944,7 +6100,7 @@ tail:
 	VMASKMOVPD   (BX)(DI*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y3
 	VMASKMOVPD   (CX)(DI*8), Y0, Y4
-	VBROADCASTSD constants<>+208(SB), Y5
+	VBROADCASTSD constants<>+304(SB), Y5
 	VMULPD       Y5, Y4, Y5
 	VBLENDVPD    Y3, Y5, Y4, Y3
 	VCMPPD       $0x05, Y2, Y1, Y1
@@ -3002,7 +6158,7 @@ turn:
 	VCMPPS       $0x03, Z4, Z1, K2
 	VCMPPS       $0x03, Z4, Z2, K3
 	VCMPPS       $0x03, Z4, Z3, K4
-	VBROADCASTSS constants<>+184(SB), Z0
+	VBROADCASTSS constants<>+280(SB), Z0
 	VBLENDMPS    Z0, Z5, K1, Z5
 	VBLENDMPS    Z0, Z6, K2, Z6
 	VBLENDMPS    Z0, Z7, K3, Z7
@@ -3055,7 +6211,7 @@ tail:
 	VMAXPS       Z0, Z1, Z3
 	VANDPS       Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z0, K2
-	VBROADCASTSS constants<>+184(SB), Z0
+	VBROADCASTSS constants<>+280(SB), Z0
 	VBLENDMPS    Z0, Z2, K2, Z2
 	VBROADCASTSS high+28(FP), Z1
 	VMINPS       Z1, Z2, Z3
@@ -3112,7 +6268,7 @@ turn:
 	VCMPPS       $0x03, Y4, Y1, Y1
 	VCMPPS       $0x03, Y4, Y2, Y2
 	VCMPPS       $0x03, Y4, Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+280(SB), Y4
 	VBLENDVPS    Y0, Y4, Y5, Y0
 	VBLENDVPS    Y1, Y4, Y6, Y1
 	VBLENDVPS    Y2, Y4, Y7, Y2
@@ -3156,7 +6312,7 @@ rest:
 	VMAXPS       Y0, Y1, Y3
 	VANDPS       Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y0, Y0
-	VBROADCASTSS constants<>+184(SB), Y1
+	VBROADCASTSS constants<>+280(SB), Y1
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VBROADCASTSS high+28(FP), Y2
 	VMINPS       Y2, Y0, Y3
@@ -3186,7 +6342,7 @@ tail:
 	VMAXPS       Y1, Y2, Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
-	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+280(SB), Y2
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VBROADCASTSS high+28(FP), Y3
 	VMINPS       Y3, Y1, Y4
@@ -3247,7 +6403,7 @@ turn:
 	VCMPPD       $0x03, Z4, Z1, K2
 	VCMPPD       $0x03, Z4, Z2, K3
 	VCMPPD       $0x03, Z4, Z3, K4
-	VBROADCASTSD constants<>+192(SB), Z0
+	VBROADCASTSD constants<>+288(SB), Z0
 	VBLENDMPD    Z0, Z5, K1, Z5
 	VBLENDMPD    Z0, Z6, K2, Z6
 	VBLENDMPD    Z0, Z7, K3, Z7
@@ -3300,7 +6456,7 @@ tail:
 	VMAXPD       Z0, Z1, Z3
 	VANDPD       Z3, Z2, Z2
 	VCMPPD       $0x03, Z1, Z0, K2
-	VBROADCASTSD constants<>+192(SB), Z0
+	VBROADCASTSD constants<>+288(SB), Z0
 	VBLENDMPD    Z0, Z2, K2, Z2
 	VBROADCASTSD high+32(FP), Z1
 	VMINPD       Z1, Z2, Z3
@@ -3357,7 +6513,7 @@ turn:
 	VCMPPD       $0x03, Y4, Y1, Y1
 	VCMPPD       $0x03, Y4, Y2, Y2
 	VCMPPD       $0x03, Y4, Y3, Y3
-	VBROADCASTSD constants<>+192(SB), Y4
+	VBROADCASTSD constants<>+288(SB), Y4
 	VBLENDVPD    Y0, Y4, Y5, Y0
 	VBLENDVPD    Y1, Y4, Y6, Y1
 	VBLENDVPD    Y2, Y4, Y7, Y2
@@ -3401,7 +6557,7 @@ rest:
 	VMAXPD       Y0, Y1, Y3
 	VANDPD       Y3, Y2, Y2
 	VCMPPD       $0x03, Y1, Y0, Y0
-	VBROADCASTSD constants<>+192(SB), Y1
+	VBROADCASTSD constants<>+288(SB), Y1
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VBROADCASTSD high+32(FP), Y2
 	VMINPD       Y2, Y0, Y3
@@ -3431,7 +6587,7 @@ tail:
 	VMAXPD       Y1, Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VCMPPD       $0x03, Y2, Y1, Y1
-	VBROADCASTSD constants<>+192(SB), Y2
+	VBROADCASTSD constants<>+288(SB), Y2
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VBROADCASTSD high+32(FP), Y3
 	VMINPD       Y3, Y1, Y4
@@ -4980,8 +8136,20 @@ DATA constants<>+152(SB)/8, $0x0000000000000000
 DATA constants<>+160(SB)/8, $0x8000000000000000
 DATA constants<>+168(SB)/8, $0x000000003f800000
 DATA constants<>+176(SB)/8, $0x3ff0000000000000
-DATA constants<>+184(SB)/8, $0x000000007fc00000
-DATA constants<>+192(SB)/8, $0x7ff8000000000001
-DATA constants<>+200(SB)/8, $0x000000003f000000
-DATA constants<>+208(SB)/8, $0x3fe0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $216
+DATA constants<>+184(SB)/8, $0x0000000040400000
+DATA constants<>+192(SB)/8, $0x0000000040c00000
+DATA constants<>+200(SB)/8, $0x4008000000000000
+DATA constants<>+208(SB)/8, $0x4018000000000000
+DATA constants<>+216(SB)/8, $0x000000003e2aaaab
+DATA constants<>+224(SB)/8, $0x3fc5555555555555
+DATA constants<>+232(SB)/8, $0x00000000c0400000
+DATA constants<>+240(SB)/8, $0xc008000000000000
+DATA constants<>+248(SB)/8, $0x000000003fc00000
+DATA constants<>+256(SB)/8, $0x000000003eaaaaab
+DATA constants<>+264(SB)/8, $0x3ff8000000000000
+DATA constants<>+272(SB)/8, $0x3fd5555555555555
+DATA constants<>+280(SB)/8, $0x000000007fc00000
+DATA constants<>+288(SB)/8, $0x7ff8000000000001
+DATA constants<>+296(SB)/8, $0x000000003f000000
+DATA constants<>+304(SB)/8, $0x3fe0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $312

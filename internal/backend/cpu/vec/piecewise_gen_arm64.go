@@ -35,6 +35,48 @@ func reLUGradF32NEON(dst *float32, grad *float32, x *float32, n int)
 func reLUGradF64NEON(dst *float64, grad *float64, x *float64, n int)
 
 //go:noescape
+func hardsigmoidF32NEON(dst *float32, x *float32, n int)
+
+//go:noescape
+func hardsigmoidF64NEON(dst *float64, x *float64, n int)
+
+//go:noescape
+func hardsigmoidGradF32NEON(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func hardsigmoidGradF64NEON(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func hardswishF32NEON(dst *float32, x *float32, n int)
+
+//go:noescape
+func hardswishF64NEON(dst *float64, x *float64, n int)
+
+//go:noescape
+func hardswishGradF32NEON(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func hardswishGradF64NEON(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
+func pReLUF32NEON(dst *float32, x *float32, y *float32, n int)
+
+//go:noescape
+func pReLUF64NEON(dst *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func pReLUGradF32NEON(dst *float32, grad *float32, x *float32, y *float32, n int)
+
+//go:noescape
+func pReLUGradF64NEON(dst *float64, grad *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func pReLUSlopeGradF32NEON(dst *float32, grad *float32, x *float32, n int)
+
+//go:noescape
+func pReLUSlopeGradF64NEON(dst *float64, grad *float64, x *float64, n int)
+
+//go:noescape
 func maximumF32NEON(dst *float32, x *float32, y *float32, n int)
 
 //go:noescape
@@ -127,6 +169,66 @@ func reLUGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noA
 func reLUGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
 
 func reLUGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardsigmoidF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardsigmoidF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardsigmoidF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardsigmoidF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardsigmoidGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardsigmoidGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardsigmoidGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardsigmoidGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardswishF32AVX512(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardswishF32AVX2(dst *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardswishF64AVX512(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardswishF64AVX2(dst *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardswishGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardswishGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func hardswishGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func hardswishGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func pReLUF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func pReLUF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func pReLUF64AVX512(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func pReLUF64AVX2(dst *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func pReLUGradF32AVX512(dst *float32, grad *float32, x *float32, y *float32, n int) {
+	panic(noAssembly)
+}
+
+func pReLUGradF32AVX2(dst *float32, grad *float32, x *float32, y *float32, n int) { panic(noAssembly) }
+
+func pReLUGradF64AVX512(dst *float64, grad *float64, x *float64, y *float64, n int) {
+	panic(noAssembly)
+}
+
+func pReLUGradF64AVX2(dst *float64, grad *float64, x *float64, y *float64, n int) { panic(noAssembly) }
+
+func pReLUSlopeGradF32AVX512(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func pReLUSlopeGradF32AVX2(dst *float32, grad *float32, x *float32, n int) { panic(noAssembly) }
+
+func pReLUSlopeGradF64AVX512(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
+
+func pReLUSlopeGradF64AVX2(dst *float64, grad *float64, x *float64, n int) { panic(noAssembly) }
 
 func maximumF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 
