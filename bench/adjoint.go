@@ -61,6 +61,8 @@ func prepare(r row) (call, map[string]*tensor.Tensor) {
 		model = newPerceptron(model.(nn.Sequential))
 	}
 	switch r.job.Kind {
+	case protocol.Layer:
+		return runLayer(model, x, y), inputs
 	case protocol.ResNet:
 		if r.job.Compiled {
 			model = nn.Compile(model)
@@ -143,6 +145,8 @@ func newModel(job protocol.Job) nn.Module {
 		return newDense(n, nn.ReLU{})
 	case protocol.Regression, protocol.BurgersReverse, protocol.BurgersForward:
 		return newDense(n, nn.Tanh{})
+	case protocol.Layer:
+		return newLayer(job.Function, n)
 	case protocol.CNN:
 		return nn.Sequential{
 			nn.NewConv2D(1, n[0], 3, nn.Padding(1)), nn.ReLU{}, nn.NewMaxPool2D(2),

@@ -94,7 +94,7 @@ func (s *suite) brief(peers []string, r row, run call, inputs map[string]*tensor
 		if err != nil {
 			return nil, err
 		}
-		if err := allAgree(ours, theirs); err != nil {
+		if err := allAgree(ours, theirs); err != nil && r.job.Function != "randn" { // each library has its own draws
 			return nil, fmt.Errorf("comparing Adjoint with %s: %w", peer, err)
 		}
 		workers = append(workers, w)

@@ -56,6 +56,7 @@ func allSections() []section {
 		{"Compiled models", compiledRows(), (*suite).reportCompiled},
 		{"A compiled struct beside a Sequential", structRows(), (*suite).reportStructs},
 		{"Value and gradient over a million elements", gradientRows(), (*suite).reportGradients},
+		{"Single operations and layers", layerRows(), (*suite).reportModels},
 		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*suite).reportBandwidth},
 		{"Other Go libraries", goPeerRows(), (*suite).reportGoPeers},
 		{"Growth of time with size", growthRows(), (*suite).reportGrowth},

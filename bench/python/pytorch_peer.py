@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 import protocol
+import single_layers
 
 FUNCTIONS = {
     "add": torch.add,
@@ -127,8 +128,11 @@ def prepare(job, path, rate):
         x.requires_grad_()
         return lambda: torch.autograd.grad(function(*operands).sum(), x)[0]
 
+    state = {name.removeprefix("model."): t for name, t in tensors.items()}
+    if kind == "layer":
+        return single_layers.prepare(job, state, x, y)
     model = MODELS[kind](*job["sizes"] or ())
-    model.load_state_dict({name.removeprefix("model."): t for name, t in tensors.items()})
+    model.load_state_dict(state)
     if job["channels_last"]:
         model, x = model.to(memory_format=torch.channels_last), x.to(memory_format=torch.channels_last)
     if kind == "resnet":

@@ -15,6 +15,7 @@ const (
 	MatMul      Kind = "matmul"      // x·y
 	Elementwise Kind = "elementwise" // Function of x, or of x and y
 	Gradient    Kind = "gradient"    // the sum of Function over x, and its gradient in x
+	Layer       Kind = "layer"       // the layer that Function and Sizes describe, of x; given y, the gradient of its dot product with that
 	MLP         Kind = "mlp"         // an Adam step on the cross-entropy; Sizes are the widths
 	Regression  Kind = "regression"  // likewise with tanh and the mean squared error
 	CNN         Kind = "cnn"         // Sizes are the two numbers of channels and the image's side
