@@ -27,7 +27,7 @@ func NewAdaptiveAvgPool1D(length int) *AdaptiveAvgPool1D {
 
 // Forward implements Module.
 func (a *AdaptiveAvgPool1D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return a.size.pool("AdaptiveAvgPool1D", 1, p.adopt(x), ops.AdaptiveAvgPool)
+	return p.Report(a, a.size.pool("AdaptiveAvgPool1D", 1, p.adopt(x), ops.AdaptiveAvgPool))
 }
 
 // AdaptiveAvgPool2D is an AvgPool2D that chooses its windows to give one size for every input.
@@ -40,7 +40,7 @@ func NewAdaptiveAvgPool2D(height, width int) *AdaptiveAvgPool2D {
 
 // Forward implements Module.
 func (a *AdaptiveAvgPool2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return a.size.pool("AdaptiveAvgPool2D", 2, p.adopt(x), ops.AdaptiveAvgPool)
+	return p.Report(a, a.size.pool("AdaptiveAvgPool2D", 2, p.adopt(x), ops.AdaptiveAvgPool))
 }
 
 // AdaptiveMaxPool1D is a MaxPool1D that chooses its windows to give one length for every input.
@@ -53,7 +53,7 @@ func NewAdaptiveMaxPool1D(length int) *AdaptiveMaxPool1D {
 
 // Forward implements Module.
 func (a *AdaptiveMaxPool1D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return a.size.pool("AdaptiveMaxPool1D", 1, p.adopt(x), ops.AdaptiveMaxPool)
+	return p.Report(a, a.size.pool("AdaptiveMaxPool1D", 1, p.adopt(x), ops.AdaptiveMaxPool))
 }
 
 // AdaptiveMaxPool2D is a MaxPool2D that chooses its windows to give one size for every input.
@@ -66,5 +66,5 @@ func NewAdaptiveMaxPool2D(height, width int) *AdaptiveMaxPool2D {
 
 // Forward implements Module.
 func (a *AdaptiveMaxPool2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return a.size.pool("AdaptiveMaxPool2D", 2, p.adopt(x), ops.AdaptiveMaxPool)
+	return p.Report(a, a.size.pool("AdaptiveMaxPool2D", 2, p.adopt(x), ops.AdaptiveMaxPool))
 }

@@ -151,7 +151,7 @@ func (m *MultiHeadAttention) Attend(p *Pass, query, key, value *tensor.Tensor, m
 		spec.Rate, spec.Key = m.dropoutRate, p.pass().Key()
 	}
 	found := wrap(attend(multiHead, heads[0], heads[1], heads[2], m.completed(mask, query), spec))
-	return m.OutProj.Forward(p, found.Transpose(1, 2).Reshape(unwrap(query).Shape()...))
+	return p.Report(m, m.OutProj.Forward(p, found.Transpose(1, 2).Reshape(unwrap(query).Shape()...)))
 }
 
 // AttentionWeights returns how much each head's queries attend to each key in Attend, before any

@@ -59,12 +59,19 @@ func newStatistic(start *tensor.Tensor) *Buffer {
 
 // Forward implements Module.
 func (b *BatchNorm) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return b.forward(p, x, nil, false)
+	return p.Report(b, b.forward(p, x, nil, false))
 }
 
 // forward goes on to add an optional tensor of x's shape and then to apply an optional ReLU, all in one kernel.
 func (b *BatchNorm) forward(p *Pass, x, addend *tensor.Tensor, relu bool) *tensor.Tensor {
 	const op = "BatchNorm"
+	if relu && p.observed() { // the layer's own output must exist
+		y := b.Forward(p, x)
+		if addend != nil {
+			y = y.Add(addend)
+		}
+		return y.ReLU()
+	}
 	requireChannels(op, x, b.features)
 	norm := ops.BatchNorm{Epsilon: b.epsilon, Weight: p.useOptional(b.Weight), Bias: p.useOptional(b.Bias), Addend: unwrap(addend), ReLU: relu}
 	for _, v := range [...]*tensor.Tensor{wrap(norm.Weight), wrap(norm.Bias)} {

@@ -23,7 +23,7 @@ func NewConv1D(in, out, kernel int, opts ...Option) *Conv1D {
 
 // Forward implements Module.
 func (c *Conv1D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return c.plan.forward(p, x, c.Weight, c.Bias, ops.Conv)
+	return p.Report(c, c.plan.forward(p, x, c.Weight, c.Bias, ops.Conv))
 }
 
 // Conv2D cross-correlates images [batch, in, height, width], or one without the batch dim, with
@@ -44,7 +44,7 @@ func NewConv2D(in, out, kernel int, opts ...Option) *Conv2D {
 
 // Forward implements Module.
 func (c *Conv2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return c.plan.forward(p, x, c.Weight, c.Bias, ops.Conv)
+	return p.Report(c, c.plan.forward(p, x, c.Weight, c.Bias, ops.Conv))
 }
 
 // ConvTranspose1D is the transpose of a Conv1D: with a stride, it makes sequences longer.
@@ -65,7 +65,7 @@ func NewConvTranspose1D(in, out, kernel int, opts ...Option) *ConvTranspose1D {
 
 // Forward implements Module.
 func (c *ConvTranspose1D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return c.plan.forward(p, x, c.Weight, c.Bias, c.plan.transposed)
+	return p.Report(c, c.plan.forward(p, x, c.Weight, c.Bias, c.plan.transposed))
 }
 
 // ConvTranspose2D is the transpose of a Conv2D: with a stride, it makes images larger.
@@ -85,7 +85,7 @@ func NewConvTranspose2D(in, out, kernel int, opts ...Option) *ConvTranspose2D {
 
 // Forward implements Module.
 func (c *ConvTranspose2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return c.plan.forward(p, x, c.Weight, c.Bias, c.plan.transposed)
+	return p.Report(c, c.plan.forward(p, x, c.Weight, c.Bias, c.plan.transposed))
 }
 
 // Convolve is Conv1D, Conv2D or Conv3D, according to the weight's rank, for a weight that is any tensor.

@@ -31,5 +31,5 @@ func NewGroupNorm(groups, channels int, opts ...Option) *GroupNorm {
 func (g *GroupNorm) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	requireChannels("GroupNorm", x, g.channels)
 	spec := kernel.GroupNorm{Groups: g.groups, Epsilon: g.epsilon}
-	return wrap(ops.GroupNorm("GroupNorm", unwrap(p.adopt(x)), p.useOptional(g.Weight), p.useOptional(g.Bias), spec))
+	return p.Report(g, wrap(ops.GroupNorm("GroupNorm", unwrap(p.adopt(x)), p.useOptional(g.Weight), p.useOptional(g.Bias), spec)))
 }

@@ -58,7 +58,7 @@ func NewMaxPool1D(kernel int, opts ...Option) *MaxPool1D {
 
 // Forward implements Module.
 func (m *MaxPool1D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return m.pooling.maximum("MaxPool1D", 1, p.adopt(x))
+	return p.Report(m, m.pooling.maximum("MaxPool1D", 1, p.adopt(x)))
 }
 
 // MaxPool2D keeps the maximum of each window of images [batch, channels, height, width], or of one
@@ -73,7 +73,7 @@ func NewMaxPool2D(kernel int, opts ...Option) *MaxPool2D {
 
 // Forward implements Module.
 func (m *MaxPool2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return m.pooling.maximum("MaxPool2D", 2, p.adopt(x))
+	return p.Report(m, m.pooling.maximum("MaxPool2D", 2, p.adopt(x)))
 }
 
 // afterConvReLU is the convolver that runs on through a ReLU and this layer.
@@ -92,7 +92,7 @@ func NewAvgPool1D(kernel int, opts ...Option) *AvgPool1D {
 
 // Forward implements Module.
 func (a *AvgPool1D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return a.pooling.average("AvgPool1D", 1, p.adopt(x))
+	return p.Report(a, a.pooling.average("AvgPool1D", 1, p.adopt(x)))
 }
 
 // AvgPool2D takes the mean of each window of images [batch, channels, height, width], or of one
@@ -107,5 +107,5 @@ func NewAvgPool2D(kernel int, opts ...Option) *AvgPool2D {
 
 // Forward implements Module.
 func (a *AvgPool2D) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return a.pooling.average("AvgPool2D", 2, p.adopt(x))
+	return p.Report(a, a.pooling.average("AvgPool2D", 2, p.adopt(x)))
 }

@@ -40,7 +40,7 @@ func NewRNN(in, hidden int, opts ...Option) *RNN {
 
 // Forward implements Module. It starts from a state of zeros.
 func (r *RNN) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return r.stack.run(p, r.Weights, x, nil, nil, nil).output
+	return p.Report(r, r.stack.run(p, r.Weights, x, nil, nil, nil).output)
 }
 
 // Run is Forward from a given state, which may be nil for zeros. It also returns the last state.
@@ -53,7 +53,7 @@ func (r *RNN) Run(p *Pass, x, state *tensor.Tensor) (y, lastState *tensor.Tensor
 // where the backward direction starts. Nil lengths mean that nothing is padded.
 func (r *RNN) RunPadded(p *Pass, x, lengths, state *tensor.Tensor) (y, lastState *tensor.Tensor) {
 	run := r.stack.run(p, r.Weights, x, lengths, state, nil)
-	return run.output, run.lastState()
+	return p.Report(r, run.output), run.lastState()
 }
 
 // GRU is a layer of gated recurrent units. Its shapes are those of RNN.
@@ -73,7 +73,7 @@ func NewGRU(in, hidden int, opts ...Option) *GRU {
 
 // Forward implements Module. It starts from a state of zeros.
 func (g *GRU) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return g.stack.run(p, g.Weights, x, nil, nil, nil).output
+	return p.Report(g, g.stack.run(p, g.Weights, x, nil, nil, nil).output)
 }
 
 // Run is Forward from a given state, which may be nil for zeros. It also returns the last state.
@@ -84,7 +84,7 @@ func (g *GRU) Run(p *Pass, x, state *tensor.Tensor) (y, lastState *tensor.Tensor
 // RunPadded is Run for padded sequences of the given lengths. See [RNN.RunPadded].
 func (g *GRU) RunPadded(p *Pass, x, lengths, state *tensor.Tensor) (y, lastState *tensor.Tensor) {
 	run := g.stack.run(p, g.Weights, x, lengths, state, nil)
-	return run.output, run.lastState()
+	return p.Report(g, run.output), run.lastState()
 }
 
 // LSTM is a long short-term memory layer. Its shapes are those of RNN, and beside the state (PyTorch's h)
@@ -106,7 +106,7 @@ func NewLSTM(in, hidden int, opts ...Option) *LSTM {
 
 // Forward implements Module. It starts from a state and a memory of zeros.
 func (l *LSTM) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	return l.stack.run(p, l.Weights, x, nil, nil, nil).output
+	return p.Report(l, l.stack.run(p, l.Weights, x, nil, nil, nil).output)
 }
 
 // Run is Forward from a given state and memory, either of which may be nil for zeros. It also
@@ -118,7 +118,7 @@ func (l *LSTM) Run(p *Pass, x, state, memory *tensor.Tensor) (y, lastState, last
 // RunPadded is Run for padded sequences of the given lengths. See [RNN.RunPadded].
 func (l *LSTM) RunPadded(p *Pass, x, lengths, state, memory *tensor.Tensor) (y, lastState, lastMemory *tensor.Tensor) {
 	run := l.stack.run(p, l.Weights, x, lengths, state, memory)
-	return run.output, run.lastState(), run.joined(run.memories)
+	return p.Report(l, run.output), run.lastState(), run.joined(run.memories)
 }
 
 // cellStack describes the layers of an RNN, GRU or LSTM.
