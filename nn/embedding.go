@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -48,7 +49,11 @@ func (e *Embedding) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 
 // lookUp returns a row of the table for each of the indices, as [indices.NumElements(), width].
 func lookUp(op string, p *Pass, weight *Parameter, indices *tensor.Tensor) *tensor.Tensor {
-	table := p.Use(weight)
+	table := wrap(p.pass().Stored(weight.variable()))
+	if quantized, ok := weight.variable().AsQuantized(unwrap(table)); ok {
+		rows := ops.CheckedIndices(op, engine.Wrap(weight.variable().Layout()), unwrap(p.adopt(indices)), quantized.Rows)
+		return wrap(quantized.Lookup(ops.Reshape(rows, rows.Size())))
+	}
 	if table.Rank() != 2 {
 		panic(refuse(op, []*tensor.Tensor{table}, "the weight must be [count, width]"))
 	}

@@ -40,5 +40,9 @@ func (l *Linear) forward(p *Pass, x *tensor.Tensor, activation *scalar.Function)
 
 // product is forward without an adapter.
 func (l *Linear) product(p *Pass, x *engine.Value, activation *scalar.Function) *engine.Value {
-	return ops.LinearMap(activation, x, unwrap(p.Use(l.Weight)), p.useOptional(l.Bias))
+	weight, bias := p.pass().Stored(l.Weight.variable()), p.useOptional(l.Bias)
+	if quantized, ok := l.Weight.variable().AsQuantized(weight); ok {
+		return quantized.Linear(activation, x, bias)
+	}
+	return ops.LinearMap(activation, x, weight, bias)
 }

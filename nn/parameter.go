@@ -54,6 +54,9 @@ func (b *Buffer) Set(value *tensor.Tensor) { b.variable().Replace(copyFor(b.vari
 func copyFor(v *train.Variable, value *tensor.Tensor) *raw.Tensor {
 	layout := v.Layout()
 	checkFits("Set", v, value)
+	if bits := v.Bits(); bits != 0 {
+		return v.Pack("Set", unwrap(value), bits)
+	}
 	return train.Copy("Set", unwrap(value), layout.DType(), layout.Place())
 }
 

@@ -27,7 +27,7 @@ func (r Recompute) Forward(p *Pass, x *tensor.Tensor) *tensor.Tensor {
 	for _, m := range members(r.Module) {
 		if !seen[m.variable] {
 			seen[m.variable] = true
-			variables, inputs = append(variables, m.variable), append(inputs, wrap(p.pass().Use(m.variable)))
+			variables, inputs = append(variables, m.variable), append(inputs, wrap(p.pass().Stored(m.variable)))
 		}
 	}
 	replay := train.NewReplay(p.pass(), variables)

@@ -80,7 +80,7 @@ func LoadPartial(model any, state map[string]*tensor.Tensor) (missing, unexpecte
 	defer fault.Recover(&err)
 	variables, fitting := byName(op, model), map[string]*tensor.Tensor{}
 	for name, t := range state {
-		if v := variables[name]; v != nil && t != nil && slices.Equal(t.Shape(), v.Layout().Shape()) {
+		if v := variables[name]; v != nil && t != nil && slices.Equal(v.ShapeOf(op, unwrap(t)), v.Layout().Shape()) {
 			fitting[name] = t
 		} else {
 			unexpected = append(unexpected, name)
@@ -108,7 +108,10 @@ func load(op string, variables map[string]*train.Variable, state map[string]*ten
 		if state[name] == nil {
 			continue
 		}
-		next := storedLike(op, state[name], v.Layout())
+		next := v.PackedFrom(op, unwrap(state[name]))
+		if next == nil {
+			next = storedLike(op, state[name], v.Layout())
+		}
 		if first := values[v]; first != nil && !sameBits(first, next) {
 			return fault.New(op, "%q and %q are one tensor in the model, but differ in the state", sources[v], name)
 		}
@@ -156,8 +159,8 @@ func mismatches(variables map[string]*train.Variable, state map[string]*tensor.T
 		missing = append(missing, fmt.Sprintf("%q", name))
 	}
 	for name, v := range variables {
-		if t, want := state[name], v.Layout().Shape(); t != nil && !slices.Equal(t.Shape(), want) {
-			misshapen = append(misshapen, fmt.Sprintf("%q is %v, not %v", name, t.Shape(), want))
+		if t, want := state[name], v.Layout().Shape(); t != nil && !slices.Equal(v.ShapeOf("LoadState", unwrap(t)), want) {
+			misshapen = append(misshapen, fmt.Sprintf("%q is %v, not %v", name, v.ShapeOf("LoadState", unwrap(t)), want))
 		}
 	}
 	for name := range state {
@@ -176,7 +179,8 @@ func mismatches(variables map[string]*train.Variable, state map[string]*tensor.T
 }
 
 // To converts a model in place, as Tensor.To does a tensor. The Spec's dtype applies to floats only.
-// The running statistics of a half model stay float32. On an error the model is unchanged.
+// The running statistics of a half model stay float32, and quantised weights stay so. On an error
+// the model is unchanged.
 func To(model any, spec tensor.Spec) (err error) {
 	const op = "To"
 	defer fault.Recover(&err)
@@ -186,7 +190,7 @@ func To(model any, spec tensor.Spec) (err error) {
 	place := tensor.Spec{Backend: spec.Backend, Device: spec.Device}
 	copies := map[*train.Variable]*raw.Tensor{}
 	for _, m := range auditedMembers(op, model) {
-		moved := unwrap(wrap(m.variable.Snapshot()).To(place))
+		moved := unwrap(wrap(m.variable.Stored()).To(place))
 		dtype := moved.DType()
 		if dtype.IsFloat() {
 			dtype = m.variable.DTypeIn(cmp.Or(spec.DType, dtype))
@@ -194,5 +198,8 @@ func To(model any, spec tensor.Spec) (err error) {
 		copies[m.variable] = train.Copy(op, moved, dtype, moved.Place())
 	}
 	train.ReplaceAll(copies, false)
+	for v := range copies {
+		v.SetDecodedType(cmp.Or(spec.DType, v.Layout().DType()))
+	}
 	return nil
 }

@@ -29,7 +29,11 @@ func Summary(model any) string {
 		}
 		firstName[m.variable] = cmp.Or(firstName[m.variable], name)
 		totals[role] += layout.Size()
-		row(name, fmt.Sprint(layout.Shape()), layout.DType().String(), withCommas(layout.Size()), role)
+		dtype := layout.DType().String()
+		if bits := m.variable.Bits(); bits != 0 {
+			dtype = fmt.Sprint(bits, " bits")
+		}
+		row(name, fmt.Sprint(layout.Shape()), dtype, withCommas(layout.Size()), role)
 	}
 	_ = w.Flush()
 	return fmt.Sprintf("%s%s parameters: %s trained, %s frozen", &table,

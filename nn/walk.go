@@ -19,6 +19,7 @@ type member struct {
 	variable *train.Variable
 	trained  bool
 	linear   *string // if it is the weight of a Linear, that layer's name
+	table    bool    // it is the weight of an Embedding
 	adapts   bool    // it belongs to an adapter
 }
 
@@ -77,6 +78,9 @@ func (w *walker) walk(v reflect.Value, name string) {
 		w.fields(v, name)
 		if v.Type() == reflect.TypeFor[Linear]() && !v.Field(0).IsNil() {
 			w.linear(&w.found[first], name)
+		}
+		if v.Type() == reflect.TypeFor[Embedding]() && !v.Field(0).IsNil() {
+			w.found[first].table = true
 		}
 	case reflect.Slice, reflect.Array:
 		for i := 0; i < v.Len() && v.Type().Elem().Kind() >= reflect.Array; i++ { // numbers hold nothing

@@ -39,10 +39,12 @@ type binding struct {
 	signature       trace.Signature
 	tracked, frozen bool
 	adapter         *Adapter
+	dtype           raw.DType // which the signature of a packed value does not tell
 }
 
 func (b binding) fits(v *engine.Value) bool {
-	return b.signature.Fits(v) && b.tracked == engine.Tracked(v) && b.frozen == b.variable.Frozen() && b.adapter == b.variable.Adapter()
+	return b.signature.Fits(v) && b.tracked == engine.Tracked(v) && b.frozen == b.variable.Frozen() &&
+		b.adapter == b.variable.Adapter() && b.dtype == b.variable.Layout().DType()
 }
 
 // Run is body(p, arguments). In a training pass the result must be the loss, since its gradients are
@@ -89,7 +91,7 @@ func (b *bindings) needsTape() bool {
 // use appends the value of each variable to room.
 func (b *bindings) use(room []*engine.Value, p *Pass) []*engine.Value {
 	for i := range b.variables {
-		room = append(room, p.Use(b.variables[i].variable))
+		room = append(room, p.Stored(b.variables[i].variable))
 	}
 	return room
 }

@@ -130,7 +130,11 @@ func (p *Pass) Training() bool { return p.valid().training }
 func (p *Pass) Arena() *engine.Arena { return p.valid().arena }
 
 // Use returns the variable's value in this pass: always the same leaf, or what was given or last staged.
-func (p *Pass) Use(v *Variable) *engine.Value {
+// A quantised one is decoded anew each time.
+func (p *Pass) Use(v *Variable) *engine.Value { return v.decoded(p.Stored(v)) }
+
+// Stored is Use that leaves a quantised value packed.
+func (p *Pass) Stored(v *Variable) *engine.Value {
 	p.lock()
 	defer p.mu.Unlock()
 	for _, values := range [...]map[*Variable]*engine.Value{p.given, p.unsaved, p.staged} {

@@ -93,8 +93,8 @@ func (r *recording) use(v *Variable) *engine.Value {
 	if i, ok := r.used.find(v); ok {
 		return r.standIns[i]
 	}
-	value := r.parent.Use(v)
-	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen(), v.Adapter()}
+	value := r.parent.Stored(v)
+	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen(), v.Adapter(), v.Layout().DType()}
 	standIn := r.recorder.Input(r.pass.arena.Bind(value.Constant()), !value.Raw().Storage().Borrowed())
 	if b.tracked && r.training {
 		standIn = r.tape.Watch("Step", standIn)

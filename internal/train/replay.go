@@ -49,9 +49,9 @@ func (r *Replay) use(v *Variable, standIns []*engine.Value) *engine.Value {
 		return standIns[i]
 	}
 	if r.parent == nil {
-		return v.Snapshot()
+		return v.Stored()
 	}
-	return r.parent.Use(v)
+	return r.parent.Stored(v)
 }
 
 func (r *Replay) key(i int, stream *random.Stream) random.Key {

@@ -60,13 +60,25 @@ func (p *Pass) holdAllIfAny(values map[*Variable]*raw.Tensor) {
 	}
 }
 
-// SnapshotAll returns a snapshot of each variable. No ReplaceAll falls between two of them.
+// SnapshotAll returns each variable as a state holds it. No ReplaceAll falls between two of them.
 func SnapshotAll(variables map[string]*Variable) map[string]*engine.Value {
-	running.Lock()
-	defer running.Unlock()
+	values := storedAll(variables)
+	for v, stored := range values {
+		values[v] = v.saved(stored)
+	}
 	snapshots := make(map[string]*engine.Value, len(variables))
 	for name, v := range variables {
-		snapshots[name] = v.Snapshot()
+		snapshots[name] = values[v]
 	}
 	return snapshots
+}
+
+func storedAll(variables map[string]*Variable) map[*Variable]*engine.Value {
+	running.Lock()
+	defer running.Unlock()
+	values := make(map[*Variable]*engine.Value, len(variables))
+	for _, v := range variables {
+		values[v] = v.Stored()
+	}
+	return values
 }

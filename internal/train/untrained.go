@@ -44,7 +44,7 @@ func NewParameter(op string, value *engine.Value) *Variable {
 func (v *Variable) Constant() *engine.Value {
 	held := v.acquire()
 	v.lastRead.Store(events.Add(1))
-	return engine.Changeable(held.tensor).Behind(held.cut)
+	return v.decoded(engine.Changeable(held.tensor).Behind(held.cut))
 }
 
 // Audit watches one computation of gradients for signs that it trains less than was meant.

@@ -36,6 +36,7 @@ type fields = struct {
 
 type version struct {
 	tensor  *raw.Tensor  // row-major
+	floats  *raw.Tensor  // if the tensor is packed, the layout of what it stands for
 	readers atomic.Int64 // passes that borrow it, plus snapshots, which never give it back
 	cut     engine.Cut   // set if the tensor is a copy of one that was being differentiated
 }
@@ -102,19 +103,26 @@ func (v *Variable) acquire() *version {
 }
 
 // Snapshot returns the present value, which no later update changes.
-func (v *Variable) Snapshot() *engine.Value { return engine.Wrap(v.acquire().tensor) }
+func (v *Variable) Snapshot() *engine.Value { return v.decoded(v.Stored()) }
+
+// Stored is Snapshot that leaves a quantised value packed.
+func (v *Variable) Stored() *engine.Value { return engine.Wrap(v.acquire().tensor) }
 
 // Read lends the present value to use. Unlike a snapshot, that costs the next update no copy.
 func (v *Variable) Read(use func(*raw.Tensor)) {
 	held := v.acquire()
 	defer held.readers.Add(-1)
+	if held.floats != nil {
+		use(v.decoded(engine.Wrap(held.tensor)).Raw())
+		return
+	}
 	use(held.tensor)
 }
 
 // Layout returns the present value for its shape, dtype and place. Its elements must not be read.
-func (v *Variable) Layout() *raw.Tensor { return v.version().tensor }
+func (v *Variable) Layout() *raw.Tensor { return v.version().layout() }
 
-// Replace makes t, a result of Copy, the value.
+// Replace makes t, a result of Copy or Pack, the value.
 func (v *Variable) Replace(t *raw.Tensor, cut engine.Cut) {
 	v.replace(&version{tensor: t, cut: cut}, false)
 }
@@ -125,6 +133,10 @@ func (v *Variable) replace(next *version, shared bool) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if old := v.current.Load(); old != nil && isPacked(next.tensor, old.layout()) {
+		next.floats = floatsOf(next.tensor, old.layout().DType(), old.layout().Shape())
+		v.frozen.Store(true)
+	}
 	v.current.Store(next)
 	v.changes.Add(1)
 }
@@ -137,6 +149,9 @@ func (v *Variable) Update(step func(next, present *raw.Tensor)) {
 	v.lock()
 	defer v.mu.Unlock()
 	current := v.current.Load()
+	if current.floats != nil {
+		panic(fault.New("Step", "the parameter %q is quantised, and cannot be trained", v.name))
+	}
 	t := current.tensor
 	v.changes.Add(1)
 	if current.readers.Load() == 0 {
@@ -174,8 +189,11 @@ func (v *Variable) SuggestName(name string) {
 // Frozen reports whether passes treat the variable as a constant even when its gradient is asked for.
 func (v *Variable) Frozen() bool { return v != nil && v.frozen.Load() }
 
-// SetFrozen changes what Frozen reports.
-func (v *Variable) SetFrozen(frozen bool) { v.frozen.Store(frozen) }
+// SetFrozen changes what Frozen reports, except that a quantised variable stays frozen.
+func (v *Variable) SetFrozen(frozen bool) {
+	current := v.current.Load()
+	v.frozen.Store(frozen || current != nil && current.floats != nil)
+}
 
 // Sparse reports whether optimizers leave alone the rows of the variable whose gradient is zero.
 func (v *Variable) Sparse() bool { return v.sparse.Load() }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/adjoint-go/adjoint/internal/backend/registry"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/format/statedict"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
@@ -69,6 +70,7 @@ func capture(model any, rest []Stateful) (c contents, err error) {
 	c = contents{parts: map[string]state{randomPart: {}}, trained: map[string][]string{}}
 	if model != nil {
 		c.parts[modelPart] = nn.State(model)
+		dropQuantizedTies(c.parts[modelPart], variables)
 	}
 	for i, value := range rest {
 		c.parts[names[i]] = value.State()
@@ -81,6 +83,18 @@ func capture(model any, rest []Stateful) (c contents, err error) {
 		c.parts[randomPart][name] = tensor.FromSlice([]int64{int64(seed), int64(drawn)})
 	}
 	return c, nil
+}
+
+// dropQuantizedTies keeps only the first name of a tied weight that is quantised, since its size is its point.
+func dropQuantizedTies(s state, variables map[string]*train.Variable) {
+	seen := map[*train.Variable]bool{}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if v := variables[name]; seen[v] {
+			delete(s, name)
+		} else {
+			seen[v] = v.Bits() != 0
+		}
+	}
 }
 
 // restore loads everything or nothing. Only a Stateful can judge its state, so those come first
@@ -184,7 +198,11 @@ func (c contents) checkModel(variables map[string]*train.Variable) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if v := variables[name]; r.Has(name) || !stored[v] { // A tied weight needs only one of its names.
-			r.Tensor(name, v.Layout().Shape()...)
+			shape := v.Layout().Shape()
+			if t := c.parts[modelPart][name]; t != nil && slices.Equal(v.ShapeOf("Load", (*engine.Value)(t)), shape) {
+				shape = t.Shape() // a quantised weight is a vector of bytes
+			}
+			r.Tensor(name, shape...)
 		}
 	}
 	if err := r.Err(); err != nil {
