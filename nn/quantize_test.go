@@ -34,7 +34,7 @@ func distance(want, got *tensor.Tensor) float64 {
 	return math.Sqrt(want.Sub(got).Square().Sum().Item() / want.Square().Sum().Item())
 }
 
-func outputOf(t *testing.T, m nn.Module, x *tensor.Tensor) *tensor.Tensor {
+func inferred(t *testing.T, m nn.Module, x *tensor.Tensor) *tensor.Tensor {
 	t.Helper()
 	y, err := nn.Predict(m, x)
 	require.NoError(t, err)
@@ -57,9 +57,9 @@ func TestQuantizedLinearIsClose(t *testing.T) {
 			for _, scale := range []float64{1, 1e-20, 1e20} {
 				spec := seeded(uint64(width))
 				layer, x := &nn.Linear{Weight: nn.NewParameter(spec.Randn(50, width).MulScalar(scale))}, spec.Randn(2, 5, width)
-				want := outputOf(t, layer, x)
+				want := inferred(t, layer, x)
 				require.NoError(t, nn.Quantize(layer, bits))
-				assert.Less(t, distance(want, outputOf(t, layer, x)), limit, "%d bits, width %d, scale %g", bits, width, scale)
+				assert.Less(t, distance(want, inferred(t, layer, x)), limit, "%d bits, width %d, scale %g", bits, width, scale)
 				if stored := nn.State(layer)["weight"]; width > 32 {
 					assert.LessOrEqual(t, 8*float64(stored.NumElements())/float64(50*width), float64(bits)+1.5)
 				}
@@ -72,25 +72,25 @@ func TestQuantizedModelAgreesWithItsValues(t *testing.T) {
 	for _, bits := range []int{8, 4} {
 		model, floats := tiedModel(1), tiedModel(2)
 		compiled := nn.Compile(model)
-		before := outputOf(t, compiled, tokens())
+		before := inferred(t, compiled, tokens())
 		require.NoError(t, nn.Quantize(model, bits))
 		for i, parameter := range nn.Parameters(model) {
 			assert.Equal(t, []int{bits, bits, 0}[i], parameter.Bits())
 			nn.Parameters(floats)[i].Set(parameter.Value())
 		}
-		got := outputOf(t, model, tokens())
-		assert.Less(t, distance(outputOf(t, floats, tokens()), got), 0.015)
-		assert.Zero(t, distance(outputOf(t, floats[0], tokens()), outputOf(t, model[0], tokens())))
+		got := inferred(t, model, tokens())
+		assert.Less(t, distance(inferred(t, floats, tokens()), got), 0.015)
+		assert.Zero(t, distance(inferred(t, floats[0], tokens()), inferred(t, model[0], tokens())))
 		assert.NotZero(t, distance(before, got))
 		for range 4 {
-			assert.Zero(t, distance(got, outputOf(t, compiled, tokens())))
+			assert.Zero(t, distance(got, inferred(t, compiled, tokens())))
 		}
 		assert.Contains(t, nn.Summary(model), fmt.Sprint(bits, " bits"))
 
 		reference, err := backends.Get("reference")
 		require.NoError(t, err)
 		require.NoError(t, nn.To(model, tensor.Spec{Backend: reference}))
-		assert.InDeltaSlice(t, tensor.Values[float64](got), tensor.Values[float64](outputOf(t, model, tokens().To(tensor.Spec{Backend: reference}))), 0.05)
+		assert.InDeltaSlice(t, tensor.Values[float64](got), tensor.Values[float64](inferred(t, model, tokens().To(tensor.Spec{Backend: reference}))), 0.05)
 	}
 }
 
@@ -98,12 +98,12 @@ func TestQuantizedModelFollowsItsDType(t *testing.T) {
 	model := tiedModel(1)
 	require.NoError(t, nn.Quantize(model, 8))
 	compiled := nn.Compile(model[0])
-	want := outputOf(t, model, tokens())
+	want := inferred(t, model, tokens())
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.BFloat16, tensor.Float64} {
 		require.NoError(t, nn.To(model, tensor.Spec{DType: dtype}))
-		got := outputOf(t, model, tokens())
+		got := inferred(t, model, tokens())
 		assert.Equal(t, dtype, got.DType())
-		assert.Equal(t, dtype, outputOf(t, compiled, tokens()).DType())
+		assert.Equal(t, dtype, inferred(t, compiled, tokens()).DType())
 		assert.Less(t, distance(want, got), 0.03)
 		assert.Equal(t, 8, nn.Parameters(model)[0].Bits())
 	}
@@ -158,10 +158,10 @@ func TestAdaptersTrainOverQuantizedWeights(t *testing.T) {
 		assert.Less(t, losses[99], losses[0]/5)
 		assert.Zero(t, distance(before, head.Value()))
 
-		tuned := outputOf(t, model, x)
+		tuned := inferred(t, model, x)
 		require.NoError(t, nn.MergeLoRA(model))
 		assert.Zero(t, nn.Parameters(model)[0].Bits())
-		assert.Less(t, distance(tuned, outputOf(t, model, x)), 0.03)
+		assert.Less(t, distance(tuned, inferred(t, model, x)), 0.03)
 	}
 }
 
@@ -174,7 +174,7 @@ func TestQuantizedModelIsSavedSmall(t *testing.T) {
 		model, path := build(1), filepath.Join(t.TempDir(), "model.safetensors")
 		floats := nn.State(model)
 		require.NoError(t, nn.Quantize(model, bits))
-		want := outputOf(t, model, tokens())
+		want := inferred(t, model, tokens())
 		require.NoError(t, checkpoint.Save(path, model))
 		info, err := os.Stat(path)
 		require.NoError(t, err)
@@ -185,13 +185,13 @@ func TestQuantizedModelIsSavedSmall(t *testing.T) {
 		for _, loaded := range []nn.Sequential{plain, other} {
 			require.NoError(t, checkpoint.Load(path, loaded))
 			assert.Equal(t, bits, nn.Parameters(loaded)[0].Bits())
-			assert.Zero(t, distance(want, outputOf(t, loaded, tokens())))
+			assert.Zero(t, distance(want, inferred(t, loaded, tokens())))
 		}
 
 		nn.InitConstant(nn.Parameters(model)[0], 0)
 		assert.Zero(t, nn.Parameters(model)[0].Value().Abs().Sum().Item())
 		require.NoError(t, nn.LoadState(model, floats))
-		assert.Zero(t, distance(want, outputOf(t, model, tokens())), "floats are quantised as they are loaded")
+		assert.Zero(t, distance(want, inferred(t, model, tokens())), "floats are quantised as they are loaded")
 	}
 }
 
@@ -224,5 +224,5 @@ func TestQuantizeRefuses(t *testing.T) {
 	assert.ErrorContains(t, err, "out of range [0, 37)")
 	_, err = nn.Predict(model[1], tensor.Zeros(2, 44))
 	assert.ErrorContains(t, err, "the 43 features")
-	assert.Equal(t, []int{0, 43}, outputOf(t, model[1], tensor.Zeros(0, 43)).Shape())
+	assert.Equal(t, []int{0, 43}, inferred(t, model[1], tensor.Zeros(0, 43)).Shape())
 }
