@@ -99,8 +99,8 @@ func (v *volumePlan) depth(padding int) ops.Depth {
 func (v *volumePlan) convolve(x, weight, bias *tensor.Tensor) *tensor.Tensor {
 	v.requireWeight(x, weight)
 	return onVolumes(v.flat.op, x, func(volumes *engine.Value) *engine.Value {
-		padded, padding := v.deep.padAlong(1, wrap(volumes), weight, 2)
-		padded, g := v.flat.pad(padded, weight)
+		margin, padding := v.deep.margin(1, weight, 2)
+		padded, g := v.flat.pad(wrap(ops.Pad(v.flat.op, volumes, ops.PadMode(v.deep.mode), margin)), weight)
 		return ops.ConvVolume(v.flat.op, unwrap(padded), unwrap(weight), unwrap(bias), v.depth(padding), g)
 	})
 }

@@ -95,26 +95,24 @@ func (c *convPlan) apply(x, weight, bias *tensor.Tensor, convolve convolver) *te
 // pad adds what the kernels cannot, which know only zeros, equally many on both sides.
 func (c *convPlan) pad(images, weight *tensor.Tensor) (*tensor.Tensor, kernel.Geometry) {
 	g := c.geometry
-	for axis := range g.Padding {
-		images, g.Padding[axis] = c.padAlong(axis, images, weight, images.Rank()-2+axis)
+	var margins [2]ops.Margin
+	for axis := range margins {
+		margins[axis], g.Padding[axis] = c.margin(axis, weight, images.Rank()-2+axis)
 	}
-	return images, g
+	return wrap(ops.Pad(c.op, unwrap(images), ops.PadMode(c.mode), margins[:]...)), g
 }
 
-// padAlong pads a dim of x as one axis of the geometry says, and returns the padding left for the kernels.
-func (c *convPlan) padAlong(axis int, x, weight *tensor.Tensor, dim int) (padded *tensor.Tensor, left int) {
+// margin parts the padding on an axis of the geometry into a margin for a dim, and what is left for the kernels.
+func (c *convPlan) margin(axis int, weight *tensor.Tensor, dim int) (m ops.Margin, left int) {
 	before, after := c.geometry.Padding[axis], c.geometry.Padding[axis]
 	if c.same {
 		total := max(weight.Dim(dim)-1, 0) * c.geometry.Dilation[axis]
 		before, after = total/2, total-total/2
 	}
 	if c.mode == tensor.PadZeros {
-		left, before, after = before, 0, after-before
+		left = before
 	}
-	if after != 0 {
-		x = x.Pad(dim, before, after, c.mode)
-	}
-	return x, left
+	return ops.Margin{Axis: dim, Before: before - left, After: after - left}, left
 }
 
 // onImages applies f to a batch of images. A sequence becomes an image of height 1, and a lone

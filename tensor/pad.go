@@ -1,8 +1,6 @@
 package tensor
 
 import (
-	"github.com/adjoint-go/adjoint/internal/core/raw"
-	"github.com/adjoint-go/adjoint/internal/core/resample"
 	"github.com/adjoint-go/adjoint/internal/ops"
 )
 
@@ -19,45 +17,28 @@ const (
 
 // Pad adds slices before and after a dim. Reflected and circular padding go on for any length.
 func (t *Tensor) Pad(dim, before, after int, mode PadMode) *Tensor {
-	axis, total := t.padded("Pad", dim, before, after)
-	size := t.Dim(axis)
-	modulo := func(i, period int) int { return (i%period + period) % period }
-	var source func(i int) int
-	switch {
-	case mode < PadZeros || mode > PadCircular:
-		panic(t.refuse("Pad", "%d is not a PadMode", mode))
-	case total == size:
-		return t
-	case mode == PadZeros:
-		return wrap(ops.Embed(t.value(), ops.Range{Axis: axis, Start: before, Count: size, Step: 1}, total))
-	case size == 0:
-		panic(t.refuse("Pad", "dim %d is empty, so there is nothing to repeat", axis))
-	case mode == PadReplicate || size == 1:
-		source = func(i int) int { return min(max(i, 0), size-1) }
-	case mode == PadCircular:
-		source = func(i int) int { return modulo(i, size) }
-	default:
-		source = func(i int) int { return min(modulo(i, 2*size-2), modulo(-i, 2*size-2)) }
+	margin := ops.Margin{Axis: ops.RealAxis("Pad", t.value(), dim), Before: before, After: after}
+	return wrap(ops.Pad("Pad", t.value(), ops.PadMode(mode), margin))
+}
+
+// PadEach adds n slices on both sides of each of the dims, or of all. It is faster than a Pad for each:
+//
+//	images.PadEach(3, tensor.PadReflect, 2, 3)
+func (t *Tensor) PadEach(n int, mode PadMode, dims ...int) *Tensor {
+	axes := ops.AxesOf("PadEach", t.value(), dims)
+	var margins []ops.Margin
+	for axis := range t.Rank() {
+		if axes.Has(axis) {
+			margins = append(margins, ops.Margin{Axis: axis, Before: n, After: n})
+		}
 	}
-	if _, err := raw.Count(ops.WithSize(t.Shape(), axis, total)); err != nil {
-		panic(t.refuse("Pad", "%w", err))
-	}
-	table := resample.Pick(size, total, func(i int) int { return source(i - before) })
-	return wrap(ops.Resample("Pad", t.value(), ops.Resampling{Axis: axis, Table: table}))
+	return wrap(ops.Pad("PadEach", t.value(), ops.PadMode(mode), margins...))
 }
 
 // PadValue adds slices of the value v before and after a dim.
 func (t *Tensor) PadValue(dim, before, after int, v float64) *Tensor {
-	axis, _ := t.padded("PadValue", dim, before, after)
+	axis := ops.RealAxis("PadValue", t.value(), dim)
+	ops.Margin{Axis: axis, Before: before, After: after}.Padded("PadValue", t.value())
 	margin := func(size int) *Tensor { return t.filler("PadValue", v, ops.WithSize(t.Shape(), axis, size)...) }
 	return Concat(axis, margin(before), t, margin(after))
-}
-
-func (t *Tensor) padded(op string, dim, before, after int) (axis, total int) {
-	axis = ops.RealAxis(op, t.value(), dim)
-	total = t.Dim(axis) + before + after
-	if min(before, after) < 0 || total < max(before, after) {
-		panic(t.refuse(op, "the padding (%d, %d) is negative or overflows", before, after))
-	}
-	return axis, total
 }

@@ -24,6 +24,10 @@ const (
 	joinedCell = 128
 	// leastBand is the fewest rows in a band. Neighbouring bands share sources, and each prepares its own.
 	leastBand = 16
+	// termLines is how many lines take each term together, while they are in the first cache.
+	termLines = 16
+	// smallPlane is the most elements for which one list of sources beats working line by line.
+	smallPlane = 512
 )
 
 func resampleAxes[F vec.Float](k kernel.Resample, a kernel.Args) {
@@ -56,10 +60,85 @@ type cellMixer[F vec.Float] struct {
 	cell, lineIn, lineOut int // in elements
 	run                   resample.Run
 	picks                 []int
+	// If the run leaves few elements, as in padding, each of those is a first term plus any others.
+	firstTerms, otherTerms []term[F]
+}
+
+// term is what one element of a line adds to one of the result.
+type term[F vec.Float] struct {
+	to, from int
+	weight   F
 }
 
 func newCellMixer[F vec.Float](table *resample.Table, cell int) *cellMixer[F] {
-	return &cellMixer[F]{table, cell, table.Inputs() * cell, table.Outputs() * cell, table.LongestRun(), table.Picks()}
+	m := &cellMixer[F]{
+		table: table, cell: cell, lineIn: table.Inputs() * cell, lineOut: table.Outputs() * cell,
+		run: table.LongestRun(), picks: table.Picks(),
+	}
+	if others := table.Outputs() - m.run.Count; cell < wideCell && others <= m.run.Count && others*cell <= joinedCell {
+		m.listTerms()
+	}
+	return m
+}
+
+// listTerms lists what the run leaves out, unless an output there has no source.
+func (m *cellMixer[F]) listTerms() {
+	var lists [2][]term[F]
+	for output := range m.table.Outputs() {
+		sources, weights := m.table.Taps(output)
+		if len(sources) == 0 {
+			return
+		}
+		if output >= m.run.Output && output < m.run.Output+m.run.Count {
+			continue
+		}
+		for tap, source := range sources {
+			for i := range m.cell {
+				lists[min(tap, 1)] = append(lists[min(tap, 1)], term[F]{output*m.cell + i, source*m.cell + i, F(weights[tap])})
+			}
+		}
+	}
+	m.firstTerms, m.otherTerms = lists[0], lists[1]
+}
+
+// mixByTerms is mix for a table whose terms are listed.
+func (m *cellMixer[F]) mixByTerms(y, x []F) {
+	to, from, count := m.run.Output*m.cell, m.run.Source*m.cell, m.run.Count*m.cell
+	in, out := m.lineIn, m.lineOut
+	for ; len(y) > 0; y, x = y[min(len(y), termLines*out):], x[min(len(x), termLines*in):] {
+		lines := y[:min(len(y), termLines*out)]
+		for i, j := to, from; i < len(lines); i, j = i+out, j+in {
+			copy(lines[i:], x[j:][:count])
+		}
+		for _, t := range m.firstTerms {
+			for i, j := t.to, t.from; i < len(lines); i, j = i+out, j+in {
+				lines[i] = t.weight * x[j]
+			}
+		}
+		for _, t := range m.otherTerms {
+			for i, j := t.to, t.from; i < len(lines); i, j = i+out, j+in {
+				lines[i] += t.weight * x[j]
+			}
+		}
+	}
+}
+
+// pickPlanes is mixPlanes for small planes of single lines whose elements are all copies.
+func (m *cellMixer[F]) pickPlanes(y, x []F, rows []int, planeIn int) {
+	sources := make([]int, 0, len(rows)*m.lineOut)
+	for _, row := range rows {
+		for _, column := range m.picks {
+			sources = append(sources, row*m.lineIn+column)
+		}
+	}
+	parallel.For(len(y)/len(sources), memoryGrain/len(sources), func(lo, hi int) {
+		for plane := lo; plane < hi; plane++ {
+			dst, src := y[plane*len(sources):][:len(sources)], x[plane*planeIn:]
+			for i, source := range sources {
+				dst[i] = src[source]
+			}
+		}
+	})
 }
 
 // mixAll spreads lines over the threads, and also the cells of each if they are very wide.
@@ -81,6 +160,10 @@ func (m *cellMixer[F]) mixAll(y, x []F) {
 // so they are mixed on the side that has fewer rows.
 func (m *cellMixer[F]) mixPlanes(y, x []F, rows *resample.Table, lines int) {
 	rowIn, rowOut := lines*m.lineIn, lines*m.lineOut
+	if picks := rows.Picks(); picks != nil && m.picks != nil && lines*m.cell == 1 && len(picks)*rowOut <= smallPlane {
+		m.pickPlanes(y, x, picks, rows.Inputs()*rowIn)
+		return
+	}
 	height := max(memoryGrain/rowOut, leastBand)
 	if m.cell < wideCell {
 		height = max(height, 2*joinedCell/m.cell/lines)
@@ -88,11 +171,24 @@ func (m *cellMixer[F]) mixPlanes(y, x []F, rows *resample.Table, lines int) {
 	bands := countPieces(rows.Outputs(), height)
 	height = countPieces(rows.Outputs(), bands)
 	bands = countPieces(rows.Outputs(), height)
+	run, padding := rows.LongestRun(), rows.Picks()
+	if 2*run.Count < rows.Outputs() {
+		padding = nil
+	}
 	parallel.For(len(y)/rowOut/rows.Outputs()*bands, memoryGrain/(height*rowOut), func(from, to int) {
 		for task := from; task < to; task++ {
 			plane, lo := task/bands, task%bands*height
 			hi := min(lo+height, rows.Outputs())
 			source, band := x[plane*rows.Inputs()*rowIn:], y[(plane*rows.Outputs()+lo)*rowOut:][:(hi-lo)*rowOut]
+			if padding != nil { // each row comes straight from its source, and those of the run together
+				for row, count := lo, 0; row < hi; row += count {
+					if count = 1; row >= run.Output {
+						count = max(min(hi, run.Output+run.Count)-row, 1)
+					}
+					m.mix(band[(row-lo)*rowOut:][:count*rowOut], source[padding[row]*rowIn:])
+				}
+				continue
+			}
 			var between []F
 			if first, end := rows.Span(lo, hi); 4*(end-first) < 3*(hi-lo) {
 				between = pool.Slice[F]((end - first) * rowOut)
@@ -110,6 +206,10 @@ func (m *cellMixer[F]) mixPlanes(y, x []F, rows *resample.Table, lines int) {
 
 // mix fills y with whole lines.
 func (m *cellMixer[F]) mix(y, x []F) {
+	if m.firstTerms != nil {
+		m.mixByTerms(y, x)
+		return
+	}
 	lines, outputs := len(y)/m.lineOut, m.table.Outputs()
 	mostlyCopied, onlyPicked := 4*m.run.Count >= 3*outputs, m.picks != nil && m.cell == 1
 	if m.cell < wideCell && lines*m.cell >= wideCell/2 && !mostlyCopied && !onlyPicked {

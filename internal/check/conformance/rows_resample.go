@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/tensor"
 )
 
 func init() {
@@ -24,6 +25,10 @@ func init() {
 	interpolate("'bicubic'", nn.InterpolateCubic, image, []int{5, 3})
 	interpolate("'bicubic', align_corners=True", nn.InterpolateCubic, image, []int{3, 4}, nn.AlignCorners())
 	interpolate("'bicubic', antialias=True", nn.InterpolateCubic, image, []int{3, 2}, nn.Antialias())
+
+	for torch, mode := range map[string]tensor.PadMode{"constant": tensor.PadZeros, "reflect": tensor.PadReflect, "circular": tensor.PadCircular} {
+		Of("pad_each/"+torch, "F.pad(x, (1, 1, 1, 1), '"+torch+"')", func(x T) T { return x.PadEach(1, mode, 1, -1) }, Reals(1, 2, 5))
+	}
 }
 
 func pythonList(numbers []int) (text string) {

@@ -38,6 +38,7 @@ func init() {
 		"x.sort(0).values":                    func(x T) T { values, _ := x.Sort(0); return values },
 		"x.sort(1, descending=True).indices":  func(x T) T { _, indices := x.SortDescending(1); return indices },
 		"x.topk(2, 1).values":                 func(x T) T { values, _ := x.TopK(2, 1); return values },
+		"x.topk(2, 1).indices":                func(x T) T { _, indices := x.TopK(2, 1); return indices },
 		"x.masked_select(x > 0)":              func(x T) T { return x.MaskedSelect(x.GtScalar(0)) },
 		"(x > 0).nonzero()":                   func(x T) T { return x.GtScalar(0).Nonzero() },
 	} {
