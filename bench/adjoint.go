@@ -132,6 +132,7 @@ func function(name string, y *tensor.Tensor) autodiff.Func {
 		"logit":    special.Logit,
 		"relu":     (*tensor.Tensor).ReLU,
 		"sigmoid":  special.Sigmoid,
+		"sign":     (*tensor.Tensor).Sign,
 		"sinc":     special.Sinc,
 		"sum":      func(x *tensor.Tensor) *tensor.Tensor { return x.Sum() },
 		"tanh":     (*tensor.Tensor).Tanh,

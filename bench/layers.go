@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/adjoint-go/adjoint/bench/internal/protocol"
+	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
 )
@@ -26,8 +28,9 @@ func layerRows() []row {
 	smallNorm := value("groupnorm/small", "GroupNorm of 32 groups", small, "groupnorm", 32, 256)
 	reflect := value("reflect", "Reflect padding by 3", images, "reflect", 3)
 	conv := value("conv3d", "Conv3D to 32 channels, kernel 3", volumes, "conv3d", 16, 32)
-	return []row{
+	rows := []row{
 		value("sign", "Sign", floats(1_000_000), "sign"),
+		{name: "layer/sign/kept", title: "Sign outside a pass, [1000000]", x: floats(1_000_000), target: 1, job: protocol.Job{Kind: protocol.Elementwise, Function: "sign"}},
 		value("topk", "TopK 5", floats(256, 1000), "topk", 5),
 		value("topk/long", "TopK 50", floats(8, 50257), "topk", 50),
 		value("topk/short", "TopK 8", floats(4096, 64), "topk", 8),
@@ -37,6 +40,8 @@ func layerRows() []row {
 		reflect, gradients(reflect, 16, 64, 62, 62),
 		value("reflect/small", "Reflect padding by 1", small, "reflect", 1),
 		groupNorm, gradients(groupNorm, images.shape...), smallNorm, gradients(smallNorm, small.shape...),
+	}
+	for _, r := range []row{
 		gradients(value("convnorm", "Conv2D of kernel 1, then GroupNorm", images, "convnorm", 8, 64), images.shape...),
 		gradients(value("instancenorm", "InstanceNorm", images, "instancenorm", 64), images.shape...),
 		gradients(value("prelu", "PReLU", images, "prelu", 64), images.shape...),
@@ -45,9 +50,12 @@ func layerRows() []row {
 		conv, gradients(conv, 2, 32, 24, 32, 32),
 		gradients(value("upconv3d", "ConvTranspose3D to 8 channels, kernel and stride 2", volumes, "upconv3d", 16, 8), 2, 8, 48, 64, 64),
 		gradients(value("maxpool3d", "MaxPool3D of 2", volumes, "maxpool3d"), 2, 16, 12, 16, 16),
-		gradients(value("ctc", "LogSoftmax and CTC, 60 labels", floats(32, 300, 40), "ctc", 60), 32),
+		gradients(value("ctc", "LogSoftmax and CTC, 30 labels", floats(32, 120, 40), "ctc", 30), 32),
 		gradients(value("padded", "Bidirectional LSTM, lengths from 64 down to 33", floats(32, 64, 128), "padded", 128), 32, 64, 256),
+	} {
+		rows = append(rows, r.aiming(0))
 	}
+	return rows
 }
 
 // paddedLSTM gives each sequence one step fewer than the one before.
@@ -71,7 +79,7 @@ func newLayer(function string, n []int) nn.Module {
 	case "randn":
 		return nn.Func(func(x T) T { return x.Spec().Randn(x.Shape()...) })
 	case "reflect":
-		return nn.Func(func(x T) T { return x.Pad(2, n[0], n[0], tensor.PadReflect).Pad(3, n[0], n[0], tensor.PadReflect) })
+		return nn.Func(func(x T) T { return x.PadEach(n[0], tensor.PadReflect, 2, 3) })
 	case "groupnorm":
 		return nn.NewGroupNorm(n[0], n[1])
 	case "convnorm":
@@ -101,15 +109,31 @@ func newLayer(function string, n []int) nn.Module {
 	panic("no layer is named " + function)
 }
 
-// runLayer returns the layer's value, or with a y the gradient in x. It computes those in the parameters too.
+// runLayer finds the layer's value, or with a y its gradients in x and in the parameters. It returns a copy
+// of the last slice of that value or of the gradient in x, and the rest is recycled as inside a model.
 func runLayer(layer nn.Module, x, y *tensor.Tensor) call {
+	lastOf := func(t *tensor.Tensor) *tensor.Tensor { return tensor.Stack(0, t.Select(0, -1)) }
 	if y == nil {
-		return func() []*tensor.Tensor { return one(must(nn.Predict(layer, x))) }
+		value := func(p *nn.Pass) *tensor.Tensor { return lastOf(layer.Forward(p, x)) }
+		return func() []*tensor.Tensor { return one(must(nn.Evaluate(value))) }
 	}
 	input := nn.NewParameter(x)
-	parameters := append(nn.Parameters(layer), input)
+	variables := []*train.Variable{(*train.Variable)(input)}
+	for _, parameter := range nn.Parameters(layer) {
+		variables = append(variables, (*train.Variable)(parameter))
+	}
+	loss := func(pass *train.Pass) *engine.Value {
+		p := (*nn.Pass)(pass)
+		return (*engine.Value)(layer.Forward(p, p.Use(input)).Mul(y).Sum())
+	}
+	// This is an optimizer's Step without the update. nn.Gradients would keep the whole gradient.
 	return func() []*tensor.Tensor {
-		_, grads, err := nn.Gradients(parameters, func(p *nn.Pass) *tensor.Tensor { return layer.Forward(p, p.Use(input)).Mul(y).Sum() })
-		return one(must(grads.Of(input), err))
+		var last *tensor.Tensor
+		_, err := train.Differentiate("Step", variables, loss, func(grads *train.Grads) error {
+			gradient, _ := grads.Of(variables[0])
+			last = lastOf((*tensor.Tensor)(gradient)).Detach()
+			return nil
+		})
+		return one(must(last, err))
 	}
 }

@@ -25,6 +25,7 @@ FUNCTIONS = {
     "logit": torch.logit,
     "relu": torch.relu,
     "sigmoid": torch.sigmoid,
+    "sign": torch.sign,
     "sinc": torch.sinc,
     "sum": torch.sum,
     "tanh": torch.tanh,

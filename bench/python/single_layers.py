@@ -43,6 +43,6 @@ def prepare(job, state, x, y):
         layer.load_state_dict(state)
         parameters = list(layer.parameters())
     if y is None:
-        return torch.inference_mode()(lambda: layer(x))
+        return torch.inference_mode()(lambda: torch.stack([layer(x)[-1]]))
     x.requires_grad_()
-    return lambda: torch.autograd.grad((layer(x) * y).sum(), [x, *parameters])[0]
+    return lambda: torch.stack([torch.autograd.grad((layer(x) * y).sum(), [x, *parameters])[0][-1]])
