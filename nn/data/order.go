@@ -36,7 +36,7 @@ func (o *loaderOptions) epochSize(n int) (int, error) {
 	case o.weights == nil:
 		return n, nil
 	case len(o.weights) != n:
-		return 0, fmt.Errorf("Weighted has %d weights for %d samples", len(o.weights), n) //nolint:staticcheck // a name
+		return 0, fmt.Errorf("Weighted has %d weights for %d samples", len(o.weights), n)
 	case o.draws <= 0 || o.draws > math.MaxInt32:
 		return 0, fmt.Errorf("the count of Weighted must be in [1, %d], not %d", math.MaxInt32, o.draws)
 	}
