@@ -35,7 +35,7 @@ func TestConstructorsRefuseBadSettings(t *testing.T) {
 		"NewBasicBlock: Stride takes":                                       func() { nn.NewBasicBlock(1, 1, nn.Stride(0)) },
 		"NewBottleneck: the 6 output channels are not a multiple of 4":      func() { nn.NewBottleneck(4, 6) },
 		"NewDropout: the rate must be in [0, 1]":                            func() { nn.NewDropout(1.5) },
-		"Convolve: the weight must have rank 3, 4 or 5":                        func() { nn.Convolve(tensor.Zeros(1, 1, 3), tensor.Zeros(3), nil) },
+		"Convolve: the weight must have rank 3, 4 or 5":                     func() { nn.Convolve(tensor.Zeros(1, 1, 3), tensor.Zeros(3), nil) },
 		"Convolve: the bias must have one value for each":                   func() { nn.Convolve(tensor.Zeros(1, 3), tensor.Zeros(2, 1, 1), tensor.Zeros(1)) },
 		"InitXavierUniform: a weight needs at least two dims":               func() { nn.InitXavierUniform(vector, 1) },
 		"InitKaimingNormal: the gain must be finite":                        func() { nn.InitKaimingNormal(matrix, math.NaN(), nn.FanIn) },

@@ -115,6 +115,36 @@ func Example_sequences() {
 	// [1 1 3]
 }
 
+func Example_paddedSequences() {
+	lstm, x, lengths := nn.NewLSTM(3, 5), tensor.Ones(2, 4, 3), tensor.FromSlice([]int{4, 2})
+	must(nn.Evaluate(func(p *nn.Pass) *tensor.Tensor {
+		var out, h, c *tensor.Tensor
+		out, h, c = lstm.RunPadded(p, x, lengths, nil, nil)
+		fmt.Println(out.Any(2).Select(0, 1), h.Shape(), c.Shape())
+		return out
+	}))
+
+	// Of the four paths through two steps, three spell the label.
+	logProbs, labels := tensor.Zeros(1, 2, 2).LogSoftmax(-1), tensor.FromSlice([]int{1, -1}, 1, 2)
+	lengths, labelLengths := tensor.FromSlice([]int{2}), tensor.FromSlice([]int{1})
+	fmt.Printf("%.2f\n", nn.CTC(logProbs, labels, lengths, labelLengths).Neg().Exp().Item())
+	// Output:
+	// [true true false false] [1 2 5] [1 2 5]
+	// 0.75
+}
+
+func Example_volumes() {
+	model := nn.Sequential{nn.NewConv3D(3, 8, 7, nn.KernelDepth(3), nn.Stride(1, 2, 2)), nn.NewInstanceNorm(8, nn.Affine())}
+	timings := must(nn.Profile(func() error {
+		fmt.Println(must(nn.Predict(model, tensor.Ones(1, 3, 4, 9, 9))).Shape())
+		return nil
+	}))
+	fmt.Println(slices.ContainsFunc(timings, func(t nn.Timing) bool { return t.Operation == "InstanceNorm" }))
+	// Output:
+	// [1 8 2 2 2]
+	// true
+}
+
 func Example_loader() {
 	loader := must(data.NewLoader(must(data.FromTensors(tensor.FromSlice([]int{1, 2, 3}))), 2))
 	for batch, err := range loader.Batches(context.Background()) {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/internal/check/testenv"
+	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/special"
 	"github.com/adjoint-go/adjoint/tensor"
 	"github.com/adjoint-go/adjoint/tensor/linalg"
@@ -56,7 +57,7 @@ func TestTheGoCodeOfThePageIsInTheseTests(t *testing.T) {
 
 // evaluate runs each line of the page on fresh inputs, and prints its value, or x after an assignment.
 const evaluate = `
-import json, sys, torch
+import json, sys, torch, torch.nn.functional as F
 results = []
 for line in sys.argv[1:]:
     x, y = torch.arange(16.).reshape(4, 4).square() / 64, torch.eye(4) + 2
@@ -99,6 +100,11 @@ func TestExpressionsAgreeWithPyTorch(t *testing.T) {
 		{"x.argmax(1)", x.ArgMax(1)},
 		{"x.view(-1, 4)", x.Reshape(-1, 4)},
 		{"x.mT", x.T()},
+		{"x.lerp(y, 0.25)", x.LerpScalar(y, 0.25)},
+		{"F.normalize(x)", x.Normalize(1)},
+		{"F.cosine_similarity(x, y)", x.CosineSimilarity(y, 1)},
+		{"F.pad(x[None], (1, 1, 1, 1), 'reflect')", x.Unsqueeze(0).PadEach(1, tensor.PadReflect, 1, 2)},
+		{"F.interpolate(x[None], 7, mode='linear')", nn.Interpolate(x.Unsqueeze(0), nn.InterpolateLinear, []int{7})},
 		{"x.sum().item()", tensor.Scalar(x.Sum().Item())},
 		{"x.flatten().tolist()", tensor.FromSlice(tensor.Values[float32](x))},
 		{"torch.special.erf(x)", special.Erf(x)},
