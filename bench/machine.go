@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math"
@@ -57,6 +58,13 @@ func copyBandwidth(threads int) float64 {
 	from, to := slices.Repeat([]byte{1}, 2*streamBytes), make([]byte, 2*streamBytes)
 	share := len(from) / threads
 	return 2 * float64(share*threads) / fastest(threads, func(i int) { copy(to[i*share:][:share], from[i*share:]) })
+}
+
+// readBandwidth returns the bytes per second that the threads read from a buffer that no cache holds.
+func readBandwidth(threads int) float64 {
+	buffer := slices.Repeat([]byte{1}, 512<<20)
+	share := len(buffer) / threads
+	return float64(share*threads) / fastest(threads, func(i int) { _ = bytes.IndexByte(buffer[i*share:][:share], 0) })
 }
 
 // fastest returns the least seconds, over several tries, that f takes on every thread at once.

@@ -6,7 +6,8 @@
 //	go run . -run '^lstm$' -profile cpu.prof  one row, with a profile of Adjoint
 //
 // PyTorch is run by $ADJOINT_PYTHON and JAX by $ADJOINT_JAX_PYTHON, or else micromamba installs them in
-// the user's cache folder. torch.compile needs a C++ compiler. ADJOINT_SIMD=avx2 holds Adjoint, PyTorch
+// the user's cache folder. Likewise $ADJOINT_MODELS_PYTHON has transformers and ONNX Runtime, and
+// $ADJOINT_LLAMA_PYTHON lies beside llama.cpp's programs. torch.compile needs a C++ compiler. ADJOINT_SIMD=avx2 holds Adjoint, PyTorch
 // and the code that JAX generates to AVX2.
 package main
 

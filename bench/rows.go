@@ -26,6 +26,8 @@ type row struct {
 
 	ownStruct bool // a dense model is a user's struct, not a Sequential
 
+	generation *generation // in the table of pretrained models
+
 	tenfold *row // the larger workload, in the table of growth
 	steps   int  // in that table, how many steps to time together from a new model; 0 times single warm ones
 }
@@ -58,6 +60,8 @@ func allSections() []section {
 		{"Value and gradient over a million elements", gradientRows(), (*suite).reportGradients},
 		{"Single operations and layers", layerRows(), (*suite).reportModels},
 		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*suite).reportBandwidth},
+		{"Pretrained models", pretrainedRows(), (*suite).reportPretrained},
+		{"Memory of a language model", []row{{name: "pretrained/memory", title: "Generating in bfloat16"}}, (*suite).reportGenerationMemory},
 		{"Other Go libraries", goPeerRows(), (*suite).reportGoPeers},
 		{"Growth of time with size", growthRows(), (*suite).reportGrowth},
 		{"Peak resident memory", []row{{

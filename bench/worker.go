@@ -48,6 +48,8 @@ func (s *suite) workerCommand(name string) (*exec.Cmd, error) {
 	switch name {
 	case pyTorch.name:
 		return s.python(pyTorch)
+	case transformers.name:
+		return s.python(transformers)
 	case jax.name:
 		return s.python(jax)
 	}

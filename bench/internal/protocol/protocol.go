@@ -27,6 +27,9 @@ const (
 	BurgersReverse Kind = "burgers-reverse" // an Adam step on the equation's residual at the points x; Sizes are the widths
 	BurgersForward Kind = "burgers-forward" // likewise, with the derivatives in x and t by forward mode
 	PerSample      Kind = "per-sample"      // the gradients of an MLP's loss for each sample, with weights as [in, out]
+
+	Generate Kind = "generate" // the greedy Tokens that follow the prompt x, by the language model in Folder
+	Embed    Kind = "embed"    // the vectors of the texts x, padded with zeros, by the encoder in Folder
 )
 
 // Rate is Adam's learning rate. It is low so that a model does not learn its one batch by heart
@@ -46,6 +49,8 @@ type Job struct {
 	TransposeY   bool   `json:"transpose_y"`
 	ChannelsLast bool   `json:"channels_last"` // PyTorch's optional layout of images
 	Compiled     bool   `json:"compiled"`      // for Adjoint and PyTorch; JAX always compiles
+	Folder       string `json:"folder"`
+	Tokens       int    `json:"tokens"`
 }
 
 // Request asks a peer to take up a job, or else to time the one it has.

@@ -1,0 +1,242 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/adjoint-go/adjoint/bench/internal/protocol"
+	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/nn/pretrained"
+	"github.com/adjoint-go/adjoint/tensor"
+)
+
+var transformers = pythonPeer{
+	name: "transformers", script: "transformers_peer.py", variable: "ADJOINT_MODELS_PYTHON", folder: "bench-models-2.10",
+	packages: []string{"python=3.11", "pytorch=2.10.0=cpu_mkl*", "onnx=1.21.0", "onnxruntime=1.26.0=*cpu", "transformers", "safetensors"},
+	threads:  pyTorch.threads, avx2: pyTorch.avx2,
+	settings: []string{"HF_HUB_OFFLINE=1"},
+}
+
+// llamaCpp's programs lie beside the interpreter that writes its files.
+var llamaCpp = pythonPeer{
+	name: "llama.cpp", script: "write_gguf.py", variable: "ADJOINT_LLAMA_PYTHON", folder: "bench-llama-9222",
+	packages: []string{"llama.cpp=9222=cpu*", "gguf", "safetensors"},
+}
+
+// A generation is a workload of a language model. Its time is given for each generated token.
+type generation struct {
+	dtype          tensor.DType
+	bits           int
+	prompt, tokens int
+}
+
+func pretrainedRows() []row {
+	const tokens = 32
+	generate := func(name, title string, target float64, g generation) row {
+		return row{name: "pretrained/" + name, title: title, target: target, generation: &g}
+	}
+	return []row{
+		generate("token/float32", "A generated token, float32", 1.5, generation{tensor.Float32, 0, 1, tokens}),
+		generate("token/bfloat16", "A generated token, bfloat16", 2, generation{tensor.BFloat16, 0, 1, tokens}),
+		generate("token/8", "A generated token, 8 bits", 1.7, generation{tensor.Float32, 8, 1, tokens}),
+		generate("token/4", "A generated token, 4 bits", 6.5, generation{tensor.Float32, 4, 1, tokens}),
+		generate("prompt/float32", "A prompt of 256 tokens, float32", 1, generation{tensor.Float32, 0, 256, 1}),
+		generate("prompt/bfloat16", "A prompt of 256 tokens, bfloat16", 1, generation{tensor.BFloat16, 0, 256, 1}),
+		{name: "pretrained/embed", title: "Embedding 64 sentences of mixed lengths", target: 1},
+	}
+}
+
+// A contest is a row that is ready to be timed.
+type contest struct {
+	ours, theirs timer // theirs is nil under -alone
+	peer         string
+	units        float64 // in a call
+	bytes        float64 // of the weights that are read for each unit, where that is what takes the time
+}
+
+func (s *suite) reportPretrained(rows []row) error {
+	s.heading("Workload", "Adjoint", "Peer", "Its time", "Peer ÷ Adjoint", "Target", "Weights read, GB/s", "Of bandwidth")
+	bandwidth := readBandwidth(s.threads)
+	for _, r := range rows {
+		prepare := s.prepareGeneration
+		if r.generation == nil {
+			prepare = s.prepareEmbedding
+		}
+		c, err := prepare(r)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+		sides := []timer{c.ours}
+		if c.theirs != nil {
+			sides = append(sides, c.theirs)
+		}
+		runtime.GC()
+		timings, err := s.interleave(sides...)
+		if err != nil {
+			return err
+		}
+		timings = append(timings, timing{math.NaN(), math.NaN()})
+		ours, theirs, rate := timings[0].seconds/c.units, timings[1], c.bytes*c.units/timings[0].seconds
+		s.line(r.title, duration(ours), c.peer, duration(theirs.seconds/c.units), number(theirs.ratio), atLeast(r.target, theirs.ratio),
+			number(rate/1e9), percentage(rate/bandwidth))
+	}
+	s.printf("\nThe weights are random, in the shapes of SmolLM2-135M and all-MiniLM-L6-v2. A token is one of 32 after a prompt of one. "+
+		"transformers runs in a bare loop over its cache, without generate's overhead, and must give Adjoint's tokens when it computes in float32. "+
+		"conda-forge's llama.cpp is built without vector instructions, and its two targets only stand for matching a native build; its tokens are not compared. "+
+		"The sentences have 6 to 128 tokens. ONNX Runtime gets them tokenised and sorted by length, at the fastest batch size among the powers of 2; "+
+		"Adjoint's time includes tokenising. The measured bandwidth is %s GB/s, in reading a buffer of 512 MiB.\n", number(bandwidth/1e9))
+	return nil
+}
+
+func (s *suite) prepareGeneration(r row) (c contest, err error) {
+	g := *r.generation
+	dir, err := s.smolLM(g.dtype)
+	if err != nil {
+		return c, err
+	}
+	var opts []pretrained.Option
+	bytesEach := float64(g.dtype.Size())
+	if g.bits != 0 {
+		opts, bytesEach = append(opts, pretrained.Quantized(g.bits)), float64(g.bits)/8+2.0/32
+	}
+	model, err := pretrained.LoadLanguageModel(s.ctx, dir, opts...)
+	if err != nil {
+		return c, err
+	}
+	prompt := tensor.Spec{Generator: tensor.NewGenerator(1)}.RandInt(0, smolVocabulary, g.prompt)
+	run := func() []*tensor.Tensor {
+		var ids []float64
+		for id, err := range model.Generate(s.ctx, tensor.Values[int](prompt), pretrained.MaxTokens(g.tokens), pretrained.EndTokens()) {
+			if err != nil && s.ctx.Err() == nil {
+				panic(err)
+			}
+			ids = append(ids, float64(id))
+		}
+		return []*tensor.Tensor{tensor.FromSlice(ids)}
+	}
+	c = contest{ours: local(func() { run() }), peer: transformers.name, units: float64(g.tokens), bytes: math.NaN()}
+	if g.prompt == 1 {
+		c.bytes = 0
+		for _, p := range nn.Parameters(model) {
+			c.bytes += float64(p.Shape()[0]*append(p.Shape(), 1)[1]) * bytesEach
+		}
+	}
+	if g.bits != 0 {
+		format := fmt.Sprintf("Q%d_0", g.bits)
+		c.peer = llamaCpp.name + ", " + format
+		c.theirs, err = s.llamaTimer(dir, format, g.tokens)
+		return c, err
+	}
+	r.job = protocol.Job{Kind: protocol.Generate, Folder: dir, Tokens: g.tokens}
+	c.theirs, err = s.modelsTimer(r, run, prompt)
+	return c, err
+}
+
+// modelsTimer gives a job to transformers or ONNX Runtime, and checks its result.
+func (s *suite) modelsTimer(r row, run call, x *tensor.Tensor) (timer, error) {
+	if s.alone {
+		return nil, nil
+	}
+	workers, err := s.brief([]string{transformers.name}, r, run, map[string]*tensor.Tensor{"x": x})
+	if err != nil {
+		return nil, err
+	}
+	return workers[0].time, nil
+}
+
+// llamaTimer converts a folder to one of llama.cpp's formats, and takes the times that llama-bench reports.
+func (s *suite) llamaTimer(dir, format string, tokens int) (timer, error) {
+	if s.alone {
+		return nil, nil
+	}
+	file := filepath.Join(s.dir, format+".gguf")
+	convert, err := s.python(llamaCpp, dir, format, file)
+	if err != nil {
+		return nil, err
+	}
+	if output, err := convert.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("converting the model for llama.cpp: %w\n%s", err, output)
+	}
+	return func(_, calls int) (time.Duration, error) {
+		output, err := exec.CommandContext(s.ctx, filepath.Join(filepath.Dir(convert.Path), "llama-bench"), "--model", file, "--output", "json",
+			"--n-prompt", "0", "--n-gen", strconv.Itoa(tokens), "--threads", strconv.Itoa(s.threads), "--repetitions", strconv.Itoa(calls)).Output()
+		var results [1]struct {
+			Mean time.Duration `json:"avg_ns"`
+		}
+		if err := errors.Join(err, json.Unmarshal(output, &results)); err != nil {
+			return 0, fmt.Errorf("llama-bench: %w", err)
+		}
+		return results[0].Mean * time.Duration(calls), nil
+	}, nil
+}
+
+func (s *suite) prepareEmbedding(r row) (c contest, err error) {
+	dir, err := s.miniLM()
+	if err != nil {
+		return c, err
+	}
+	model, err := pretrained.LoadTextEncoder(s.ctx, dir)
+	if err != nil {
+		return c, err
+	}
+	g, sentences := tensor.NewGenerator(1), make([]string, 64)
+	for i := range sentences {
+		words := make([]string, int(6*math.Pow(128.0/6, g.Float64()))-2) // short ones are commoner
+		for j := range words {
+			words[j] = miniWord(miniFirstWord + g.IntN(miniVocabulary-miniFirstWord))
+		}
+		sentences[i] = strings.Join(words, " ")
+	}
+	batch, err := model.Tokenize(sentences)
+	if err != nil {
+		return c, err
+	}
+	run := func() []*tensor.Tensor {
+		vectors, err := model.Embed(context.WithoutCancel(s.ctx), sentences)
+		if err != nil {
+			panic(err)
+		}
+		return []*tensor.Tensor{vectors}
+	}
+	r.job = protocol.Job{Kind: protocol.Embed, Folder: dir}
+	c = contest{ours: local(func() { run() }), peer: "ONNX Runtime", units: 1, bytes: math.NaN()}
+	c.theirs, err = s.modelsTimer(r, run, batch.IDs)
+	return c, err
+}
+
+func (s *suite) reportGenerationMemory([]row) error {
+	if runtime.GOOS != "linux" {
+		s.printf("Not measured: it needs Linux.\n")
+		return nil
+	}
+	dir, err := s.smolLM(tensor.BFloat16)
+	if err != nil {
+		return err
+	}
+	file, err := os.Stat(filepath.Join(dir, "model.safetensors"))
+	if err != nil {
+		return err
+	}
+	weights := float64(file.Size()) / (1 << 20)
+	s.heading("Prompt", "Generated", "Peak, MiB", "Beyond the weights, MiB")
+	for _, g := range []generation{{prompt: 256, tokens: 128}, {prompt: 1024, tokens: 1}, {prompt: 2048, tokens: 1}, {prompt: 4096, tokens: 1}} {
+		peak, err := peakMebibytes(s.program("generating", "-model", dir, "-prompt", strconv.Itoa(g.prompt), "-tokens", strconv.Itoa(g.tokens)))
+		if err != nil {
+			return err
+		}
+		s.line(strconv.Itoa(g.prompt), strconv.Itoa(g.tokens), number(peak), number(peak-weights))
+	}
+	s.printf("\nEach is a process that generates in the shapes of SmolLM2-135M, from a file of %s MiB in bfloat16. "+
+		"The target for the first is 1.3 times that file plus 100 MiB, which is %s MiB.\n", number(weights), number(1.3*weights+100))
+	return nil
+}
