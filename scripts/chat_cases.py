@@ -8,6 +8,8 @@ import json
 import sys
 from pathlib import Path
 
+sys.modules["torch"] = None  # not needed, and slow to import
+
 from jinja2 import TemplateError
 from transformers.utils.chat_template_utils import render_jinja_template
 

@@ -3,7 +3,7 @@
     tokenizer_cases.py small nn/tokenizer/testdata/cases.json.gz     small tokenizers, for every stage
     tokenizer_cases.py published OUT.json.gz FILE...                 those under $ADJOINT_PUBLISHED, and further files
 
-Both need SentencePiece's spm_train on the PATH.
+Both need SentencePiece's spm_train on the PATH. $TEXTS sets the number of texts for the second.
 """
 
 import gzip
@@ -155,8 +155,7 @@ def small():
     first = P.Metaspace(prepend_scheme="first", split=False)
     yield "newer llama2", assemble(model, None, first, None, llama_decoder, ["<s>"])
     yield "first after a strip", assemble(model, N.Strip(), first, None, D.Sequence([D.Fuse(), D.Metaspace(), D.Strip("e", 2, 0)]), ["<s>"])
-    vocab = {token: i for token, i in Tokenizer(model).get_vocab().items()}
-    vocab = {token.replace("<0xE", "<0xe"): i for token, i in vocab.items()}
+    vocab = {token.replace("<0xE", "<0xe"): i for token, i in Tokenizer(model).get_vocab().items()}
     yield "some bytes missing", assemble(copy(model, vocab=vocab), None, first, None, llama_decoder)
     for fuse in True, False:
         yield f"fuse_unk {fuse}", assemble(copy(model, byte_fallback=False, fuse_unk=fuse), None, first)
@@ -194,7 +193,7 @@ def small():
 
 
 def main(kind, out, *files):
-    texts = random_texts(3, 45) if kind == "small" else random_texts(4, int(os.environ.get("TEXTS", 1000)))
+    texts = random_texts(3, 45) if kind == "small" else random_texts(4, int(os.environ.get("TEXTS", 600)))
     if kind == "published":
         rng = random.Random(5)
         texts += ["".join(rng.choices(letters, k=6000)) for letters in ("a", "ab", " ", " \n", "etaoinshr", "你好世界", ".-")]

@@ -2,10 +2,12 @@ package tokenizer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -28,12 +30,13 @@ func newBPE(c *modelConfig) (model, error) {
 	if c.Dropout != 0 {
 		return model{}, errors.New("dropout is not supported")
 	}
+	var merges [][2]string
+	var errMerges error
+	var reading sync.WaitGroup
+	reading.Go(func() { merges, errMerges = readMerges(c.Merges) })
 	v, ids, unknown, err := c.readVocab()
-	if err != nil {
-		return model{}, err
-	}
-	merges, err := readMerges(c.Merges)
-	if err != nil {
+	reading.Wait()
+	if err = cmp.Or(err, errMerges); err != nil {
 		return model{}, err
 	}
 	m := &bpe{

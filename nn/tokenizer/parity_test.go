@@ -123,7 +123,7 @@ func streamed(t *testing.T, stream *tokenizer.Stream, ids []int) string {
 	return text.String() + stream.Flush()
 }
 
-func TestEveryStageEqualsTheTokenizersLibrary(t *testing.T) { readSuite(t, smallCases).check(t) }
+func TestEveryStageEqualsTheTokenizersLibrary(t *testing.T) { small(t).check(t) }
 
 func TestPublishedFilesEqualTheTokenizersLibrary(t *testing.T) {
 	testenv.Published(t, "bert/vocab.txt")
