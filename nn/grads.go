@@ -21,7 +21,7 @@ func (g *Grads) grads() *train.Grads {
 // gradients with respect to params. Other parameters are constants. It returns the *tensor.Error of
 // any misused operation. Running statistics advance only if it succeeds with finite results.
 func Gradients(params []*Parameter, loss func(*Pass) *tensor.Tensor) (*tensor.Tensor, *Grads, error) {
-	g, err := train.Gradients("Gradients", train.Variables(params), func(p *train.Pass) *engine.Value {
+	g, err := train.Gradients("Gradients", train.Precision{}, train.Variables(params), func(p *train.Pass) *engine.Value {
 		return unwrap(loss((*Pass)(p)))
 	})
 	if err != nil {
@@ -109,5 +109,7 @@ func (g *Grads) Map(f func(p *Parameter, gradient *tensor.Tensor) *tensor.Tensor
 			results[i] = unwrap(result.Cast(gradient.DType())).Keep("Map")
 		}
 	}
-	return (*Grads)(train.NewGrads(g.grads().Loss(), variables, results))
+	mapped := train.NewGrads(g.grads().Loss(), variables, results)
+	mapped.Scaled = g.grads().Scaled
+	return (*Grads)(mapped)
 }

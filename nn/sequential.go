@@ -81,7 +81,8 @@ func (s Sequential) at(i int) Module {
 
 // forwardReusing recycles each activation as soon as the next has been computed.
 func (s Sequential) forwardReusing(p *Pass, x *tensor.Tensor) *tensor.Tensor {
-	outer, scope := unwrap(p.adopt(x)).Arena(), engine.NewArena() // outer is the scope of an enclosing Sequential, if any
+	outer := unwrap(p.adopt(x)).Arena() // the scope of an enclosing Sequential, if any
+	scope := engine.NewScope(outer)
 	defer scope.Close()
 	for len(s) > 0 {
 		x, s = s.advance(p, wrap(scope.Bind(unwrap(x))))

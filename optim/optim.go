@@ -1,7 +1,7 @@
 // Package optim trains the parameters of package nn, with PyTorch's update rules and defaults.
 //
-// Every optimizer takes the options [Group], [ClipNorm], [ClipValue] and [Accumulate] beside its own.
-// A [Schedule] or a [Plateau] changes its rate over time. Optimizers and schedules are safe for
+// Every optimizer takes the options [Group], [ClipNorm], [ClipValue], [Accumulate] and [MixedPrecision]
+// beside its own. A [Schedule] or a [Plateau] changes its rate over time. Optimizers and schedules are safe for
 // concurrent use, and package nn/checkpoint saves them.
 package optim
 
@@ -25,11 +25,13 @@ import (
 // It is sealed so that it can grow; to wrap one, embed it.
 type Optimizer interface {
 	Step(loss func(*nn.Pass) *tensor.Tensor) (*tensor.Tensor, error)
+	Gradients(loss func(*nn.Pass) *tensor.Tensor) (*tensor.Tensor, *nn.Grads, error)
 	Apply(*nn.Grads) error
 	Flush() error
 	Parameters() []*nn.Parameter
 	Rate() float64
 	SetRate(rate float64)
+	Precision() (products tensor.DType, lossScale float64)
 	State() map[string]*tensor.Tensor
 	LoadState(map[string]*tensor.Tensor) error
 	StateName() string
@@ -65,6 +67,7 @@ type optimizer struct {
 	slots     []slot           // one for each variable
 	gradients []train.Gradient // during a step, one for each variable, as the kernels take them
 	pending   int              // gradients accumulated since the last update
+	scaler    scaler
 	scratch   train.Scratch
 	operands  kernel.Args // of the update in progress; here, so that a rule can be given their address
 }
@@ -95,13 +98,13 @@ func (o *optimizer) Step(loss func(*nn.Pass) *tensor.Tensor) (*tensor.Tensor, er
 	if loss == nil {
 		return nil, fault.New("Step", "the loss function is nil")
 	}
-	value, err := train.Differentiate("Step", o.variables,
+	value, err := train.Differentiate("Step", o.precision(), o.variables,
 		func(p *train.Pass) *engine.Value { return (*engine.Value)(loss((*nn.Pass)(p))) },
 		func(g *train.Grads) error { return o.apply("Step", g) })
 	return (*tensor.Tensor)(value), err
 }
 
-// Apply updates the parameters by gradients from nn.Gradients, and skips those that have none or
+// Apply updates the parameters by gradients from Gradients or nn.Gradients, and skips those that have none or
 // are frozen. It fails as Step does, and also if the gradients are all of other parameters.
 func (o *optimizer) Apply(grads *nn.Grads) (err error) {
 	defer fault.Recover(&err)
@@ -124,11 +127,15 @@ func (o *optimizer) apply(op string, grads *train.Grads) error {
 	if o.rule == nil {
 		return fault.New(op, "the optimizer has no parameters; make it with a constructor")
 	}
-	if err := grads.CheckFinite(op); err != nil {
-		return err
-	}
+	err := grads.CheckFinite(op)
 	o.mu.Lock()
 	defer o.endStep()
+	if err != nil {
+		if grads.Overflowed() && o.scaler.shrink() {
+			return nil
+		}
+		return err
+	}
 	// Whatever can fail comes before the first change.
 	for i, v := range o.variables {
 		if gradient, _ := grads.Stored(op, v); gradient.Values != nil && !v.Frozen() {
@@ -136,13 +143,17 @@ func (o *optimizer) apply(op string, grads *train.Grads) error {
 		}
 	}
 	if o.treatment.accumulate > 1 {
-		if o.mapGradients(scalar.Mul, 1/float64(o.treatment.accumulate)); o.pending+1 < o.treatment.accumulate {
-			o.accumulate(op)
-			return nil
-		}
-		o.addSums()
+		o.mapGradients(scalar.Mul, 1/float64(o.treatment.accumulate))
 	}
-	o.update(op)
+	if o.pending+1 < o.treatment.accumulate {
+		o.accumulate(op)
+	} else {
+		o.addSums()
+		o.update(op)
+	}
+	if grads.Scaled {
+		o.scaler.succeed()
+	}
 	return nil
 }
 

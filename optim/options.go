@@ -38,7 +38,7 @@ type settings struct {
 func (o *optimizer) init(op string, r rule, params []*nn.Parameter, rate float64, defaults settings, opts []Option, takes ...string) {
 	o.rule, o.rate, defaults.rate = r, within(op, "the rate", rate, math.Inf(1)), 1
 	takes = append(takes, "WeightDecay")
-	common := configured(op, defaults, opts, slices.Concat(takes, []string{"Group", "ClipNorm", "ClipValue", "Accumulate"}))
+	common := configured(op, defaults, opts, slices.Concat(takes, []string{"Group", "ClipNorm", "ClipValue", "Accumulate", "MixedPrecision"}))
 	o.groups = []*group{{given: common}}
 
 	positions := map[*train.Variable]int{}
@@ -70,6 +70,7 @@ func (o *optimizer) init(op string, r rule, params []*nn.Parameter, rate float64
 		panic(fault.New(op, "there are no parameters; nn.Parameters finds only those in exported fields"))
 	}
 	o.gradients = make([]train.Gradient, len(o.variables))
+	o.scaler = newScaler(o.treatment.products)
 	o.reschedule()
 }
 

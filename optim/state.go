@@ -31,6 +31,7 @@ func (o *optimizer) State() map[string]*tensor.Tensor {
 		return (*tensor.Tensor)(engine.Wrap(train.Copy(op, engine.Wrap(t), t.DType(), t.Place())))
 	}
 	state := map[string]*tensor.Tensor{"rate": tensor.Scalar(o.rate)}
+	o.scaler.save(state)
 	if o.pending > 0 {
 		state["accumulated"], state["accumulate"] = tensor.Scalar(o.pending), tensor.Scalar(o.treatment.accumulate)
 	}
@@ -95,7 +96,7 @@ func (o *optimizer) load(state map[string]*tensor.Tensor, owned bool) (undo func
 			r.Refuse("accumulate", "is %d, unlike this optimizer's Accumulate; call Flush before saving to change it", saved)
 		}
 	}
-	slots := slices.Clone(o.slots)
+	scaler, slots := readScaler(r, o.treatment.products), slices.Clone(o.slots)
 	for i, v := range o.variables {
 		slots[i] = o.readSlot(r, strconv.Itoa(i)+".", slots[i].group, v.Layout(), pending > 0, owned)
 	}
@@ -105,6 +106,7 @@ func (o *optimizer) load(state map[string]*tensor.Tensor, owned bool) (undo func
 	swap := func() {
 		o.rate, rate = rate, o.rate
 		o.pending, pending = pending, o.pending
+		o.scaler, scaler = scaler, o.scaler
 		o.slots, slots = slots, o.slots
 		o.reschedule()
 	}

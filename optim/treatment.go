@@ -4,12 +4,14 @@ import (
 	"math"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 	"github.com/adjoint-go/adjoint/internal/train"
 )
 
-// treatment is what is done to the gradients before an update. Zero turns each part off.
+// treatment is how the gradients are found, and what is done to them before an update. Zero turns each part off.
 type treatment struct {
+	products            raw.DType // of MixedPrecision
 	accumulate          int
 	maxValue, normLimit float64
 }

@@ -114,4 +114,4 @@ func (t *Tensor) Clamp(low, high float64) *Tensor {
 
 // MatMul returns the matrix product. Leading dims broadcast as a batch, and a vector acts as a row
 // on the left or a column on the right.
-func (t *Tensor) MatMul(y *Tensor) *Tensor { return wrap(ops.MatMul(t.value(), y.value())) }
+func (t *Tensor) MatMul(y *Tensor) *Tensor { return wrap(ops.MixedMatMul(t.value(), y.value())) }

@@ -15,6 +15,8 @@ type Arena struct {
 	closed atomic.Bool
 	pinned atomic.Bool // an older tape has saved values from here, so nothing may be recycled
 
+	products loweredProducts
+
 	limit    *Limit       // nil if there is none
 	ofEach   atomic.Int64 // the bytes counted against its Each
 	ofShared int64        // and, under mu, against its Shared
@@ -30,6 +32,15 @@ func NewArena() *Arena {
 	a := &Arena{age: clock.Add(1)}
 	a.list = spareStorageLists.Get().(*[]*raw.Storage)
 	a.owner, a.stored = a.age, *a.list
+	return a
+}
+
+// NewScope opens an arena for a part of the work of another, which may be nil.
+func NewScope(outer *Arena) *Arena {
+	a := NewArena()
+	if outer != nil {
+		a.LowerProductsLike(outer)
+	}
 	return a
 }
 
@@ -223,7 +234,7 @@ func Scoped(in []*Value, f func(in []*Value) *Value) *Value {
 	if outer == nil {
 		return f(in)
 	}
-	scope, bound := NewArena(), make([]*Value, len(in))
+	scope, bound := NewScope(outer), make([]*Value, len(in))
 	defer scope.Close()
 	for i, v := range in {
 		bound[i] = scope.Bind(v)

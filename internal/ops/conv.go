@@ -43,11 +43,8 @@ func checkConv(op string, x, weight, bias value, g kernel.Geometry, channels, fi
 
 // Conv cross-correlates images with weights [out, in/groups, height, width]. The bias may be nil.
 func Conv(op string, x, weight, bias value, g kernel.Geometry) value {
-	return engine.Apply(planConv(op, x, weight, bias, g), convOperandsOf(x, weight, bias)...)
-}
-
-func convOperandsOf(x, weight, bias value) []value {
-	return promoted(Cast(x, FloatType(x.DType())), weight, bias)
+	conv := planConv(op, x, weight, bias, g)
+	return convolve(x, weight, bias, func(in []value) value { return engine.Apply(conv, in...) })
 }
 
 func planConv(op string, x, weight, bias value, g kernel.Geometry) convOp {
@@ -77,18 +74,22 @@ func ConvTranspose(op string, x, weight, bias value, g kernel.Geometry, extra [2
 			panic(engine.Refuse(op, []value{x, weight}, "the output would be empty"))
 		}
 	}
-	in := convOperandsOf(x, weight, bias)
+	return convolve(x, weight, bias, func(in []value) value { return convOp{Geometry: g, role: convInput, shape: shape}.spread(in, extra) })
+}
+
+// spread applies a transposed convolution to an input, weights and perhaps a bias.
+func (op convOp) spread(in []value, extra [2]int) value {
 	// Extra rows beyond the stride lie outside what Conv maps to x: they meet zeros added to it.
 	for axis := range 2 {
-		if size, more := in[0].Shape()[2+axis], extra[axis]/g.Stride[axis]; more > 0 {
+		if size, more := in[0].Shape()[2+axis], extra[axis]/op.Stride[axis]; more > 0 {
 			in[0] = Embed(in[0], Range{2 + axis, 0, size, 1}, size+more)
 		}
 	}
-	y := engine.Apply(convOp{Geometry: g, role: convInput, shape: shape}, in[:2]...)
-	if bias == nil {
+	y := engine.Apply(op, in[:2]...)
+	if len(in) == 2 {
 		return y
 	}
-	return Add(y, Reshape(in[2], shape[1], 1, 1))
+	return Add(y, Reshape(in[2], op.shape[1], 1, 1))
 }
 
 // A convolution ties an input, weights and an output together in one sum of triple products.

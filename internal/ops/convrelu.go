@@ -16,12 +16,14 @@ type Pooling struct {
 // ConvReLU is Conv followed by ReLU, and then by MaxPool unless pooling is nil.
 func ConvReLU(op string, x, weight, bias value, g kernel.Geometry, pooling *Pooling) value {
 	f := convReLU{conv: planConv(op, x, weight, bias, g)}
-	in, dtype := forKernel(convOperandsOf(x, weight, bias)...)
-	if pooling != nil {
-		shape := pooledShape(pooling.Name, f.conv.shape[:], pooling.Window, pooling.Ceil)
-		f.pooled, f.pool = true, maxPoolOp{pooling.Window, shape, engine.Tracked(in...)}
-	}
-	return Cast(fuseOne(f, kernel.Conv{}.Name(), in...), dtype)
+	return convolve(x, weight, bias, func(in []value) value {
+		in, dtype := forKernel(in...)
+		if pooling != nil {
+			shape := pooledShape(pooling.Name, f.conv.shape[:], pooling.Window, pooling.Ceil)
+			f.pooled, f.pool = true, maxPoolOp{pooling.Window, shape, engine.Tracked(in...)}
+		}
+		return Cast(fuseOne(f, kernel.Conv{}.Name(), in...), dtype)
+	})
 }
 
 // convReLU takes an image, weights and perhaps a bias. The image before pooling is never kept.

@@ -7,7 +7,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
 
-// Linear returns x·weightᵀ + bias over the last axis of x. The bias may be nil.
+// Linear returns x·weightᵀ + bias over the last axis of x. The bias may be nil. It follows mixed precision.
 func Linear(x, weight, bias value) value { return LinearMap(nil, x, weight, bias) }
 
 // LinearMap is Linear followed by a function of one argument, or by none if f is nil.
@@ -15,6 +15,9 @@ func LinearMap(f *scalar.Function, x, weight, bias value) value {
 	dtype := raw.Promote(x.DType(), weight.DType())
 	if bias != nil {
 		dtype = raw.Promote(dtype, bias.DType())
+	}
+	if half := loweredType(dtype, x, weight); half != 0 {
+		x, weight = Cast(x, half), Cast(weight, half)
 	}
 	return LinearAs(dtype, f, x, weight, bias)
 }

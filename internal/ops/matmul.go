@@ -114,10 +114,10 @@ func (op productOp) Run(out, in tensors) {
 }
 
 func (op productOp) VJP(n node, i int, g value) value {
-	a, b, dtype := n.In[0], n.In[1], n.In[i].DType()
+	a, b, dtype := n.In[0], n.In[1], ComputeType(n.In[i].DType())
 	switch {
 	case i == 2:
-		return Cast(SumTo(g, n.In[2].Shape()), dtype)
+		return SumTo(Cast(g, dtype), n.In[2].Shape())
 	case i == 0 && op.transposeA:
 		return productOp{op.transposeB, true, kernel.Masks{op.masks[1], true}, 0}.as(dtype, b, g)
 	case i == 0:

@@ -80,13 +80,13 @@ func (op recurrence) compose(in []value) []value {
 		oldState, oldFourth := state, fourth
 		switch x := Squeeze(steps[t], 1); op.spec.Cell {
 		case kernel.TanhCell:
-			state = Map(scalar.Tanh, Add(x, Linear(state, weight, nil)))
+			state = Map(scalar.Tanh, Add(x, LinearAs(state.DType(), nil, state, weight, nil)))
 		case kernel.ReLUCell:
-			state = Map(scalar.ReLU, Add(x, Linear(state, weight, nil)))
+			state = Map(scalar.ReLU, Add(x, LinearAs(state.DType(), nil, state, weight, nil)))
 		case kernel.LSTMCell:
-			state, fourth = lstmStep(Add(x, Linear(state, weight, nil)), fourth)
+			state, fourth = lstmStep(Add(x, LinearAs(state.DType(), nil, state, weight, nil)), fourth)
 		case kernel.GRUCell:
-			state = gruStep(x, Linear(state, weight, fourth), state)
+			state = gruStep(x, LinearAs(state.DType(), nil, state, weight, fourth), state)
 		}
 		if within != nil {
 			counts := Narrow(within, 1, t, 1)

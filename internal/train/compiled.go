@@ -17,11 +17,13 @@ type Compiled struct{ cache trace.Cache[*bindings] }
 // Body is such a function.
 type Body = func(p *Pass, arguments []*engine.Value) *engine.Value
 
-// bindings ties a trace to a model. The trace's inputs are the arguments and then the variables.
+// bindings ties a trace to a model. The trace's inputs are the arguments, any loss scale, and the variables.
 // Its outputs are the result, the staged values, and the gradients.
 type bindings struct {
 	variables []binding
 	training  bool
+	products  raw.DType
+	scaled    bool
 	streams   []*random.Stream // of each key; nil is the pass's
 	staged    []*Variable
 	gradients []share
@@ -61,7 +63,7 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 	if entry != nil {
 		values = entry.Note.use(make([]*engine.Value, 0, 16), p)
 	}
-	if entry == nil || entry.Note.training != p.training || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
+	if entry == nil || !entry.Note.suits(p) || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
 		return c.record(p, body, arguments, nil)
 	}
 	if entry.Note.needsTape() {
@@ -72,6 +74,9 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 		return c.record(p, body, arguments, entry)
 	}
 	inputs := append(make([]*engine.Value, 0, 16), arguments...)
+	if entry.Note.scaled {
+		inputs = append(inputs, p.scale)
+	}
 	for _, v := range values {
 		inputs = append(inputs, v.Constant())
 	}
@@ -81,6 +86,10 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 		keys = append(keys, p.keyFrom(stream))
 	}
 	return entry.Note.deliver(p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, keys))
+}
+
+func (b *bindings) suits(p *Pass) bool {
+	return b.training == p.training && b.products == p.arena.LoweredProducts() && b.scaled == p.scalesLoss()
 }
 
 // needsTape reports whether an evaluation uses variables that are being trained, which no replay differentiates.
@@ -138,12 +147,14 @@ func (b *bindings) deliver(p *Pass, values, outputs []*engine.Value) *engine.Val
 		}
 		in, known, gradients = append(in, value), append(known, gradients[0]), gradients[1:]
 	}
-	return engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{}, append(in, known...)...)[0]
+	return engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{p.scale}, append(in, known...)...)[0]
 }
 
 // knownGradients takes a loss, then n values, then the loss's gradient in each. It returns the loss,
 // as something that depends on those values.
-type knownGradients struct{}
+type knownGradients struct {
+	scale *engine.Value // of the loss, which the gradients have been multiplied by; or nil
+}
 
 func (knownGradients) Name() string                                  { return "Compile" }
 func (knownGradients) Shape(out *engine.Results, in []*engine.Value) { out.View(in[0].Raw()) }
@@ -153,11 +164,16 @@ func (op knownGradients) JVP(n *engine.Node, t []*engine.Value) []*engine.Value 
 	return engine.Transpose(op, n, t)
 }
 
-func (knownGradients) VJP(n *engine.Node, cotangents []*engine.Value, _ []bool) []*engine.Value {
+func (op knownGradients) VJP(n *engine.Node, cotangents []*engine.Value, _ []bool) []*engine.Value {
 	g, count := cotangents[0], len(n.In)/2
+	asRecorded := engine.IsUnit(g)
+	if op.scale != nil {
+		asRecorded = g.Raw().Storage() == op.scale.Raw().Storage() && engine.Bare(g)
+		g = ops.Div(g, ops.Move(op.scale, g.Place()))
+	}
 	gradients := engine.Reuse(cotangents, len(n.In))
 	for i, gradient := range n.In[1+count:] {
-		if !engine.IsUnit(g) { // a wrapped optimizer has gone on with the loss
+		if !asRecorded { // a wrapped optimizer has gone on with the loss
 			gradient = ops.MaskedMul(ops.Cast(ops.Reshape(g), gradient.DType()), gradient)
 		}
 		gradients[1+i] = gradient

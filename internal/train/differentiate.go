@@ -10,17 +10,18 @@ import (
 
 // Differentiate runs loss in training mode and hands its gradients to use. They are recycled when
 // use returns, unless it keeps them. What the pass staged is committed if use returns nil.
-func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Value, use func(*Grads) error) (value *engine.Value, err error) {
+func Differentiate(op string, precision Precision, variables []*Variable, loss func(*Pass) *engine.Value, use func(*Grads) error) (value *engine.Value, err error) {
 	defer fault.Recover(&err)
 	p := begin(engine.NewArena(), true, len(variables))
 	defer p.end()
+	p.setPrecision(precision, variables)
 	tape := p.arena.NewTape()
 	defer tape.Close()
 
 	asked, leaves := p.watch(variables, tape)
 	audit := BeginAudit()
 	y := loss(p)
-	seed := engine.Unit(op, y)
+	seed := p.seed(op, y)
 	value = tape.Unwrap(y.Keep(op))
 	staged := p.copyStaged()
 	defer func() {
@@ -30,10 +31,16 @@ func Differentiate(op string, variables []*Variable, loss func(*Pass) *engine.Va
 	}()
 	gradients, lookups := tape.BackwardWithLookups([]*engine.Value{y}, []*engine.Value{seed}, leaves)
 	grads := NewGrads(value, asked, gradients)
+	grads.Scaled = precision.LossScale != 0
 	var scratch Scratch
 	defer scratch.Release()
 	for i, list := range lookups {
 		grads.set(i, scratch.sumLookups(op, list))
+	}
+	for i := 0; grads.Scaled && i < len(gradients); i++ {
+		if gradients[i] != nil {
+			gradients[i] = p.unscaled(p.arena.Bind(gradients[i]))
+		}
 	}
 	p.returnLoans(gradients)
 	audit.Finish(op, asked, gradients)
@@ -75,10 +82,10 @@ func (p *Pass) watch(variables []*Variable, tape *engine.Tape) (watched []*Varia
 var errDiscard = errors.New("discard")
 
 // Gradients is Differentiate for a caller that keeps the gradients. Running statistics are committed
-// only if those are finite, since no optimizer would take them otherwise.
-func Gradients(op string, variables []*Variable, loss func(*Pass) *engine.Value) (grads *Grads, err error) {
+// only if those are finite or have merely overflowed, since no optimizer would take them otherwise.
+func Gradients(op string, precision Precision, variables []*Variable, loss func(*Pass) *engine.Value) (grads *Grads, err error) {
 	var pass *Pass
-	_, err = Differentiate(op, variables, func(p *Pass) *engine.Value {
+	_, err = Differentiate(op, precision, variables, func(p *Pass) *engine.Value {
 		pass = p
 		return loss(p)
 	}, func(g *Grads) error {
@@ -88,7 +95,7 @@ func Gradients(op string, variables []*Variable, loss func(*Pass) *engine.Value)
 			}
 		}
 		grads = g
-		if len(pass.staged) > 0 && g.CheckFinite(op) != nil {
+		if len(pass.staged) > 0 && g.CheckFinite(op) != nil && !g.Overflowed() {
 			return errDiscard
 		}
 		return nil

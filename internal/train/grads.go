@@ -14,6 +14,9 @@ import (
 
 // Grads is a loss with its gradients. It is immutable.
 type Grads struct {
+	// Scaled says that a loss scale was in force, which may have overflowed. It has been taken out again.
+	Scaled bool
+
 	loss   *engine.Value
 	asked  index
 	values []*engine.Value // nil where the loss does not depend on the variable; a half variable may have float32
@@ -65,7 +68,7 @@ func (g *Grads) Of(v *Variable) (gradient *engine.Value, asked bool) {
 
 // MapStored returns other gradients, with f applied to the stored elements. So f must leave a zero as it is.
 func (g *Grads) MapStored(op string, loss *engine.Value, f func(*engine.Value) *engine.Value) *Grads {
-	mapped := &Grads{loss: loss, asked: g.asked, values: make([]*engine.Value, len(g.values)), rows: g.rows}
+	mapped := &Grads{Scaled: g.Scaled, loss: loss, asked: g.asked, values: make([]*engine.Value, len(g.values)), rows: g.rows}
 	for i, v := range g.values {
 		if v != nil {
 			mapped.values[i] = f(v).Keep(op)
@@ -84,6 +87,7 @@ func (g *Grads) Add(other *Grads) *Grads {
 		}
 	}
 	sum := NewGrads(ops.Add(g.loss, other.loss), variables, make([]*engine.Value, len(variables)))
+	sum.Scaled = g.Scaled || other.Scaled
 	var scratch Scratch
 	defer scratch.Release()
 	for i, v := range variables {
@@ -124,6 +128,9 @@ func (g *Grads) CheckFinite(op string) error {
 	}
 	return fault.New(op, "%sa step needs a finite one", problem)
 }
+
+// Overflowed reports whether a lower loss scale may cure gradients that are not finite.
+func (g *Grads) Overflowed() bool { return g.Scaled && AllFinite(g.loss) }
 
 // Describe names a parameter in a message: by its name in the model, or else by its position in a list.
 func Describe(v *Variable, position int) string {

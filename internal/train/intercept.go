@@ -16,7 +16,7 @@ func (p *Pass) Observe(loss *engine.Value, variables []*Variable, report func(i 
 	for i, v := range variables {
 		leaves[i] = p.Use(v)
 	}
-	engine.Observe(loss, leaves, report)
+	engine.Observe(loss, leaves, func(i int, cotangent *engine.Value) { report(i, p.unscaled(cotangent)) })
 }
 
 // TakeStaged offers each staged value to take. The pass no longer commits those that are taken.

@@ -27,6 +27,9 @@ type run struct {
 	recording       *recording // set in a pass that records a compiled function
 	position        int        // among the running passes
 
+	lossScale float64
+	scale     *engine.Value // the same as a tensor, so that a trace can take it as an input; or nil
+
 	mu       sync.Mutex
 	used     index
 	loans    []loan          // one for each variable used

@@ -36,6 +36,8 @@ func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine
 	} else {
 		r.pass.arena = engine.NewBoundedArena(&evaluationLimit)
 	}
+	r.products, r.scaled = r.parent.arena.LoweredProducts(), r.parent.scalesLoss()
+	r.pass.arena.LowerProductsLike(r.parent.arena)
 	defer r.pass.arena.Close()
 	defer r.pass.returnLoans(nil)
 	output := func(v *engine.Value) { outputs = append(outputs, r.recorder.Output(v).Keep("Compile")) }
@@ -47,10 +49,13 @@ func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine
 	if len(inputs) > 0 {
 		r.firstInput = inputs[0]
 	}
+	if r.scaled {
+		r.pass.scale = r.recorder.Input(r.pass.arena.Bind(r.parent.scale), true)
+	}
 	y := body(r.pass, inputs)
 	var seed *engine.Value
 	if r.tape != nil {
-		seed = engine.Unit("Step", y)
+		seed = r.pass.seed("Step", y)
 	}
 	output(y)
 	for _, v := range r.used.variables {

@@ -28,6 +28,7 @@ type buckets struct {
 
 	share   float64
 	present []float64 // for each variable, how many ranks have a gradient
+	scaled  float64   // how many ranks had a loss scale
 	sent    int       // buckets go in order, which is thus the same on every rank
 }
 
@@ -99,7 +100,7 @@ func (b *buckets) concern(g *train.Grads) bool {
 }
 
 func (b *buckets) begin(share float64) {
-	b.share, b.sent = share, 0
+	b.share, b.scaled, b.sent = share, 0, 0
 	clear(b.present)
 	for i := range b.entries {
 		e := &b.entries[i]
@@ -141,6 +142,9 @@ func (b *buckets) putAll(g *train.Grads) float64 {
 		gradient, _ := g.Of(v)
 		b.put(i, gradient)
 	}
+	if g.Scaled {
+		b.scaled = 1
+	}
 	return (*tensor.Tensor)(g.Loss()).Item()
 }
 
@@ -169,5 +173,7 @@ func (b *buckets) result(loss float64) *nn.Grads {
 			values[i] = e.view
 		}
 	}
-	return (*nn.Grads)(train.NewGrads((*engine.Value)(tensor.Scalar(loss)), b.variables, values))
+	sums := train.NewGrads((*engine.Value)(tensor.Scalar(loss)), b.variables, values)
+	sums.Scaled = b.scaled > 0
+	return (*nn.Grads)(sums)
 }

@@ -49,7 +49,7 @@ var jobs = map[string]func(rank) error{
 func everything(r rank) error {
 	for _, check := range []func(rank){
 		checkCollectives, checkCores, checkTraining, checkPartialGradients, checkStatistics, checkRandomAndResuming,
-		checkFailedSteps, checkRefusals, checkFailedFiles,
+		checkOwnRuleInFloat16, checkFailedSteps, checkRefusals, checkFailedFiles,
 	} {
 		check(r)
 	}

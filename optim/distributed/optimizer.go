@@ -3,6 +3,7 @@ package distributed
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"strings"
 	"time"
 
@@ -114,7 +115,9 @@ func (o *Optimizer) StepWeighted(weight int, loss func(*nn.Pass) *tensor.Tensor)
 		if loss == nil {
 			return 0, fault.New("Step", "the loss function is nil")
 		}
-		_, err = train.Differentiate("Step", o.gradients.variables, func(p *train.Pass) *engine.Value {
+		var precision train.Precision
+		precision.Products, precision.LossScale = o.Precision()
+		_, err = train.Differentiate("Step", precision, o.gradients.variables, func(p *train.Pass) *engine.Value {
 			y := (*engine.Value)(loss((*nn.Pass)(p)))
 			if p.TakeStaged(o.statistics.take); overlap && y != nil {
 				p.Observe(y, o.gradients.variables, o.gradients.putEarly)
@@ -204,12 +207,14 @@ func (o *Optimizer) begin(c call, weight int) (share float64, overlap bool, err 
 		if o.gradients == nil || !o.gradients.fit(o.variables) {
 			o.gradients = newBuckets(o.world.comm, o.variables, o.bucketBytes)
 		}
-		mine.digest = o.gradients.digest ^ o.statistics.digest ^ math.Float64bits(o.Rate())
+		products, scale := o.Precision()
+		mine.digest = o.gradients.digest ^ o.statistics.digest ^ math.Float64bits(o.Rate()) ^ bits.Reverse64(math.Float64bits(scale)) ^ uint64(products)<<32
 		mine.overlap = len(o.gradients.list) > 1 && o.overlap.next()
 		return nil
 	})
 	all, err := o.world.meet(mine, failure, func() string {
-		return fmt.Sprintf("the learning rate %v\n%s\n%s", o.Rate(), o.gradients.description, o.statistics.description)
+		products, scale := o.Precision()
+		return fmt.Sprintf("the learning rate %v\nmixed precision in %v with the loss scale %v\n%s\n%s", o.Rate(), products, scale, o.gradients.description, o.statistics.description)
 	})
 	if err != nil {
 		return 0, false, err
@@ -227,7 +232,7 @@ func (o *Optimizer) begin(c call, weight int) (share float64, overlap bool, err 
 // finish waits for the buckets, and adds up over the ranks their failures, their parts of the loss,
 // and which gradients and statistics they have. It then averages the statistics.
 func (o *Optimizer) finish(c call, loss float64, failure error) (float64, error) {
-	o.tally = append(append(append(o.tally[:0], 0, loss), o.gradients.present...), o.statistics.shares...)
+	o.tally = append(append(append(o.tally[:0], 0, loss, o.gradients.scaled), o.gradients.present...), o.statistics.shares...)
 	if failure != nil {
 		o.tally[0] = 1
 	}
@@ -235,7 +240,8 @@ func (o *Optimizer) finish(c call, loss float64, failure error) (float64, error)
 	if o.tally[0] > 0 {
 		return 0, o.world.agree(c, failure)
 	}
-	n := copy(o.gradients.present, o.tally[2:])
-	o.statistics.average(o.world.comm, o.tally[2+n:])
+	o.gradients.scaled = o.tally[2]
+	n := copy(o.gradients.present, o.tally[3:])
+	o.statistics.average(o.world.comm, o.tally[3+n:])
 	return o.tally[1], nil
 }

@@ -227,3 +227,42 @@ func checkRandomAndResuming(r rank) {
 	require.NoError(r, err)
 	require.Len(r, slices.Compact(slices.Sorted(slices.Values(tensor.Values[float64](all)))), r.Size(), "each rank has its own stream")
 }
+
+// checkOwnRuleInFloat16 has each rank use a row of its own in a sparse table. Only rank 1 overflows, twice.
+func checkOwnRuleInFloat16(r rank) {
+	countDown := func(_ int, rate float64, value, gradient *tensor.Tensor, _ []*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
+		return value.Sub(gradient.MulScalar(rate)).AddScalar(-1), nil
+	}
+	for _, way := range []string{"overlapped", "compiled", "applied"} {
+		table := nn.NewEmbedding(20, 1, nn.SparseGradient())
+		table.Weight.Set(tensor.Zeros(20, 1))
+		local := optim.New("down", nn.Parameters(table), float64(r.Size()), 0, countDown, optim.MixedPrecision(tensor.Float16))
+		opt, err := r.Wrap(table, local, distributed.Overlap(way == "overlapped"))
+		require.NoError(r, err)
+		row, factor := tensor.FromSlice([]int64{int64(r.Rank())}), 0.25
+		if r.Rank() == 1 {
+			factor = 2
+		}
+		almostOne := tensor.Full(1+1.0/4096, 1, 1) // 1 in float16
+		loss := func(p *nn.Pass) *tensor.Tensor { return table.Forward(p, row).MatMul(almostOne).Sum().MulScalar(factor) }
+		compiled := optim.Compile(opt, func(p *nn.Pass, _ ...*tensor.Tensor) *tensor.Tensor { return loss(p) })
+		for range 3 {
+			switch way {
+			case "overlapped":
+				_, err = opt.Step(loss)
+			case "compiled":
+				_, err = compiled()
+			default:
+				_, grads, failure := opt.Gradients(loss)
+				require.NoError(r, failure)
+				err = opt.Apply(grads)
+			}
+			require.NoError(r, err)
+		}
+		want := append(slices.Repeat([]float64{-1.25}, r.Size()), make([]float64, 20-r.Size())...)
+		want[1] = -3
+		require.InDeltaSlice(r, want, flat(nn.State(table)), 1e-6, way)
+		_, scale := opt.Precision()
+		require.Equal(r, 16384.0, scale, way)
+	}
+}

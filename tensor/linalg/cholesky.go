@@ -33,7 +33,7 @@ func Cholesky(a *tensor.Tensor) *tensor.Tensor {
 		},
 		backward: func(_, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
 			upper, solver := transposed(out[0]), triangular{name, true}
-			middle := mirrorLower(upper.MatMul(g[0].Tril(0))).MulScalar(0.5)
+			middle := mirrorLower(product(upper, g[0].Tril(0))).MulScalar(0.5)
 			return list(solver.solve(upper, transposed(solver.solve(upper, middle))))
 		},
 	}

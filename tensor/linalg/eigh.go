@@ -61,13 +61,13 @@ func (r eighRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Ten
 	}
 	if g[1] == nil && g[2] == nil {
 		v = forValues(v, plain)
-		return list(v.Mul(g[0].Unsqueeze(-2)).MatMul(transposed(v)))
+		return list(product(v.Mul(g[0].Unsqueeze(-2)), transposed(v)))
 	}
 	s, gv := r.spectrumOf(w, blocks, groups), orZeros(g[1], v)
 	p := s.pullbackOf(in[0], v, v, lengthsOf(gv), g[0], g[2])
-	turns, unknown := p.turns(skewPart(transposed(v).MatMul(gv)), -1, s.tied)
+	turns, unknown := p.turns(skewPart(product(transposed(v), gv)), -1, s.tied)
 	refuseWhere("Eigh", in[0], unknown, errRepeatedEigenvalue)
-	return list(v.MatMul(turns.Add(p.middle())).MatMul(transposed(v)))
+	return list(product(product(v, turns.Add(p.middle())), transposed(v)))
 }
 
 func (r eighRules) tangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Tensor {
@@ -75,7 +75,7 @@ func (r eighRules) tangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Ten
 	if v.NumElements() == 0 {
 		return make([]*tensor.Tensor, len(out))
 	}
-	s, rotated, basis := r.spectrumOf(w, blocks, groups), transposed(v).MatMul(t).MatMul(v), forValues(v, plain)
-	dv := undefinedColumns(v.MatMul(sylvester(blocks, rotated, -1, s.tied)), s.unsteady())
-	return list(t.MatMul(basis).Mul(basis).Sum(-2), dv, s.withinGroups(rotated), nil, nil)
+	s, rotated, basis := r.spectrumOf(w, blocks, groups), product(product(transposed(v), t), v), forValues(v, plain)
+	dv := undefinedColumns(product(v, sylvester(blocks, rotated, -1, s.tied)), s.unsteady())
+	return list(product(t, basis).Mul(basis).Sum(-2), dv, s.withinGroups(rotated), nil, nil)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/internal/engine"
+	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -74,6 +75,11 @@ func constant(x *tensor.Tensor) *tensor.Tensor {
 
 // tracked reports whether x, which may be nil, is being differentiated.
 func tracked(x *tensor.Tensor) bool { return engine.Tracked((*engine.Value)(x)) }
+
+// product is MatMul, which mixed precision leaves exact.
+func product(a, b *tensor.Tensor) *tensor.Tensor {
+	return (*tensor.Tensor)(ops.MatMul((*engine.Value)(a), (*engine.Value)(b)))
+}
 
 // plus adds two derivatives, of which nil is zero.
 func plus(a, b *tensor.Tensor) *tensor.Tensor {

@@ -124,10 +124,10 @@ func (p pseudoinverse) backward(in, out, g []*tensor.Tensor, needed []bool) []*t
 	refuseWhere("Lstsq", a, reached(perMatrix(out[1].LtScalar(float64(a.Dim(-1)))), g[0]), errDeficient)
 	if p.transpose {
 		multipliers, _ := flipped.times(a, x)
-		unreachable := g[0].Sub(a.MatMul(gb))
-		return list(unreachable.MatMul(transposed(multipliers)).Sub(x.MatMul(transposed(gb))), gb)
+		unreachable := g[0].Sub(product(a, gb))
+		return list(product(unreachable, transposed(multipliers)).Sub(product(x, transposed(gb))), gb)
 	}
 	twice, _ := p.times(a, gb)
-	residual := b.Sub(a.MatMul(x))
-	return list(residual.MatMul(transposed(twice)).Sub(gb.MatMul(transposed(x))), gb)
+	residual := b.Sub(product(a, x))
+	return list(product(residual, transposed(twice)).Sub(product(gb, transposed(x))), gb)
 }

@@ -59,8 +59,8 @@ func (p qrRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tenso
 	parts, skipped := gr.Split(-1, k, rest), arbitrary.Unsqueeze(-2)
 	leading, following := parts[0].MaskedFill(skipped, 0), tensor.Concat(-1, parts[0].MaskedFill(skipped.Not(), 0), parts[1])
 	r = tensor.Where(skipped, identityLike(r), r)
-	gq := plus(g[0], a.MatMul(transposed(following)))
-	middle := mirrorLower(r.MatMul(transposed(leading)).Sub(transposed(gq).MatMul(q)))
-	ga := transposed(triangular{"QR", true}.solve(r, transposed(gq.Add(q.MatMul(middle)))))
-	return list(ga.PadValue(-1, 0, rest, 0).Add(q.MatMul(following)))
+	gq := plus(g[0], product(a, transposed(following)))
+	middle := mirrorLower(product(r, transposed(leading)).Sub(product(transposed(gq), q)))
+	ga := transposed(triangular{"QR", true}.solve(r, transposed(gq.Add(product(q, middle)))))
+	return list(ga.PadValue(-1, 0, rest, 0).Add(product(q, following)))
 }

@@ -73,7 +73,7 @@ func solveBackward(solve func(a, b *tensor.Tensor) *tensor.Tensor) func(in, out,
 		if !needed[0] {
 			return list(nil, gb)
 		}
-		return list(gb.Neg().MatMul(transposed(out[0])), gb)
+		return list(product(gb.Neg(), transposed(out[0])), gb)
 	}
 }
 

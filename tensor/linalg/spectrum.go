@@ -72,7 +72,7 @@ func sylvester(blocks, c *tensor.Tensor, sign float64, skipped *tensor.Tensor) *
 				return list(nil, gc, nil)
 			}
 			xt := transposed(out[0])
-			return list(gc.MatMul(xt).MulScalar(-sign).Sub(xt.MatMul(gc)), gc, nil)
+			return list(product(gc, xt).MulScalar(-sign).Sub(product(xt, gc)), gc, nil)
 		},
 	}
 	return op.apply(blocks, c, skipped.Cast(tensor.Float64).Expand(c.Shape()...))[0]

@@ -102,7 +102,7 @@ func (d tallSVD) beyondU(x *tensor.Tensor) *tensor.Tensor {
 		return nil
 	}
 	inverse := sylvester(d.blocks, identityLike(d.blocks), 0, d.zero.Unsqueeze(-2))
-	return x.Sub(d.u.MatMul(transposed(d.u).MatMul(x))).MatMul(inverse)
+	return product(x.Sub(product(d.u, product(transposed(d.u), x))), inverse)
 }
 
 func (r svdRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tensor {
@@ -111,7 +111,7 @@ func (r svdRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tens
 	}
 	if g[0] == nil && g[2] == nil && g[3] == nil {
 		u, vt := valueVectors(out)
-		return list(u.Mul(g[1].Unsqueeze(-2)).MatMul(vt))
+		return list(product(u.Mul(g[1].Unsqueeze(-2)), vt))
 	}
 	d, a, gu, gv := r.tallSVDOf(out), in[0], g[0], g[2]
 	if gv != nil {
@@ -131,12 +131,12 @@ func (r svdRules) backward(in, out, g []*tensor.Tensor, _ []bool) []*tensor.Tens
 	gu, gv = orZeros(gu, d.u), orZeros(gv, d.v)
 
 	p := d.pullbackOf(a, d.u, d.v, lengthsOf(gu).Add(lengthsOf(gv)), g[1], g[3])
-	left, right := skewPart(transposed(d.u).MatMul(gu)), skewPart(transposed(d.v).MatMul(gv))
+	left, right := skewPart(product(transposed(d.u), gu)), skewPart(product(transposed(d.v), gv))
 	together, unknownTogether := p.turns(left.Add(right), -1, d.tied)
 	apart, unknownApart := p.turns(left.Sub(right), 1, bothMarked(loose))
 	refuseWhere("SVD", in[0], unknownTogether.Or(unknownApart), errDegenerateSingularValue)
 	middle := together.Add(apart).Add(p.middle())
-	ga := plus(d.u.MatMul(middle), d.beyondU(gu)).MatMul(transposed(d.v))
+	ga := product(plus(product(d.u, middle), d.beyondU(gu)), transposed(d.v))
 	if d.wide {
 		return list(transposed(ga))
 	}
@@ -148,17 +148,17 @@ func (r svdRules) tangent(out []*tensor.Tensor, t *tensor.Tensor) []*tensor.Tens
 		return make([]*tensor.Tensor, len(out))
 	}
 	u, vt := valueVectors(out)
-	d, ds := r.tallSVDOf(out), t.MatMul(transposed(vt)).Mul(u).Sum(-2)
+	d, ds := r.tallSVDOf(out), product(t, transposed(vt)).Mul(u).Sum(-2)
 	if d.wide {
 		t = transposed(t)
 	}
-	moved := t.MatMul(d.v)
-	rotated := transposed(d.u).MatMul(moved)
+	moved := product(t, d.v)
+	rotated := product(transposed(d.u), moved)
 	together := sylvester(d.blocks, symmetricPart(rotated), -1, d.tied)
 	apart := sylvester(d.blocks, skewPart(rotated), 1, bothMarked(d.zero))
 	unsteady := d.unsteady()
-	du := undefinedColumns(plus(d.u.MatMul(together.Add(apart)), d.beyondU(moved)), unsteady.Or(d.zero))
-	dv := undefinedColumns(d.v.MatMul(together.Sub(apart)), unsteady)
+	du := undefinedColumns(plus(product(d.u, together.Add(apart)), d.beyondU(moved)), unsteady.Or(d.zero))
+	dv := undefinedColumns(product(d.v, together.Sub(apart)), unsteady)
 	if d.wide {
 		du, dv = dv, du
 	}

@@ -12,7 +12,7 @@ type pullback struct {
 
 // pullbackOf takes the tall matrix a, its vectors u and v, and the lengths of their cotangents.
 func (s spectrum) pullbackOf(a, u, v, lengths, gValues, gBlocks *tensor.Tensor) pullback {
-	sensitivities := constant(a).Abs().MatMul(constant(v).Abs()).Mul(constant(u).Abs()).Sum(-2)
+	sensitivities := product(constant(a).Abs(), constant(v).Abs()).Mul(constant(u).Abs()).Sum(-2)
 	return pullback{s, gValues, gBlocks, lengths, sensitivities.MulScalar(4 * s.spacing)}
 }
 
