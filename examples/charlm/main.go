@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"os"
 
+	"github.com/adjoint-go/adjoint/examples/internal/precision"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -23,6 +24,7 @@ type options struct {
 	steps, width, layers, length int
 	temperature                  float64
 	seed                         uint64
+	precision                    precision.Choice
 }
 
 func main() {
@@ -35,6 +37,7 @@ func main() {
 	flag.IntVar(&o.length, "length", 500, "characters to sample")
 	flag.Float64Var(&o.temperature, "temperature", 0.8, "how boldly to sample")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the initial weights, the batches and the sample")
+	o.precision.AddFlags()
 	flag.Parse()
 
 	if err := run(o, flag.Args(), os.Stdout); err != nil {
@@ -77,7 +80,7 @@ func run(o options, arguments []string, w io.Writer) error {
 
 	tensor.Seed(o.seed)
 	random, m := rand.New(rand.NewPCG(o.seed, 0)), newModel(len(text.alphabet), o.width, o.layers)
-	if err := train(m, text, o.steps, random, w); err != nil {
+	if err := train(m, text, o, random, w); err != nil {
 		return err
 	}
 	loss, err := validate(m, text.validation)

@@ -14,7 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/adjoint-go/adjoint/examples/internal/precision"
 	_ "github.com/adjoint-go/adjoint/internal/check/testenv"
+	"github.com/adjoint-go/adjoint/tensor"
 )
 
 func small(t *testing.T, text string) options {
@@ -68,5 +70,15 @@ func TestRefusesBadInput(t *testing.T) {
 		o := small(t, strings.Repeat("ab", 400))
 		change(&o)
 		assert.ErrorContains(t, run(o, nil, io.Discard), want)
+	}
+}
+
+func TestLearnsAsWellInFewerBits(t *testing.T) {
+	o := small(t, strings.Repeat("the quick brown fox\n", 100))
+	o.length = 1
+	want, _ := trained(t, o)
+	for _, o.precision = range []precision.Choice{{Products: tensor.BFloat16}, {Products: tensor.Float16}, {Parameters: tensor.BFloat16}} {
+		got, _ := trained(t, o)
+		assert.InEpsilon(t, want, got, 0.02, o.precision)
 	}
 }

@@ -41,7 +41,7 @@ func (m *model) Forward(p *nn.Pass, x *tensor.Tensor) *tensor.Tensor {
 
 // loss returns the mean surprise, in nats, at each character but the first of passages [batch, window+1].
 func (m *model) loss(p *nn.Pass, passages *tensor.Tensor) *tensor.Tensor {
-	scores := m.Forward(p, passages.Narrow(1, 0, window))
+	scores := m.Forward(p, passages.Narrow(1, 0, window)).Cast(tensor.Float32) // a half loss has three digits
 	return nn.CrossEntropy(scores.Reshape(-1, scores.Dim(2)), passages.Narrow(1, 1, window).Reshape(-1))
 }
 

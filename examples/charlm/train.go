@@ -16,8 +16,13 @@ const (
 	reports = 10
 )
 
-func train(m *model, text corpus, steps int, random *rand.Rand, w io.Writer) error {
-	opt := optim.NewAdamW(nn.Parameters(m), 3e-3, optim.Betas(0.9, 0.99), optim.WeightDecay(0.1), optim.ClipNorm(1))
+func train(m *model, text corpus, o options, random *rand.Rand, w io.Writer) error {
+	opts, err := o.precision.Prepare(m)
+	if err != nil {
+		return err
+	}
+	opts = append(opts, optim.Betas(0.9, 0.99), optim.WeightDecay(0.1), optim.ClipNorm(1))
+	opt, steps := optim.NewAdamW(nn.Parameters(m), 3e-3, opts...), o.steps
 	schedule := optim.NewCosine(opt, steps, optim.Warmup(steps/20))
 	began, total, count := time.Now(), 0.0, 0
 	for step := 1; step <= steps; step++ {

@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 
 	"github.com/adjoint-go/adjoint/examples/internal/chart"
+	"github.com/adjoint-go/adjoint/examples/internal/precision"
 	"github.com/adjoint-go/adjoint/examples/internal/stop"
 	"github.com/adjoint-go/adjoint/optim/distributed"
 )
@@ -28,6 +29,7 @@ type options struct {
 	epochs, batch         int
 	seed                  uint64
 	distributed           bool
+	precision             precision.Choice
 }
 
 func main() {
@@ -42,6 +44,7 @@ func main() {
 	flag.StringVar(&o.resume, "resume", "", "checkpoint `file` to go on from, with its model, batch and epochs")
 	flag.StringVar(&o.predict, "predict", "", "PNG, JPEG or GIF `file` to classify: with -resume at once, and otherwise after training")
 	flag.BoolVar(&o.distributed, "distributed", false, "share each batch among the ranks that mpirun or srun started")
+	o.precision.AddFlags()
 	flag.Parse()
 
 	ctx, release := signal.NotifyContext(context.Background(), stop.Signals()...)
@@ -61,7 +64,11 @@ func checkFlags() (err error) {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
 	flag.Visit(func(f *flag.Flag) {
-		if n, ok := f.Value.(flag.Getter).Get().(int); ok && n < 1 {
+		getter, ok := f.Value.(flag.Getter)
+		if !ok {
+			return
+		}
+		if n, ok := getter.Get().(int); ok && n < 1 {
 			err = errors.Join(err, fmt.Errorf("-%s must be at least 1, not %d", f.Name, n))
 		}
 	})

@@ -45,8 +45,12 @@ func newModel(p *plan) nn.Module {
 func train(ctx context.Context, world *distributed.World, w io.Writer, o options, plan *plan, set idxset.Set) (nn.Module, error) {
 	tensor.Seed(o.seed)
 	model := newModel(plan)
+	opts, err := o.precision.Prepare(model)
+	if err != nil {
+		return nil, err
+	}
 	// Wrap averages the gradients of all ranks. With one rank it changes nothing.
-	opt, err := world.Wrap(model, optim.NewAdam(nn.Parameters(model), 3e-3))
+	opt, err := world.Wrap(model, optim.NewAdam(nn.Parameters(model), 3e-3, opts...))
 	if err != nil {
 		return nil, err
 	}
