@@ -11,6 +11,9 @@ import (
 // a function also gives its results.
 type Tracer struct {
 	Tag
+	// Exports says that the operations go to another runtime, which needs fusions spelled out.
+	Exports bool
+
 	note       func(op Operation, in, out []*Value)
 	recomputed atomic.Int32 // how many Recomputed operations are running
 }
@@ -121,6 +124,27 @@ func Bare(values ...*Value) bool {
 // Followed reports whether a level follows any of the values.
 func Followed(values ...*Value) bool {
 	return slices.ContainsFunc(values, func(v *Value) bool { return v.current().tag != nil })
+}
+
+// Exported reports whether a tracer that Exports follows any of the values.
+func Exported(values ...*Value) bool {
+	for _, v := range values {
+		for ; v.tag != nil; v = v.inner {
+			if t, ok := v.tag.level.(*Tracer); ok && t.Exports && !t.closed.Load() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Copies reports whether an operation only copies its input, perhaps into another dtype.
+func Copies(op Operation) bool {
+	switch op.(type) {
+	case castOp, privateCopy, privateClone:
+		return true
+	}
+	return false
 }
 
 // IsSum reports whether an operation is the one that Accumulate applies.

@@ -20,7 +20,7 @@ func ConvReLU(op string, x, weight, bias value, g kernel.Geometry, pooling *Pool
 		in, dtype := forKernel(in...)
 		if pooling != nil {
 			shape := pooledShape(pooling.Name, f.conv.shape[:], pooling.Window, pooling.Ceil)
-			f.pooled, f.pool = true, maxPoolOp{pooling.Window, shape, engine.Tracked(in...)}
+			f.pooled, f.pool = true, maxPoolOp{pooling.Window, shape, engine.Tracked(in...), pooling.Ceil}
 		}
 		return Cast(fuseOne(f, kernel.Conv{}.Name(), in...), dtype)
 	})

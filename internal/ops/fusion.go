@@ -40,6 +40,9 @@ func canFuse(kernelName string, in ...value) bool {
 			return false
 		}
 	}
+	if engine.Exported(in...) && (engine.Tracked(in...) || !slices.Contains(describedFusions, kernelName)) {
+		return false
+	}
 	return engine.FirstOrder(in...) && kernel.Of(in[0].Place()).Has(kernelName)
 }
 

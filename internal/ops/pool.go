@@ -51,7 +51,7 @@ func MaxPool(op string, x value, w kernel.Window, ceil bool) value {
 	if dtype := x.DType(); !dtype.IsFloat() {
 		return Cast(MaxPool(op, Cast(x, raw.Float64), w, ceil), dtype)
 	}
-	return engine.ApplyMulti(make([]value, 0, 2), maxPoolOp{w, shape, engine.Tracked(x)}, x)[0]
+	return engine.ApplyMulti(make([]value, 0, 2), maxPoolOp{w, shape, engine.Tracked(x), ceil}, x)[0]
 }
 
 // maxPoolOp gives the maxima, and where each lies if a derivative may be asked for.
@@ -59,6 +59,7 @@ type maxPoolOp struct {
 	window  kernel.Window
 	shape   [4]int
 	tracked bool
+	ceil    bool
 }
 
 func (maxPoolOp) Name() string { return "MaxPool" }
@@ -113,13 +114,14 @@ func (op unpoolOp) Run(out, in tensors) { kernel.Call(kernel.MaxPoolGrad{Window:
 
 // AvgPool returns the mean of each window.
 func AvgPool(op string, x value, spec kernel.AvgPool, ceil bool) value {
-	return engine.Apply(avgPoolOp{spec: spec, shape: pooledShape(op, x.Shape(), spec.Window, ceil)}, Cast(x, FloatType(x.DType())))
+	return engine.Apply(avgPoolOp{spec: spec, shape: pooledShape(op, x.Shape(), spec.Window, ceil), ceil: ceil}, Cast(x, FloatType(x.DType())))
 }
 
 type avgPoolOp struct {
 	spec       kernel.AvgPool
 	shape      [4]int
 	transposed bool
+	ceil       bool
 }
 
 func (avgPoolOp) Name() string                        { return "AvgPool" }
@@ -141,5 +143,5 @@ func (op avgPoolOp) Run(out, in tensors) {
 }
 
 func (op avgPoolOp) VJP(n node, _ int, g value) value {
-	return engine.Apply(avgPoolOp{op.spec, [4]int(n.In[0].Shape()), !op.transposed}, g)
+	return engine.Apply(avgPoolOp{op.spec, [4]int(n.In[0].Shape()), !op.transposed, op.ceil}, g)
 }

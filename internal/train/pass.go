@@ -25,6 +25,7 @@ type run struct {
 	differentiating bool
 	replay          *Replay    // set in a pass that a Replay runs
 	recording       *recording // set in a pass that records a compiled function
+	source          Source     // set in a pass that EvaluateFrom runs
 	position        int        // among the running passes
 
 	lossScale float64
@@ -110,6 +111,17 @@ func Evaluate(op string, f func(*Pass) *engine.Value) (result *engine.Value, err
 	return f(p).Keep(op), nil
 }
 
+// Source gives the stored value of a variable. It is called with the pass's mutex held.
+type Source func(*Variable) *engine.Value
+
+// EvaluateFrom runs f in evaluation mode, with the variables' values taken from a source.
+func EvaluateFrom(source Source, f func(*Pass)) {
+	p := begin(engine.NewBoundedArena(&evaluationLimit), false, 0)
+	defer p.end()
+	p.source = source
+	f(p)
+}
+
 func (p *Pass) valid() *Pass {
 	if p == nil || p.run == nil {
 		panic(fault.New("Forward", "there is no pass; run the model through Predict, Gradients or an optimizer's Step"))
@@ -144,6 +156,9 @@ func (p *Pass) Stored(v *Variable) *engine.Value {
 		if len(values) > 0 && values[v] != nil {
 			return values[v]
 		}
+	}
+	if p.source != nil {
+		return p.source(v)
 	}
 	if p.recording != nil {
 		return p.recording.use(v)
