@@ -85,10 +85,7 @@ func drawNormalPairs(out []float32, key random.Key, first uint64) int {
 	for rest := out; len(rest) > 1; {
 		n := min(tile, len(rest)/2)
 		u, v, even, odd := words[:n], words[tile:][:n], draws[:n], draws[tile:][:n]
-		for i := range u {
-			at := first + 2*uint64(i)
-			u[i], v[i] = float64(int64(key.Word(at)>>11)), float64(int64(key.Word(at+1)>>11))
-		}
+		key.UnfinishedPairs(view[uint64](bytesOf(u)), view[uint64](bytesOf(v)), first)
 		vec.BoxMuller(even, odd, u, v)
 		if vec.AnyNonFinite(even) || vec.AnyNonFinite(odd) {
 			for i := range even {
@@ -98,12 +95,20 @@ func drawNormalPairs(out []float32, key random.Key, first uint64) int {
 				}
 			}
 		}
-		for i := range even {
-			*(*[2]float32)(rest[2*i:]) = [2]float32{even[i], odd[i]}
-		}
+		interleave(rest, even, odd)
 		rest, first = rest[2*n:], first+2*uint64(n)
 	}
 	pool.Release(words)
 	pool.Release(draws)
 	return len(out) &^ 1
+}
+
+// interleave stands alone so that its variables stay in registers.
+//
+//go:noinline
+func interleave(dst, even, odd []float32) {
+	odd = odd[:len(even)]
+	for i, v := range even {
+		dst[2*i], dst[2*i+1] = v, odd[i]
+	}
 }

@@ -28,7 +28,9 @@ func TestVectorNormalDrawsAreTheScalarOnes(t *testing.T) {
 		}
 		// At a zero the scalar formula's own rounding decides, so the vector code must decline.
 		even, odd := make([]float32, 3), make([]float32, 3)
-		vec.BoxMuller(even, odd, []float64{0, 0x1p52, 0x1p52}, []float64{0x1p50, 0x1p51, 0x1p52})
+		unfinished := func(word uint64) float64 { return math.Float64frombits(word ^ word>>31 ^ word>>62) }
+		half, quarter := unfinished(1<<63), unfinished(1<<62)
+		vec.BoxMuller(even, odd, []float64{0, half, half}, []float64{half, quarter, half})
 		assert.True(t, math.IsNaN(float64(even[0])) && math.IsNaN(float64(even[1])) && math.IsNaN(float64(odd[2])))
 	})
 }

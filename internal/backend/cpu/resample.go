@@ -24,8 +24,6 @@ const (
 	joinedCell = 128
 	// leastBand is the fewest rows in a band. Neighbouring bands share sources, and each prepares its own.
 	leastBand = 16
-	// termLines is how many lines take each term together, while they are in the first cache.
-	termLines = 16
 	// smallPlane is the most elements for which one list of sources beats working line by line.
 	smallPlane = 512
 )
@@ -104,21 +102,14 @@ func (m *cellMixer[F]) listTerms() {
 // mixByTerms is mix for a table whose terms are listed.
 func (m *cellMixer[F]) mixByTerms(y, x []F) {
 	to, from, count := m.run.Output*m.cell, m.run.Source*m.cell, m.run.Count*m.cell
-	in, out := m.lineIn, m.lineOut
-	for ; len(y) > 0; y, x = y[min(len(y), termLines*out):], x[min(len(x), termLines*in):] {
-		lines := y[:min(len(y), termLines*out)]
-		for i, j := to, from; i < len(lines); i, j = i+out, j+in {
-			copy(lines[i:], x[j:][:count])
-		}
+	for i, j := 0, 0; i < len(y); i, j = i+m.lineOut, j+m.lineIn {
+		dst, src := y[i:], x[j:]
+		copy(dst[to:], src[from:][:count])
 		for _, t := range m.firstTerms {
-			for i, j := t.to, t.from; i < len(lines); i, j = i+out, j+in {
-				lines[i] = t.weight * x[j]
-			}
+			dst[t.to] = t.weight * src[t.from]
 		}
 		for _, t := range m.otherTerms {
-			for i, j := t.to, t.from; i < len(lines); i, j = i+out, j+in {
-				lines[i] += t.weight * x[j]
-			}
+			dst[t.to] += t.weight * src[t.from]
 		}
 	}
 }

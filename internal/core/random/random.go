@@ -15,10 +15,29 @@ type Key uint64
 
 // Word returns draw i.
 func (k Key) Word(i uint64) uint64 {
-	z := uint64(k) + (i+1)*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
+	z := scramble(uint64(k) + (i+1)*increment)
 	return z ^ z>>31
+}
+
+const increment = 0x9e3779b97f4a7c15
+
+func scramble(z uint64) uint64 {
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	return (z ^ z>>27) * 0x94d049bb133111eb
+}
+
+// UnfinishedPairs deals the draws from first on to even and odd in turn. It leaves Word's last step,
+// z ^ z>>31, to vector code, which has no 64-bit product to do the rest with.
+//
+//go:noinline
+func (k Key) UnfinishedPairs(even, odd []uint64, first uint64) {
+	z, odd := uint64(k)+first*increment, odd[:len(even)]
+	for i := range even {
+		z += increment
+		even[i] = scramble(z)
+		z += increment
+		odd[i] = scramble(z)
+	}
 }
 
 // Child returns the i-th key derived from k. Its draws are unrelated to k's and to its siblings'.

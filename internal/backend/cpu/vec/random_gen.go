@@ -8,7 +8,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/isa"
 )
 
-// BoxMuller sets even and odd to the normal draws for u and v, which are integers below 2⁵³.
+// BoxMuller sets even and odd to the normal draws for u and v, whose bits are those of Key.UnfinishedPairs.
 // It gives NaN for a draw that is too near the middle of two float32s to be sure of its rounding.
 func BoxMuller(even []float32, odd []float32, u []float64, v []float64) {
 	n := len(even)
@@ -33,69 +33,82 @@ func boxMullerF32(even []float32, odd []float32, u []float64, v []float64) {
 	v = v[:len(even)]
 	for i := range even {
 		v0 := u[i]
-		v1 := fma64(-v0, float64(1.1102230246251565e-16), float64(1))
-		v2 := math.Float64bits(v1) + uint64(0x95f619980c433)
-		v3 := v2 & uint64(0xfffffffffffff)
-		v4 := v3 + uint64(0x3fe6a09e667f3bcd)
-		v5 := math.Float64frombits(v4) - float64(1)
-		v6 := math.Float64frombits(v4) + float64(1)
-		v7 := float64(v5 / v6)
-		v8 := float64(v7 * v7)
-		v9 := fma64(float64(0.16820278618164847), v8, float64(0.18123606596290742))
-		v10 := fma64(v9, v8, float64(0.2222337272417972))
-		v11 := fma64(v10, v8, float64(0.28571417116314596))
-		v12 := fma64(v11, v8, float64(0.40000000052348844))
-		v13 := fma64(v12, v8, float64(0.6666666666658707))
-		v14 := float64(v8 * v13)
-		v15 := v14 + float64(2)
-		v16 := float64(v7 * v15)
-		v17 := v2 >> 52
-		v18 := v17 | uint64(0x4330000000000000)
-		v19 := math.Float64frombits(v18) - float64(4.503599627371519e+15)
-		v20 := fma64(v19, float64(0.6931471805599453), v16)
-		v21 := float64(v20 * float64(-2))
-		v22 := float64(math.Sqrt(float64(v21)))
-		v23 := float64(0) < v1
-		v24 := choose(v23, v22, math.Float64frombits(uint64(0x7ff8000000000001)))
-		v25 := v[i]
-		v26 := float64(v25 * float64(2.220446049250313e-16))
-		v27 := v26 + float64(6.755399441055744e+15)
-		v28 := math.Float64bits(v27) << 63
-		v29 := math.Float64bits(v24) ^ v28
-		v30 := fma64(v24, float64(2.2737367544323206e-13), float64(7.888609052210118e-31))
-		v31 := v27 - float64(6.755399441055744e+15)
-		v32 := v26 - v31
-		v33 := float64(v32 * v32)
-		v34 := fma64(float64(9.986870478768493e-05), v33, float64(-0.0019024034317051232))
-		v35 := fma64(v34, v33, float64(0.025330751109147166))
-		v36 := fma64(v35, v33, float64(-0.22899786811545536))
-		v37 := fma64(v36, v33, float64(1.2780132961257458))
-		v38 := fma64(v37, v33, float64(-3.739208802165508))
-		v39 := fma64(v38, v33, float64(3.999999999999965))
-		v40 := fma64(-v32, v32, float64(0.25))
-		v41 := float64(v40 * v39)
-		v42 := fma64(math.Float64frombits(v29), v41, -v30)
-		v43 := float32(v42)
-		v44 := fma64(math.Float64frombits(v29), v41, v30)
-		v45 := float32(v44)
-		v46 := v43 == v45
-		v47 := choose(v46, v43, math.Float32frombits(uint32(0x7fc00000)))
-		v48 := float64(math.Float64frombits(v29) * float64(3.141592653589793))
-		v49 := fma64(float64(-6.725877601755359e-06), v33, float64(0.00014832745741899628))
-		v50 := fma64(v49, v33, float64(-0.0023460596440146686))
-		v51 := fma64(v50, v33, float64(0.02614784532774652))
-		v52 := fma64(v51, v33, float64(-0.19075182396661927))
-		v53 := fma64(v52, v33, float64(0.8117424252787369))
-		v54 := fma64(v53, v33, float64(-1.6449340668481796))
-		v55 := float64(v32 * v33)
-		v56 := fma64(v55, v54, v32)
-		v57 := fma64(v48, v56, -v30)
+		v1 := math.Float64bits(v0) >> 31
+		v2 := math.Float64bits(v0) ^ v1
+		v3 := v2 >> 11
+		v4 := v3 & uint64(0x1)
+		v5 := v4 | uint64(0x3ff0000000000000)
+		v6 := math.Float64frombits(v5) - float64(1)
+		v7 := v2 >> 12
+		v8 := v7 | uint64(0x3ff0000000000000)
+		v9 := math.Float64frombits(v8) - float64(1)
+		v10 := float64(1) - v9
+		v11 := fma64(-v6, float64(0.5), v10)
+		v12 := math.Float64bits(v11) + uint64(0x95f619980c433)
+		v13 := v12 & uint64(0xfffffffffffff)
+		v14 := v13 + uint64(0x3fe6a09e667f3bcd)
+		v15 := math.Float64frombits(v14) - float64(1)
+		v16 := math.Float64frombits(v14) + float64(1)
+		v17 := float64(v15 / v16)
+		v18 := float64(v17 * v17)
+		v19 := fma64(float64(0.16820278618164847), v18, float64(0.18123606596290742))
+		v20 := fma64(v19, v18, float64(0.2222337272417972))
+		v21 := fma64(v20, v18, float64(0.28571417116314596))
+		v22 := fma64(v21, v18, float64(0.40000000052348844))
+		v23 := fma64(v22, v18, float64(0.6666666666658707))
+		v24 := float64(v18 * v23)
+		v25 := v24 + float64(2)
+		v26 := float64(v17 * v25)
+		v27 := v12 >> 52
+		v28 := v27 | uint64(0x4330000000000000)
+		v29 := math.Float64frombits(v28) - float64(4.503599627371519e+15)
+		v30 := fma64(v29, float64(0.6931471805599453), v26)
+		v31 := float64(v30 * float64(-2))
+		v32 := float64(math.Sqrt(float64(v31)))
+		v33 := v[i]
+		v34 := math.Float64bits(v33) >> 31
+		v35 := math.Float64bits(v33) ^ v34
+		v36 := v35 >> 12
+		v37 := v36 | uint64(0x3ff0000000000000)
+		v38 := math.Float64frombits(v37) - float64(1)
+		v39 := float64(v38 * float64(2))
+		v40 := v39 + float64(6.755399441055744e+15)
+		v41 := math.Float64bits(v40) << 63
+		v42 := math.Float64bits(v32) ^ v41
+		v43 := fma64(v32, float64(2.2737367544323206e-13), float64(7.888609052210118e-31))
+		v44 := v40 - float64(6.755399441055744e+15)
+		v45 := v39 - v44
+		v46 := float64(v45 * v45)
+		v47 := fma64(float64(9.986870478768493e-05), v46, float64(-0.0019024034317051232))
+		v48 := fma64(v47, v46, float64(0.025330751109147166))
+		v49 := fma64(v48, v46, float64(-0.22899786811545536))
+		v50 := fma64(v49, v46, float64(1.2780132961257458))
+		v51 := fma64(v50, v46, float64(-3.739208802165508))
+		v52 := fma64(v51, v46, float64(3.999999999999965))
+		v53 := fma64(-v45, v45, float64(0.25))
+		v54 := float64(v53 * v52)
+		v55 := fma64(math.Float64frombits(v42), v54, -v43)
+		v56 := float32(v55)
+		v57 := fma64(math.Float64frombits(v42), v54, v43)
 		v58 := float32(v57)
-		v59 := fma64(v48, v56, v30)
-		v60 := float32(v59)
-		v61 := v58 == v60
-		v62 := choose(v61, v58, math.Float32frombits(uint32(0x7fc00000)))
-		even[i] = v47
-		odd[i] = v62
+		v59 := v56 == v58
+		v60 := choose(v59, v56, math.Float32frombits(uint32(0x7fc00000)))
+		v61 := float64(math.Float64frombits(v42) * float64(3.141592653589793))
+		v62 := fma64(float64(-6.725877601755359e-06), v46, float64(0.00014832745741899628))
+		v63 := fma64(v62, v46, float64(-0.0023460596440146686))
+		v64 := fma64(v63, v46, float64(0.02614784532774652))
+		v65 := fma64(v64, v46, float64(-0.19075182396661927))
+		v66 := fma64(v65, v46, float64(0.8117424252787369))
+		v67 := fma64(v66, v46, float64(-1.6449340668481796))
+		v68 := float64(v45 * v46)
+		v69 := fma64(v68, v67, v45)
+		v70 := fma64(v61, v69, -v43)
+		v71 := float32(v70)
+		v72 := fma64(v61, v69, v43)
+		v73 := float32(v72)
+		v74 := v71 == v73
+		v75 := choose(v74, v71, math.Float32frombits(uint32(0x7fc00000)))
+		even[i] = v60
+		odd[i] = v75
 	}
 }
