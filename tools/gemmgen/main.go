@@ -33,7 +33,7 @@ func generate(dir string) error {
 		kernels []func(*x86)
 	}{
 		{"gemm/avx2_amd64.s", avx2, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows, (*x86).transposeStrip}},
-		{"gemm/avx512_amd64.s", avx512, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows}},
+		{"gemm/avx512_amd64.s", avx512, []func(*x86){(*x86).tiles, (*x86).dots, (*x86).packRows, (*x86).tilesOfPairs}},
 		{"conv/avx2_amd64.s", avx2, []func(*x86){(*x86).winograd}},
 		{"conv/avx512_amd64.s", avx512, []func(*x86){(*x86).winograd}},
 		{"stencil/avx2_amd64.s", avx2, []func(*x86){(*x86).weigh, (*x86).average, (*x86).maximum, (*x86).route}},

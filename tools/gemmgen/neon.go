@@ -16,6 +16,7 @@ const (
 type neon struct {
 	*bytes.Buffer
 	size     int
+	pairs    bool // the factors' lanes hold two bfloat16 each
 	argsType string
 	labels   int
 }
@@ -35,6 +36,7 @@ func assembleNEON() []byte {
 		g.packRows()
 		g.transposeStrip()
 	}
+	(&neon{Buffer: text, size: 4, pairs: true}).tiles()
 	return text.Bytes()
 }
 
@@ -43,7 +45,7 @@ func (g *neon) emit(format string, args ...any) { fmt.Fprintf(g.Buffer, "\t"+for
 func (g *neon) place(label string) { fmt.Fprintf(g.Buffer, "\n%s:\n", label) }
 
 func (g *neon) begin(name string) {
-	fmt.Fprintf(g.Buffer, "\nTEXT ·%sNEONF%d(SB), NOSPLIT, $0-8\n", name, 8*g.size)
+	fmt.Fprintf(g.Buffer, "\nTEXT ·%sNEON%s(SB), NOSPLIT, $0-8\n", name, typeName(g.size, g.pairs))
 	g.emit("MOVD args+0(FP), R0")
 	g.argsType, g.labels = name+"Args", 0
 }
@@ -115,11 +117,12 @@ type encoded struct {
 }
 
 var (
-	fmla       = encoded{"fmla v%d, v%d, v%d", 0x4e20cc00}
-	fmlaByLane = encoded{"fmla v%d, v%d, v%d[0]", 0x4f801000}
-	fadd       = encoded{"fadd v%d, v%d, v%d", 0x4e20d400}
-	faddPairs  = encoded{"faddp v%d, v%d, v%d", 0x6e20d400}
-	fmax       = encoded{"fmax v%d, v%d, v%d", 0x4e20f400}
+	fmla        = encoded{"fmla v%d, v%d, v%d", 0x4e20cc00}
+	fmlaByLane  = encoded{"fmla v%d, v%d, v%d[0]", 0x4f801000}
+	bfdotByLane = encoded{"bfdot v%d, v%d, v%d[0]", 0x4f40f000}
+	fadd        = encoded{"fadd v%d, v%d, v%d", 0x4e20d400}
+	faddPairs   = encoded{"faddp v%d, v%d, v%d", 0x6e20d400}
+	fmax        = encoded{"fmax v%d, v%d, v%d", 0x4e20f400}
 )
 
 func (g *neon) word(op encoded, to, x, y int) {

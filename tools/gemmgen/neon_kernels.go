@@ -65,7 +65,10 @@ func (g *neon) grid(rows, vectors int) {
 
 // sumProducts keeps the sums in the first registers, a row of B after them, and A in V28 to V31.
 func (g *neon) sumProducts(rows, vectors int) {
-	sums := rows * vectors
+	sums, multiply := rows*vectors, fmlaByLane
+	if g.pairs {
+		multiply = bfdotByLane
+	}
 	for v := range sums {
 		g.zero(v)
 	}
@@ -79,7 +82,7 @@ func (g *neon) sumProducts(rows, vectors int) {
 			fromA := 28 + row%4
 			g.emit("%s (R%d)(%s<<%d), F%d", g.byType("FMOVS", "FMOVD"), row+1, rColumn, g.shift(), fromA)
 			for v := range vectors {
-				g.word(fmlaByLane, row*vectors+v, sums+v, fromA)
+				g.word(multiply, row*vectors+v, sums+v, fromA)
 			}
 		}
 	})

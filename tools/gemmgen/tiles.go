@@ -53,6 +53,13 @@ func (g *x86) tiles() {
 	}
 }
 
+// tilesOfPairs emits the float32 micro-kernel once more, for bfloat16 dot products.
+func (g *x86) tilesOfPairs() {
+	if g.pairs = g.size == 4; g.pairs {
+		g.tiles()
+	}
+}
+
 func (t tile) entry() operand.LabelRef {
 	return operand.LabelRef(fmt.Sprintf("tile%dx%d", t.rows, t.vectors))
 }
@@ -175,7 +182,7 @@ func (t tile) sumProducts(rows []reg.Register, b reg.Register) {
 		t.ADDQ(number(word*n), cols)
 	}
 	summed := t.newLabel("summed")
-	if t.vectors <= t.tileVectors {
+	if t.vectors <= t.tileVectors && !t.pairs {
 		t.unlessZero("padded", t.field("unpadded"), func() {
 			t.sumUnpadded(rows, b, cols, stride, left)
 			t.JMP(summed)
@@ -244,7 +251,7 @@ func (t tile) step(rows []reg.Register, column reg.Register, beyond int, b opera
 	fromB := make([]operand.Op, t.vectors)
 	for v := range fromB {
 		fromB[v] = b.Offset(v * t.bytes)
-		if t.rows > 1 {
+		if t.rows > 1 || t.pairs {
 			t.VMOVUPS(fromB[v], t.spare(2+v))
 			fromB[v] = t.spare(2 + v)
 		}
@@ -257,7 +264,11 @@ func (t tile) addProducts(rows []reg.Register, column reg.Register, beyond int, 
 		fromA := t.spare(i % 2)
 		t.broadcast(indexed(row, column, t.size).Offset(beyond*t.size), fromA)
 		for v := range fromB {
-			t.fma(fromB[v], fromA, t.sum(i, v))
+			if t.pairs {
+				t.dotPairs(fromB[v].(reg.Register), fromA, t.sum(i, v))
+			} else {
+				t.fma(fromB[v], fromA, t.sum(i, v))
+			}
 		}
 	}
 }

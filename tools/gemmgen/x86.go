@@ -5,6 +5,7 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -33,7 +34,8 @@ var (
 type x86 struct {
 	*build.Context
 	instructionSet
-	size int // of an element
+	size  int  // of an element
+	pairs bool // the factors' lanes hold two bfloat16 each
 
 	args     reg.Register
 	argsType string
@@ -42,10 +44,17 @@ type x86 struct {
 
 // begin starts a function whose one argument points to a struct named name+"Args".
 func (g *x86) begin(name string) {
-	g.Function(fmt.Sprintf("%s%sF%d", name, g.name, 8*g.size))
+	g.Function(name + g.name + typeName(g.size, g.pairs))
 	g.Attributes(attr.NOSPLIT)
 	g.SignatureExpr("func(args *struct{})")
 	g.args, g.argsType, g.labels = g.Load(g.Param("args"), g.GP64()), name+"Args", 0
+}
+
+func typeName(size int, pairs bool) string {
+	if pairs {
+		return "Pairs"
+	}
+	return fmt.Sprint("F", 8*size)
 }
 
 func (g *x86) end() {
@@ -121,6 +130,14 @@ func (g *x86) zero(v reg.Register)       { g.VXORPS(v, v, v) }
 func (g *x86) add(x, to operand.Op)      { pick(g, g.VADDPS, g.VADDPD)(x, to, to) }
 func (g *x86) fma(x, y, to operand.Op)   { pick(g, g.VFMADD231PS, g.VFMADD231PD)(x, y, to) }
 func (g *x86) broadcast(x, v operand.Op) { pick(g, g.VBROADCASTSS, g.VBROADCASTSD)(x, v) }
+
+// dotPairs emits VDPBF16PS, which Go's assembler cannot spell.
+func (g *x86) dotPairs(x, y, to reg.Register) {
+	index := func(r reg.Register) uint32 { return uint32(r.ID().Index()) }
+	sum, first, second := index(to), index(x), index(y)
+	prefix := 0x62 | (^sum&8<<4|^second&24<<2|^sum&16|2)<<8 | (^first&15<<3|6)<<16 | (0x40|^first&16>>1)<<24
+	g.Instruction(&ir.Instruction{Opcode: fmt.Sprintf("LONG $%#x; WORD $%#x // VDPBF16PS Z%d, Z%d, Z%d", prefix, 0x52|(0xc0|sum&7<<3|second&7)<<8, second, first, sum)})
+}
 
 // setMask reads the lanes that masked moves touch from the field "mask".
 // It uses the last vector register, which AVX2 must then leave alone.

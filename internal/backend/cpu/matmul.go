@@ -27,9 +27,9 @@ func init() {
 }
 
 func maskedMatMul[T gemm.Float](k kernel.MatMul, a kernel.Args) {
-	spoiled := matMul[T](k, a.Out[0], a.In[0], a.In[1], a.In[2])
+	spoiled := matMul[T](productSpec{MatMul: k}, a.Out[0], a.In[0], a.In[1], a.In[2])
 	if spoiled {
-		applyMasks[T](k.Masks, a.Out[0], a.In[0], a.In[1], func(out, x, y *raw.Tensor) { matMul[T](kernel.MatMul{}, out, x, y, nil) })
+		applyMasks[T](k.Masks, a.Out[0], a.In[0], a.In[1], func(out, x, y *raw.Tensor) { matMul[T](productSpec{}, out, x, y, nil) })
 	}
 }
 
@@ -57,14 +57,20 @@ func matrixOf[T gemm.Float](t *raw.Tensor) gemm.Matrix[T] {
 	return gemm.Matrix[T]{Data: raw.Data[T](t), RowStride: strides[0], ColStride: strides[1]}
 }
 
+type productSpec struct {
+	kernel.MatMul
+	pairs bool // as in gemm.Product
+}
+
 // matMul computes the plain product, and reports whether its masks are still to be applied.
 // If T is float32, y may be half floats whose rows or columns are contiguous.
-func matMul[T gemm.Float](k kernel.MatMul, out, x, y, bias *raw.Tensor) (spoiled bool) {
+func matMul[T gemm.Float](k productSpec, out, x, y, bias *raw.Tensor) (spoiled bool) {
 	var copies layoutCopies
 	defer copies.finish()
 	lead := out.Rank() - 2
 	var p gemm.Product[T]
 	p.M, p.N, p.K, p.ReLU = out.Shape()[lead], out.Shape()[lead+1], x.Shape()[lead+1], k.ReLU
+	p.Pairs = k.pairs
 	if strides := out.Strides()[lead:]; p.N > 1 && strides[1] != 1 {
 		if strides[0] == 1 && bias == nil && !raw.IsHalf(y.DType()) {
 			k.Masks[0], k.Masks[1] = k.Masks[1], k.Masks[0]

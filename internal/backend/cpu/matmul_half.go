@@ -18,20 +18,23 @@ func anyHalf(operands ...*raw.Tensor) bool {
 func halfMatMul(k kernel.MatMul, a kernel.Args) bool {
 	out, x, y, bias := a.Out[0], a.In[0], a.In[1], a.In[2]
 	rows, columns := out.Rank()-2, out.Rank()-1
-	if bias == nil && outweighs(x, y) && x.Span() > out.Size() {
+	pairs := suitsPairs(x, y)
+	if !pairs && bias == nil && outweighs(x, y) && x.Span() > out.Size() {
 		out, x, y = out.Transpose(rows, columns), y.Transpose(rows, columns), x.Transpose(rows, columns)
 		k.Masks[0], k.Masks[1] = k.Masks[1], k.Masks[0]
 	}
 	var wide widenedOperands
 	defer wide.release()
-	if y.Size() == 0 || y.Strides()[rows] != 1 && y.Strides()[columns] != 1 {
+	if pairs {
+		x, y = wide.pairs(x.Transpose(rows, columns)).Transpose(rows, columns), wide.pairs(y)
+	} else if y.Size() == 0 || y.Strides()[rows] != 1 && y.Strides()[columns] != 1 {
 		y = wide.of(y)
 	}
 	sums := out
 	if raw.IsHalf(out.DType()) {
 		sums = wide.scratch(out, out.Shape())
 	}
-	if matMul[float32](k, sums, wide.of(x), y, wide.of(bias)) {
+	if matMul[float32](productSpec{k, pairs}, sums, wide.of(x), y, wide.of(bias)) {
 		return false
 	}
 	if sums != out {

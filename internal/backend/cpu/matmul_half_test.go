@@ -107,3 +107,21 @@ func TestMasksHideNaNInHalves(t *testing.T) {
 		l.check(kernel.MatMul{Masks: kernel.Masks{true}}, kernel.In{x, y}, kernel.Out{l.blank(raw.Float16, 1, 1)}, 0)
 	})
 }
+
+// Where the machine has the bfloat16 dot products, these shapes take them through each tile and each way of pairing.
+func TestBFloat16Products(t *testing.T) {
+	shapes := [][3]int{{16, 16, 16}, {17, 83, 19}, {20, 40, 18}, {21, 49, 16}, {19, 64, 22}, {23, 17, 33}}
+	if !testing.Short() {
+		shapes = append(shapes, [3]int{100, 130, 600}, [3]int{16, 20, 9000})
+	}
+	singleTrials(t, func(l linearTrial) {
+		halves := l.in(raw.BFloat16)
+		for _, shape := range slices.Repeat(shapes, 2) {
+			m, n, k := shape[0], shape[1], shape[2]
+			in := kernel.In{l.eitherWay(halves.whole, m, k), l.eitherWay(halves.whole, k, n), l.maybeBias(n)}
+			l.check(kernel.MatMul{ReLU: l.IntN(3) == 0}, in, kernel.Out{l.blank(raw.Float32, m, n)}, 0)
+		}
+		x, y := halves.whole(2, 1, 16, 17).Expand([]int{2, 2, 16, 17}), halves.whole(2, 16, 17).Transpose(1, 2).Expand([]int{2, 2, 17, 16})
+		l.check(kernel.MatMul{}, kernel.In{x, y}, kernel.Out{l.blank(raw.BFloat16, 2, 2, 16, 16)}, 0)
+	})
+}

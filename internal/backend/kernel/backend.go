@@ -16,6 +16,8 @@ type Backend struct {
 	Random random.Stream
 	// General, if set, is offered each call that no registered kernel took.
 	General func(Spec, Args) bool
+	// FastProducts reports whether a product of two factors of some half dtype is faster than one of float32.
+	FastProducts func(raw.DType) bool
 
 	host    *Backend
 	kernels table
@@ -27,7 +29,7 @@ type Backend struct {
 
 // NewBackend returns a backend without kernels. What it lacks runs on host, a backend in Go's memory.
 func NewBackend(driver raw.Driver, host *Backend) *Backend {
-	b := &Backend{Driver: driver, host: host, fallbacks: map[string]int{}}
+	b := &Backend{Driver: driver, host: host, fallbacks: map[string]int{}, FastProducts: func(raw.DType) bool { return false }}
 	_, pooled := driver.(raw.HostDriver)
 	for _, device := range driver.Devices() {
 		b.places = append(b.places, &raw.Place{Driver: b, Device: device, Pooled: pooled})

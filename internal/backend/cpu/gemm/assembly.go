@@ -55,8 +55,11 @@ func (b *block[T]) multiply() {
 			}
 			args.partial = width & (shape.lanes - 1)
 			args.mask = maskOf[T](width - (args.vectors-1)*shape.lanes)
-			j += args.across * width
-			tilesAssembly(size, &args)
+			if j += args.across * width; b.pairs {
+				tilesOfPairsAssembly(&args)
+			} else {
+				tilesAssembly(size, &args)
+			}
 		}
 		i += rows * down
 	}

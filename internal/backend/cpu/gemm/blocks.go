@@ -8,6 +8,7 @@ type block[T Float] struct {
 	n       int
 	c       []T
 	cStride int
+	pairs   bool
 	epilogue[T]
 }
 
@@ -45,7 +46,7 @@ func (p *plan[T]) runTiles(w *workspace[T]) {
 
 func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) {
 	var b block[T]
-	b.n, b.cStride, b.epilogue = n, p.cStride, p.epilogueAt(k, depth, j)
+	b.n, b.cStride, b.pairs, b.epilogue = n, p.cStride, p.pairs, p.epilogueAt(k, depth, j)
 	switch from := p.bFrom(k, j); {
 	case p.coded != nil:
 		b.b = packedPanels(w.b.Take(PackedLen[T](depth, n)), depth)

@@ -21,6 +21,8 @@ func tilesAssembly(size int, args *tilesArgs) {
 	}
 }
 
+func tilesOfPairsAssembly(args *tilesArgs) { tilesAVX512Pairs(args) }
+
 func dotsAssembly(size int, args *dotsArgs) {
 	switch wide := isa.Active == isa.AVX512; {
 	case wide && size == 4:
@@ -96,3 +98,6 @@ func transposeStripAVX2F32(args *transposeStripArgs)
 
 //go:noescape
 func transposeStripAVX2F64(args *transposeStripArgs)
+
+//go:noescape
+func tilesAVX512Pairs(args *tilesArgs)

@@ -12,6 +12,8 @@ func tilesAssembly(size int, args *tilesArgs) {
 	}
 }
 
+func tilesOfPairsAssembly(args *tilesArgs) { tilesNEONPairs(args) }
+
 func dotsAssembly(size int, args *dotsArgs) {
 	if size == 4 {
 		dotsNEONF32(args)
@@ -59,3 +61,6 @@ func transposeStripNEONF32(args *transposeStripArgs)
 
 //go:noescape
 func transposeStripNEONF64(args *transposeStripArgs)
+
+//go:noescape
+func tilesNEONPairs(args *tilesArgs)

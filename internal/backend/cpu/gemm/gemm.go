@@ -55,6 +55,9 @@ type Product[T Float] struct {
 	Packed bool
 	// Coded, if not nil, takes the place of B in a product of float32.
 	Coded Coded
+	// Pairs says that each float32 of A and B is really two bfloat16, and that the product of two such is
+	// their dot product. It needs isa.Extras.BFloat16Dots.
+	Pairs bool
 }
 
 // Run computes the product, on several threads if it is large enough.

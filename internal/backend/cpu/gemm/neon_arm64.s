@@ -7055,3 +7055,3319 @@ blocks2:
 
 after_blocks1:
 	RET
+
+TEXT ·tilesNEONPairs(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD tilesArgs_aRows(R0), R20
+	MOVD tilesArgs_bStride(R0), R11
+	MOVD tilesArgs_c(R0), R13
+	MOVD tilesArgs_cStride(R0), R15
+	MOVD tilesArgs_rows(R0), R1
+	MOVD tilesArgs_vectors(R0), R2
+	ADD R1<<4, R2
+	CMP $100, R2
+	BEQ tile6x4
+	CMP $99, R2
+	BEQ tile6x3
+	CMP $98, R2
+	BEQ tile6x2
+	CMP $97, R2
+	BEQ tile6x1
+	CMP $84, R2
+	BEQ tile5x4
+	CMP $83, R2
+	BEQ tile5x3
+	CMP $82, R2
+	BEQ tile5x2
+	CMP $81, R2
+	BEQ tile5x1
+	CMP $68, R2
+	BEQ tile4x4
+	CMP $67, R2
+	BEQ tile4x3
+	CMP $66, R2
+	BEQ tile4x2
+	CMP $65, R2
+	BEQ tile4x1
+	CMP $52, R2
+	BEQ tile3x4
+	CMP $51, R2
+	BEQ tile3x3
+	CMP $50, R2
+	BEQ tile3x2
+	CMP $49, R2
+	BEQ tile3x1
+	CMP $36, R2
+	BEQ tile2x4
+	CMP $35, R2
+	BEQ tile2x3
+	CMP $34, R2
+	BEQ tile2x2
+	CMP $33, R2
+	BEQ tile2x1
+	CMP $20, R2
+	BEQ tile1x4
+	CMP $19, R2
+	BEQ tile1x3
+	CMP $18, R2
+	BEQ tile1x2
+	CMP $17, R2
+	BEQ tile1x1
+	CMP $24, R2
+	BEQ tile1x8
+	UNDEF
+
+tile6x4:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down1
+
+down2:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD.P 8(R20), R6
+	ADD R6<<2, R23, R6
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across3
+
+across4:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth5
+
+depth6:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf300 // bfdot v0, v24, v28[0]
+	WORD $0x4f5cf321 // bfdot v1, v25, v28[0]
+	WORD $0x4f5cf342 // bfdot v2, v26, v28[0]
+	WORD $0x4f5cf363 // bfdot v3, v27, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df304 // bfdot v4, v24, v29[0]
+	WORD $0x4f5df325 // bfdot v5, v25, v29[0]
+	WORD $0x4f5df346 // bfdot v6, v26, v29[0]
+	WORD $0x4f5df367 // bfdot v7, v27, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef308 // bfdot v8, v24, v30[0]
+	WORD $0x4f5ef329 // bfdot v9, v25, v30[0]
+	WORD $0x4f5ef34a // bfdot v10, v26, v30[0]
+	WORD $0x4f5ef36b // bfdot v11, v27, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff30c // bfdot v12, v24, v31[0]
+	WORD $0x4f5ff32d // bfdot v13, v25, v31[0]
+	WORD $0x4f5ff34e // bfdot v14, v26, v31[0]
+	WORD $0x4f5ff36f // bfdot v15, v27, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf310 // bfdot v16, v24, v28[0]
+	WORD $0x4f5cf331 // bfdot v17, v25, v28[0]
+	WORD $0x4f5cf352 // bfdot v18, v26, v28[0]
+	WORD $0x4f5cf373 // bfdot v19, v27, v28[0]
+	FMOVS (R6)(R8<<2), F29
+	WORD $0x4f5df314 // bfdot v20, v24, v29[0]
+	WORD $0x4f5df335 // bfdot v21, v25, v29[0]
+	WORD $0x4f5df356 // bfdot v22, v26, v29[0]
+	WORD $0x4f5df377 // bfdot v23, v27, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth6
+
+after_depth5:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate7
+	MOVD R14, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e38d400 // fadd v0, v0, v24
+	WORD $0x4e39d421 // fadd v1, v1, v25
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3bd463 // fadd v3, v3, v27
+	ADD R15, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e38d484 // fadd v4, v4, v24
+	WORD $0x4e39d4a5 // fadd v5, v5, v25
+	WORD $0x4e3ad4c6 // fadd v6, v6, v26
+	WORD $0x4e3bd4e7 // fadd v7, v7, v27
+	ADD R15, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e38d508 // fadd v8, v8, v24
+	WORD $0x4e39d529 // fadd v9, v9, v25
+	WORD $0x4e3ad54a // fadd v10, v10, v26
+	WORD $0x4e3bd56b // fadd v11, v11, v27
+	ADD R15, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e38d58c // fadd v12, v12, v24
+	WORD $0x4e39d5ad // fadd v13, v13, v25
+	WORD $0x4e3ad5ce // fadd v14, v14, v26
+	WORD $0x4e3bd5ef // fadd v15, v15, v27
+	ADD R15, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e3ad652 // fadd v18, v18, v26
+	WORD $0x4e3bd673 // fadd v19, v19, v27
+	ADD R15, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e39d6b5 // fadd v21, v21, v25
+	WORD $0x4e3ad6d6 // fadd v22, v22, v26
+	WORD $0x4e3bd6f7 // fadd v23, v23, v27
+	ADD R15, R24
+
+after_accumulate7:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias8
+	FLDPQ 0(R19), (F24, F25)
+	FLDPQ 32(R19), (F26, F27)
+	WORD $0x4e38d400 // fadd v0, v0, v24
+	WORD $0x4e39d421 // fadd v1, v1, v25
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3bd463 // fadd v3, v3, v27
+	WORD $0x4e38d484 // fadd v4, v4, v24
+	WORD $0x4e39d4a5 // fadd v5, v5, v25
+	WORD $0x4e3ad4c6 // fadd v6, v6, v26
+	WORD $0x4e3bd4e7 // fadd v7, v7, v27
+	WORD $0x4e38d508 // fadd v8, v8, v24
+	WORD $0x4e39d529 // fadd v9, v9, v25
+	WORD $0x4e3ad54a // fadd v10, v10, v26
+	WORD $0x4e3bd56b // fadd v11, v11, v27
+	WORD $0x4e38d58c // fadd v12, v12, v24
+	WORD $0x4e39d5ad // fadd v13, v13, v25
+	WORD $0x4e3ad5ce // fadd v14, v14, v26
+	WORD $0x4e3bd5ef // fadd v15, v15, v27
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e3ad652 // fadd v18, v18, v26
+	WORD $0x4e3bd673 // fadd v19, v19, v27
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e39d6b5 // fadd v21, v21, v25
+	WORD $0x4e3ad6d6 // fadd v22, v22, v26
+	WORD $0x4e3bd6f7 // fadd v23, v23, v27
+
+after_bias8:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu9
+	VEOR V24.B16, V24.B16, V24.B16
+	WORD $0x4e38f400 // fmax v0, v0, v24
+	WORD $0x4e38f421 // fmax v1, v1, v24
+	WORD $0x4e38f442 // fmax v2, v2, v24
+	WORD $0x4e38f463 // fmax v3, v3, v24
+	WORD $0x4e38f484 // fmax v4, v4, v24
+	WORD $0x4e38f4a5 // fmax v5, v5, v24
+	WORD $0x4e38f4c6 // fmax v6, v6, v24
+	WORD $0x4e38f4e7 // fmax v7, v7, v24
+	WORD $0x4e38f508 // fmax v8, v8, v24
+	WORD $0x4e38f529 // fmax v9, v9, v24
+	WORD $0x4e38f54a // fmax v10, v10, v24
+	WORD $0x4e38f56b // fmax v11, v11, v24
+	WORD $0x4e38f58c // fmax v12, v12, v24
+	WORD $0x4e38f5ad // fmax v13, v13, v24
+	WORD $0x4e38f5ce // fmax v14, v14, v24
+	WORD $0x4e38f5ef // fmax v15, v15, v24
+	WORD $0x4e38f610 // fmax v16, v16, v24
+	WORD $0x4e38f631 // fmax v17, v17, v24
+	WORD $0x4e38f652 // fmax v18, v18, v24
+	WORD $0x4e38f673 // fmax v19, v19, v24
+	WORD $0x4e38f694 // fmax v20, v20, v24
+	WORD $0x4e38f6b5 // fmax v21, v21, v24
+	WORD $0x4e38f6d6 // fmax v22, v22, v24
+	WORD $0x4e38f6f7 // fmax v23, v23, v24
+
+after_relu9:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	FSTPQ (F6, F7), 32(R24)
+	ADD R15, R24
+	FSTPQ (F8, F9), 0(R24)
+	FSTPQ (F10, F11), 32(R24)
+	ADD R15, R24
+	FSTPQ (F12, F13), 0(R24)
+	FSTPQ (F14, F15), 32(R24)
+	ADD R15, R24
+	FSTPQ (F16, F17), 0(R24)
+	FSTPQ (F18, F19), 32(R24)
+	ADD R15, R24
+	FSTPQ (F20, F21), 0(R24)
+	FSTPQ (F22, F23), 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $64, R14
+	ADD $64, R19
+	SUB $1, R22
+	CBNZ R22, across4
+
+after_across3:
+	MOVD $6, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down2
+
+after_down1:
+	RET
+
+tile6x3:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down10
+
+down11:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD.P 8(R20), R6
+	ADD R6<<2, R23, R6
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across12
+
+across13:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth14
+
+depth15:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F18, F19)
+	FMOVQ 32(R10), F20
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf240 // bfdot v0, v18, v28[0]
+	WORD $0x4f5cf261 // bfdot v1, v19, v28[0]
+	WORD $0x4f5cf282 // bfdot v2, v20, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df243 // bfdot v3, v18, v29[0]
+	WORD $0x4f5df264 // bfdot v4, v19, v29[0]
+	WORD $0x4f5df285 // bfdot v5, v20, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef246 // bfdot v6, v18, v30[0]
+	WORD $0x4f5ef267 // bfdot v7, v19, v30[0]
+	WORD $0x4f5ef288 // bfdot v8, v20, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff249 // bfdot v9, v18, v31[0]
+	WORD $0x4f5ff26a // bfdot v10, v19, v31[0]
+	WORD $0x4f5ff28b // bfdot v11, v20, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf24c // bfdot v12, v18, v28[0]
+	WORD $0x4f5cf26d // bfdot v13, v19, v28[0]
+	WORD $0x4f5cf28e // bfdot v14, v20, v28[0]
+	FMOVS (R6)(R8<<2), F29
+	WORD $0x4f5df24f // bfdot v15, v18, v29[0]
+	WORD $0x4f5df270 // bfdot v16, v19, v29[0]
+	WORD $0x4f5df291 // bfdot v17, v20, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth15
+
+after_depth14:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate16
+	MOVD R14, R24
+	FLDPQ 0(R24), (F18, F19)
+	FMOVQ 32(R24), F20
+	WORD $0x4e32d400 // fadd v0, v0, v18
+	WORD $0x4e33d421 // fadd v1, v1, v19
+	WORD $0x4e34d442 // fadd v2, v2, v20
+	ADD R15, R24
+	FLDPQ 0(R24), (F18, F19)
+	FMOVQ 32(R24), F20
+	WORD $0x4e32d463 // fadd v3, v3, v18
+	WORD $0x4e33d484 // fadd v4, v4, v19
+	WORD $0x4e34d4a5 // fadd v5, v5, v20
+	ADD R15, R24
+	FLDPQ 0(R24), (F18, F19)
+	FMOVQ 32(R24), F20
+	WORD $0x4e32d4c6 // fadd v6, v6, v18
+	WORD $0x4e33d4e7 // fadd v7, v7, v19
+	WORD $0x4e34d508 // fadd v8, v8, v20
+	ADD R15, R24
+	FLDPQ 0(R24), (F18, F19)
+	FMOVQ 32(R24), F20
+	WORD $0x4e32d529 // fadd v9, v9, v18
+	WORD $0x4e33d54a // fadd v10, v10, v19
+	WORD $0x4e34d56b // fadd v11, v11, v20
+	ADD R15, R24
+	FLDPQ 0(R24), (F18, F19)
+	FMOVQ 32(R24), F20
+	WORD $0x4e32d58c // fadd v12, v12, v18
+	WORD $0x4e33d5ad // fadd v13, v13, v19
+	WORD $0x4e34d5ce // fadd v14, v14, v20
+	ADD R15, R24
+	FLDPQ 0(R24), (F18, F19)
+	FMOVQ 32(R24), F20
+	WORD $0x4e32d5ef // fadd v15, v15, v18
+	WORD $0x4e33d610 // fadd v16, v16, v19
+	WORD $0x4e34d631 // fadd v17, v17, v20
+	ADD R15, R24
+
+after_accumulate16:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias17
+	FLDPQ 0(R19), (F18, F19)
+	FMOVQ 32(R19), F20
+	WORD $0x4e32d400 // fadd v0, v0, v18
+	WORD $0x4e33d421 // fadd v1, v1, v19
+	WORD $0x4e34d442 // fadd v2, v2, v20
+	WORD $0x4e32d463 // fadd v3, v3, v18
+	WORD $0x4e33d484 // fadd v4, v4, v19
+	WORD $0x4e34d4a5 // fadd v5, v5, v20
+	WORD $0x4e32d4c6 // fadd v6, v6, v18
+	WORD $0x4e33d4e7 // fadd v7, v7, v19
+	WORD $0x4e34d508 // fadd v8, v8, v20
+	WORD $0x4e32d529 // fadd v9, v9, v18
+	WORD $0x4e33d54a // fadd v10, v10, v19
+	WORD $0x4e34d56b // fadd v11, v11, v20
+	WORD $0x4e32d58c // fadd v12, v12, v18
+	WORD $0x4e33d5ad // fadd v13, v13, v19
+	WORD $0x4e34d5ce // fadd v14, v14, v20
+	WORD $0x4e32d5ef // fadd v15, v15, v18
+	WORD $0x4e33d610 // fadd v16, v16, v19
+	WORD $0x4e34d631 // fadd v17, v17, v20
+
+after_bias17:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu18
+	VEOR V18.B16, V18.B16, V18.B16
+	WORD $0x4e32f400 // fmax v0, v0, v18
+	WORD $0x4e32f421 // fmax v1, v1, v18
+	WORD $0x4e32f442 // fmax v2, v2, v18
+	WORD $0x4e32f463 // fmax v3, v3, v18
+	WORD $0x4e32f484 // fmax v4, v4, v18
+	WORD $0x4e32f4a5 // fmax v5, v5, v18
+	WORD $0x4e32f4c6 // fmax v6, v6, v18
+	WORD $0x4e32f4e7 // fmax v7, v7, v18
+	WORD $0x4e32f508 // fmax v8, v8, v18
+	WORD $0x4e32f529 // fmax v9, v9, v18
+	WORD $0x4e32f54a // fmax v10, v10, v18
+	WORD $0x4e32f56b // fmax v11, v11, v18
+	WORD $0x4e32f58c // fmax v12, v12, v18
+	WORD $0x4e32f5ad // fmax v13, v13, v18
+	WORD $0x4e32f5ce // fmax v14, v14, v18
+	WORD $0x4e32f5ef // fmax v15, v15, v18
+	WORD $0x4e32f610 // fmax v16, v16, v18
+	WORD $0x4e32f631 // fmax v17, v17, v18
+
+after_relu18:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FMOVQ F2, 32(R24)
+	ADD R15, R24
+	FSTPQ (F3, F4), 0(R24)
+	FMOVQ F5, 32(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	FMOVQ F8, 32(R24)
+	ADD R15, R24
+	FSTPQ (F9, F10), 0(R24)
+	FMOVQ F11, 32(R24)
+	ADD R15, R24
+	FSTPQ (F12, F13), 0(R24)
+	FMOVQ F14, 32(R24)
+	ADD R15, R24
+	FSTPQ (F15, F16), 0(R24)
+	FMOVQ F17, 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $48, R14
+	ADD $48, R19
+	SUB $1, R22
+	CBNZ R22, across13
+
+after_across12:
+	MOVD $6, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down11
+
+after_down10:
+	RET
+
+tile6x2:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down19
+
+down20:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD.P 8(R20), R6
+	ADD R6<<2, R23, R6
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across21
+
+across22:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth23
+
+depth24:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F12, F13)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf180 // bfdot v0, v12, v28[0]
+	WORD $0x4f5cf1a1 // bfdot v1, v13, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df182 // bfdot v2, v12, v29[0]
+	WORD $0x4f5df1a3 // bfdot v3, v13, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef184 // bfdot v4, v12, v30[0]
+	WORD $0x4f5ef1a5 // bfdot v5, v13, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff186 // bfdot v6, v12, v31[0]
+	WORD $0x4f5ff1a7 // bfdot v7, v13, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf188 // bfdot v8, v12, v28[0]
+	WORD $0x4f5cf1a9 // bfdot v9, v13, v28[0]
+	FMOVS (R6)(R8<<2), F29
+	WORD $0x4f5df18a // bfdot v10, v12, v29[0]
+	WORD $0x4f5df1ab // bfdot v11, v13, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth24
+
+after_depth23:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate25
+	MOVD R14, R24
+	FLDPQ 0(R24), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0, v0, v12
+	WORD $0x4e2dd421 // fadd v1, v1, v13
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2, v2, v12
+	WORD $0x4e2dd463 // fadd v3, v3, v13
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4, v4, v12
+	WORD $0x4e2dd4a5 // fadd v5, v5, v13
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6, v6, v12
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8, v8, v12
+	WORD $0x4e2dd529 // fadd v9, v9, v13
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10, v10, v12
+	WORD $0x4e2dd56b // fadd v11, v11, v13
+	ADD R15, R24
+
+after_accumulate25:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias26
+	FLDPQ 0(R19), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0, v0, v12
+	WORD $0x4e2dd421 // fadd v1, v1, v13
+	WORD $0x4e2cd442 // fadd v2, v2, v12
+	WORD $0x4e2dd463 // fadd v3, v3, v13
+	WORD $0x4e2cd484 // fadd v4, v4, v12
+	WORD $0x4e2dd4a5 // fadd v5, v5, v13
+	WORD $0x4e2cd4c6 // fadd v6, v6, v12
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	WORD $0x4e2cd508 // fadd v8, v8, v12
+	WORD $0x4e2dd529 // fadd v9, v9, v13
+	WORD $0x4e2cd54a // fadd v10, v10, v12
+	WORD $0x4e2dd56b // fadd v11, v11, v13
+
+after_bias26:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu27
+	VEOR V12.B16, V12.B16, V12.B16
+	WORD $0x4e2cf400 // fmax v0, v0, v12
+	WORD $0x4e2cf421 // fmax v1, v1, v12
+	WORD $0x4e2cf442 // fmax v2, v2, v12
+	WORD $0x4e2cf463 // fmax v3, v3, v12
+	WORD $0x4e2cf484 // fmax v4, v4, v12
+	WORD $0x4e2cf4a5 // fmax v5, v5, v12
+	WORD $0x4e2cf4c6 // fmax v6, v6, v12
+	WORD $0x4e2cf4e7 // fmax v7, v7, v12
+	WORD $0x4e2cf508 // fmax v8, v8, v12
+	WORD $0x4e2cf529 // fmax v9, v9, v12
+	WORD $0x4e2cf54a // fmax v10, v10, v12
+	WORD $0x4e2cf56b // fmax v11, v11, v12
+
+after_relu27:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	ADD R15, R24
+	FSTPQ (F2, F3), 0(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	ADD R15, R24
+	FSTPQ (F8, F9), 0(R24)
+	ADD R15, R24
+	FSTPQ (F10, F11), 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $32, R14
+	ADD $32, R19
+	SUB $1, R22
+	CBNZ R22, across22
+
+after_across21:
+	MOVD $6, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down20
+
+after_down19:
+	RET
+
+tile6x1:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down28
+
+down29:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD.P 8(R20), R6
+	ADD R6<<2, R23, R6
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across30
+
+across31:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth32
+
+depth33:
+	MOVD.P 8(R7), R8
+	FMOVQ 0(R10), F6
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf0c0 // bfdot v0, v6, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df0c1 // bfdot v1, v6, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef0c2 // bfdot v2, v6, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff0c3 // bfdot v3, v6, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf0c4 // bfdot v4, v6, v28[0]
+	FMOVS (R6)(R8<<2), F29
+	WORD $0x4f5df0c5 // bfdot v5, v6, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth33
+
+after_depth32:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate34
+	MOVD R14, R24
+	FMOVQ 0(R24), F6
+	WORD $0x4e26d400 // fadd v0, v0, v6
+	ADD R15, R24
+	FMOVQ 0(R24), F6
+	WORD $0x4e26d421 // fadd v1, v1, v6
+	ADD R15, R24
+	FMOVQ 0(R24), F6
+	WORD $0x4e26d442 // fadd v2, v2, v6
+	ADD R15, R24
+	FMOVQ 0(R24), F6
+	WORD $0x4e26d463 // fadd v3, v3, v6
+	ADD R15, R24
+	FMOVQ 0(R24), F6
+	WORD $0x4e26d484 // fadd v4, v4, v6
+	ADD R15, R24
+	FMOVQ 0(R24), F6
+	WORD $0x4e26d4a5 // fadd v5, v5, v6
+	ADD R15, R24
+
+after_accumulate34:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias35
+	FMOVQ 0(R19), F6
+	WORD $0x4e26d400 // fadd v0, v0, v6
+	WORD $0x4e26d421 // fadd v1, v1, v6
+	WORD $0x4e26d442 // fadd v2, v2, v6
+	WORD $0x4e26d463 // fadd v3, v3, v6
+	WORD $0x4e26d484 // fadd v4, v4, v6
+	WORD $0x4e26d4a5 // fadd v5, v5, v6
+
+after_bias35:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu36
+	VEOR V6.B16, V6.B16, V6.B16
+	WORD $0x4e26f400 // fmax v0, v0, v6
+	WORD $0x4e26f421 // fmax v1, v1, v6
+	WORD $0x4e26f442 // fmax v2, v2, v6
+	WORD $0x4e26f463 // fmax v3, v3, v6
+	WORD $0x4e26f484 // fmax v4, v4, v6
+	WORD $0x4e26f4a5 // fmax v5, v5, v6
+
+after_relu36:
+	MOVD R14, R24
+	FMOVQ F0, 0(R24)
+	ADD R15, R24
+	FMOVQ F1, 0(R24)
+	ADD R15, R24
+	FMOVQ F2, 0(R24)
+	ADD R15, R24
+	FMOVQ F3, 0(R24)
+	ADD R15, R24
+	FMOVQ F4, 0(R24)
+	ADD R15, R24
+	FMOVQ F5, 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $16, R14
+	ADD $16, R19
+	SUB $1, R22
+	CBNZ R22, across31
+
+after_across30:
+	MOVD $6, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down29
+
+after_down28:
+	RET
+
+tile5x4:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down37
+
+down38:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across39
+
+across40:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth41
+
+depth42:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 32(R10), (F22, F23)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf280 // bfdot v0, v20, v28[0]
+	WORD $0x4f5cf2a1 // bfdot v1, v21, v28[0]
+	WORD $0x4f5cf2c2 // bfdot v2, v22, v28[0]
+	WORD $0x4f5cf2e3 // bfdot v3, v23, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df284 // bfdot v4, v20, v29[0]
+	WORD $0x4f5df2a5 // bfdot v5, v21, v29[0]
+	WORD $0x4f5df2c6 // bfdot v6, v22, v29[0]
+	WORD $0x4f5df2e7 // bfdot v7, v23, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef288 // bfdot v8, v20, v30[0]
+	WORD $0x4f5ef2a9 // bfdot v9, v21, v30[0]
+	WORD $0x4f5ef2ca // bfdot v10, v22, v30[0]
+	WORD $0x4f5ef2eb // bfdot v11, v23, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff28c // bfdot v12, v20, v31[0]
+	WORD $0x4f5ff2ad // bfdot v13, v21, v31[0]
+	WORD $0x4f5ff2ce // bfdot v14, v22, v31[0]
+	WORD $0x4f5ff2ef // bfdot v15, v23, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf290 // bfdot v16, v20, v28[0]
+	WORD $0x4f5cf2b1 // bfdot v17, v21, v28[0]
+	WORD $0x4f5cf2d2 // bfdot v18, v22, v28[0]
+	WORD $0x4f5cf2f3 // bfdot v19, v23, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth42
+
+after_depth41:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate43
+	MOVD R14, R24
+	FLDPQ 0(R24), (F20, F21)
+	FLDPQ 32(R24), (F22, F23)
+	WORD $0x4e34d400 // fadd v0, v0, v20
+	WORD $0x4e35d421 // fadd v1, v1, v21
+	WORD $0x4e36d442 // fadd v2, v2, v22
+	WORD $0x4e37d463 // fadd v3, v3, v23
+	ADD R15, R24
+	FLDPQ 0(R24), (F20, F21)
+	FLDPQ 32(R24), (F22, F23)
+	WORD $0x4e34d484 // fadd v4, v4, v20
+	WORD $0x4e35d4a5 // fadd v5, v5, v21
+	WORD $0x4e36d4c6 // fadd v6, v6, v22
+	WORD $0x4e37d4e7 // fadd v7, v7, v23
+	ADD R15, R24
+	FLDPQ 0(R24), (F20, F21)
+	FLDPQ 32(R24), (F22, F23)
+	WORD $0x4e34d508 // fadd v8, v8, v20
+	WORD $0x4e35d529 // fadd v9, v9, v21
+	WORD $0x4e36d54a // fadd v10, v10, v22
+	WORD $0x4e37d56b // fadd v11, v11, v23
+	ADD R15, R24
+	FLDPQ 0(R24), (F20, F21)
+	FLDPQ 32(R24), (F22, F23)
+	WORD $0x4e34d58c // fadd v12, v12, v20
+	WORD $0x4e35d5ad // fadd v13, v13, v21
+	WORD $0x4e36d5ce // fadd v14, v14, v22
+	WORD $0x4e37d5ef // fadd v15, v15, v23
+	ADD R15, R24
+	FLDPQ 0(R24), (F20, F21)
+	FLDPQ 32(R24), (F22, F23)
+	WORD $0x4e34d610 // fadd v16, v16, v20
+	WORD $0x4e35d631 // fadd v17, v17, v21
+	WORD $0x4e36d652 // fadd v18, v18, v22
+	WORD $0x4e37d673 // fadd v19, v19, v23
+	ADD R15, R24
+
+after_accumulate43:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias44
+	FLDPQ 0(R19), (F20, F21)
+	FLDPQ 32(R19), (F22, F23)
+	WORD $0x4e34d400 // fadd v0, v0, v20
+	WORD $0x4e35d421 // fadd v1, v1, v21
+	WORD $0x4e36d442 // fadd v2, v2, v22
+	WORD $0x4e37d463 // fadd v3, v3, v23
+	WORD $0x4e34d484 // fadd v4, v4, v20
+	WORD $0x4e35d4a5 // fadd v5, v5, v21
+	WORD $0x4e36d4c6 // fadd v6, v6, v22
+	WORD $0x4e37d4e7 // fadd v7, v7, v23
+	WORD $0x4e34d508 // fadd v8, v8, v20
+	WORD $0x4e35d529 // fadd v9, v9, v21
+	WORD $0x4e36d54a // fadd v10, v10, v22
+	WORD $0x4e37d56b // fadd v11, v11, v23
+	WORD $0x4e34d58c // fadd v12, v12, v20
+	WORD $0x4e35d5ad // fadd v13, v13, v21
+	WORD $0x4e36d5ce // fadd v14, v14, v22
+	WORD $0x4e37d5ef // fadd v15, v15, v23
+	WORD $0x4e34d610 // fadd v16, v16, v20
+	WORD $0x4e35d631 // fadd v17, v17, v21
+	WORD $0x4e36d652 // fadd v18, v18, v22
+	WORD $0x4e37d673 // fadd v19, v19, v23
+
+after_bias44:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu45
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e34f400 // fmax v0, v0, v20
+	WORD $0x4e34f421 // fmax v1, v1, v20
+	WORD $0x4e34f442 // fmax v2, v2, v20
+	WORD $0x4e34f463 // fmax v3, v3, v20
+	WORD $0x4e34f484 // fmax v4, v4, v20
+	WORD $0x4e34f4a5 // fmax v5, v5, v20
+	WORD $0x4e34f4c6 // fmax v6, v6, v20
+	WORD $0x4e34f4e7 // fmax v7, v7, v20
+	WORD $0x4e34f508 // fmax v8, v8, v20
+	WORD $0x4e34f529 // fmax v9, v9, v20
+	WORD $0x4e34f54a // fmax v10, v10, v20
+	WORD $0x4e34f56b // fmax v11, v11, v20
+	WORD $0x4e34f58c // fmax v12, v12, v20
+	WORD $0x4e34f5ad // fmax v13, v13, v20
+	WORD $0x4e34f5ce // fmax v14, v14, v20
+	WORD $0x4e34f5ef // fmax v15, v15, v20
+	WORD $0x4e34f610 // fmax v16, v16, v20
+	WORD $0x4e34f631 // fmax v17, v17, v20
+	WORD $0x4e34f652 // fmax v18, v18, v20
+	WORD $0x4e34f673 // fmax v19, v19, v20
+
+after_relu45:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	FSTPQ (F6, F7), 32(R24)
+	ADD R15, R24
+	FSTPQ (F8, F9), 0(R24)
+	FSTPQ (F10, F11), 32(R24)
+	ADD R15, R24
+	FSTPQ (F12, F13), 0(R24)
+	FSTPQ (F14, F15), 32(R24)
+	ADD R15, R24
+	FSTPQ (F16, F17), 0(R24)
+	FSTPQ (F18, F19), 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $64, R14
+	ADD $64, R19
+	SUB $1, R22
+	CBNZ R22, across40
+
+after_across39:
+	MOVD $5, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down38
+
+after_down37:
+	RET
+
+tile5x3:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down46
+
+down47:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across48
+
+across49:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth50
+
+depth51:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F15, F16)
+	FMOVQ 32(R10), F17
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf1e0 // bfdot v0, v15, v28[0]
+	WORD $0x4f5cf201 // bfdot v1, v16, v28[0]
+	WORD $0x4f5cf222 // bfdot v2, v17, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df1e3 // bfdot v3, v15, v29[0]
+	WORD $0x4f5df204 // bfdot v4, v16, v29[0]
+	WORD $0x4f5df225 // bfdot v5, v17, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef1e6 // bfdot v6, v15, v30[0]
+	WORD $0x4f5ef207 // bfdot v7, v16, v30[0]
+	WORD $0x4f5ef228 // bfdot v8, v17, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff1e9 // bfdot v9, v15, v31[0]
+	WORD $0x4f5ff20a // bfdot v10, v16, v31[0]
+	WORD $0x4f5ff22b // bfdot v11, v17, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf1ec // bfdot v12, v15, v28[0]
+	WORD $0x4f5cf20d // bfdot v13, v16, v28[0]
+	WORD $0x4f5cf22e // bfdot v14, v17, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth51
+
+after_depth50:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate52
+	MOVD R14, R24
+	FLDPQ 0(R24), (F15, F16)
+	FMOVQ 32(R24), F17
+	WORD $0x4e2fd400 // fadd v0, v0, v15
+	WORD $0x4e30d421 // fadd v1, v1, v16
+	WORD $0x4e31d442 // fadd v2, v2, v17
+	ADD R15, R24
+	FLDPQ 0(R24), (F15, F16)
+	FMOVQ 32(R24), F17
+	WORD $0x4e2fd463 // fadd v3, v3, v15
+	WORD $0x4e30d484 // fadd v4, v4, v16
+	WORD $0x4e31d4a5 // fadd v5, v5, v17
+	ADD R15, R24
+	FLDPQ 0(R24), (F15, F16)
+	FMOVQ 32(R24), F17
+	WORD $0x4e2fd4c6 // fadd v6, v6, v15
+	WORD $0x4e30d4e7 // fadd v7, v7, v16
+	WORD $0x4e31d508 // fadd v8, v8, v17
+	ADD R15, R24
+	FLDPQ 0(R24), (F15, F16)
+	FMOVQ 32(R24), F17
+	WORD $0x4e2fd529 // fadd v9, v9, v15
+	WORD $0x4e30d54a // fadd v10, v10, v16
+	WORD $0x4e31d56b // fadd v11, v11, v17
+	ADD R15, R24
+	FLDPQ 0(R24), (F15, F16)
+	FMOVQ 32(R24), F17
+	WORD $0x4e2fd58c // fadd v12, v12, v15
+	WORD $0x4e30d5ad // fadd v13, v13, v16
+	WORD $0x4e31d5ce // fadd v14, v14, v17
+	ADD R15, R24
+
+after_accumulate52:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias53
+	FLDPQ 0(R19), (F15, F16)
+	FMOVQ 32(R19), F17
+	WORD $0x4e2fd400 // fadd v0, v0, v15
+	WORD $0x4e30d421 // fadd v1, v1, v16
+	WORD $0x4e31d442 // fadd v2, v2, v17
+	WORD $0x4e2fd463 // fadd v3, v3, v15
+	WORD $0x4e30d484 // fadd v4, v4, v16
+	WORD $0x4e31d4a5 // fadd v5, v5, v17
+	WORD $0x4e2fd4c6 // fadd v6, v6, v15
+	WORD $0x4e30d4e7 // fadd v7, v7, v16
+	WORD $0x4e31d508 // fadd v8, v8, v17
+	WORD $0x4e2fd529 // fadd v9, v9, v15
+	WORD $0x4e30d54a // fadd v10, v10, v16
+	WORD $0x4e31d56b // fadd v11, v11, v17
+	WORD $0x4e2fd58c // fadd v12, v12, v15
+	WORD $0x4e30d5ad // fadd v13, v13, v16
+	WORD $0x4e31d5ce // fadd v14, v14, v17
+
+after_bias53:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu54
+	VEOR V15.B16, V15.B16, V15.B16
+	WORD $0x4e2ff400 // fmax v0, v0, v15
+	WORD $0x4e2ff421 // fmax v1, v1, v15
+	WORD $0x4e2ff442 // fmax v2, v2, v15
+	WORD $0x4e2ff463 // fmax v3, v3, v15
+	WORD $0x4e2ff484 // fmax v4, v4, v15
+	WORD $0x4e2ff4a5 // fmax v5, v5, v15
+	WORD $0x4e2ff4c6 // fmax v6, v6, v15
+	WORD $0x4e2ff4e7 // fmax v7, v7, v15
+	WORD $0x4e2ff508 // fmax v8, v8, v15
+	WORD $0x4e2ff529 // fmax v9, v9, v15
+	WORD $0x4e2ff54a // fmax v10, v10, v15
+	WORD $0x4e2ff56b // fmax v11, v11, v15
+	WORD $0x4e2ff58c // fmax v12, v12, v15
+	WORD $0x4e2ff5ad // fmax v13, v13, v15
+	WORD $0x4e2ff5ce // fmax v14, v14, v15
+
+after_relu54:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FMOVQ F2, 32(R24)
+	ADD R15, R24
+	FSTPQ (F3, F4), 0(R24)
+	FMOVQ F5, 32(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	FMOVQ F8, 32(R24)
+	ADD R15, R24
+	FSTPQ (F9, F10), 0(R24)
+	FMOVQ F11, 32(R24)
+	ADD R15, R24
+	FSTPQ (F12, F13), 0(R24)
+	FMOVQ F14, 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $48, R14
+	ADD $48, R19
+	SUB $1, R22
+	CBNZ R22, across49
+
+after_across48:
+	MOVD $5, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down47
+
+after_down46:
+	RET
+
+tile5x2:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down55
+
+down56:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across57
+
+across58:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth59
+
+depth60:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F10, F11)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf140 // bfdot v0, v10, v28[0]
+	WORD $0x4f5cf161 // bfdot v1, v11, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df142 // bfdot v2, v10, v29[0]
+	WORD $0x4f5df163 // bfdot v3, v11, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef144 // bfdot v4, v10, v30[0]
+	WORD $0x4f5ef165 // bfdot v5, v11, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff146 // bfdot v6, v10, v31[0]
+	WORD $0x4f5ff167 // bfdot v7, v11, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf148 // bfdot v8, v10, v28[0]
+	WORD $0x4f5cf169 // bfdot v9, v11, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth60
+
+after_depth59:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate61
+	MOVD R14, R24
+	FLDPQ 0(R24), (F10, F11)
+	WORD $0x4e2ad400 // fadd v0, v0, v10
+	WORD $0x4e2bd421 // fadd v1, v1, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F10, F11)
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F10, F11)
+	WORD $0x4e2ad484 // fadd v4, v4, v10
+	WORD $0x4e2bd4a5 // fadd v5, v5, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F10, F11)
+	WORD $0x4e2ad4c6 // fadd v6, v6, v10
+	WORD $0x4e2bd4e7 // fadd v7, v7, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F10, F11)
+	WORD $0x4e2ad508 // fadd v8, v8, v10
+	WORD $0x4e2bd529 // fadd v9, v9, v11
+	ADD R15, R24
+
+after_accumulate61:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias62
+	FLDPQ 0(R19), (F10, F11)
+	WORD $0x4e2ad400 // fadd v0, v0, v10
+	WORD $0x4e2bd421 // fadd v1, v1, v11
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	WORD $0x4e2ad484 // fadd v4, v4, v10
+	WORD $0x4e2bd4a5 // fadd v5, v5, v11
+	WORD $0x4e2ad4c6 // fadd v6, v6, v10
+	WORD $0x4e2bd4e7 // fadd v7, v7, v11
+	WORD $0x4e2ad508 // fadd v8, v8, v10
+	WORD $0x4e2bd529 // fadd v9, v9, v11
+
+after_bias62:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu63
+	VEOR V10.B16, V10.B16, V10.B16
+	WORD $0x4e2af400 // fmax v0, v0, v10
+	WORD $0x4e2af421 // fmax v1, v1, v10
+	WORD $0x4e2af442 // fmax v2, v2, v10
+	WORD $0x4e2af463 // fmax v3, v3, v10
+	WORD $0x4e2af484 // fmax v4, v4, v10
+	WORD $0x4e2af4a5 // fmax v5, v5, v10
+	WORD $0x4e2af4c6 // fmax v6, v6, v10
+	WORD $0x4e2af4e7 // fmax v7, v7, v10
+	WORD $0x4e2af508 // fmax v8, v8, v10
+	WORD $0x4e2af529 // fmax v9, v9, v10
+
+after_relu63:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	ADD R15, R24
+	FSTPQ (F2, F3), 0(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	ADD R15, R24
+	FSTPQ (F8, F9), 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $32, R14
+	ADD $32, R19
+	SUB $1, R22
+	CBNZ R22, across58
+
+after_across57:
+	MOVD $5, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down56
+
+after_down55:
+	RET
+
+tile5x1:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down64
+
+down65:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD.P 8(R20), R5
+	ADD R5<<2, R23, R5
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across66
+
+across67:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth68
+
+depth69:
+	MOVD.P 8(R7), R8
+	FMOVQ 0(R10), F5
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf0a0 // bfdot v0, v5, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df0a1 // bfdot v1, v5, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef0a2 // bfdot v2, v5, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff0a3 // bfdot v3, v5, v31[0]
+	FMOVS (R5)(R8<<2), F28
+	WORD $0x4f5cf0a4 // bfdot v4, v5, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth69
+
+after_depth68:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate70
+	MOVD R14, R24
+	FMOVQ 0(R24), F5
+	WORD $0x4e25d400 // fadd v0, v0, v5
+	ADD R15, R24
+	FMOVQ 0(R24), F5
+	WORD $0x4e25d421 // fadd v1, v1, v5
+	ADD R15, R24
+	FMOVQ 0(R24), F5
+	WORD $0x4e25d442 // fadd v2, v2, v5
+	ADD R15, R24
+	FMOVQ 0(R24), F5
+	WORD $0x4e25d463 // fadd v3, v3, v5
+	ADD R15, R24
+	FMOVQ 0(R24), F5
+	WORD $0x4e25d484 // fadd v4, v4, v5
+	ADD R15, R24
+
+after_accumulate70:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias71
+	FMOVQ 0(R19), F5
+	WORD $0x4e25d400 // fadd v0, v0, v5
+	WORD $0x4e25d421 // fadd v1, v1, v5
+	WORD $0x4e25d442 // fadd v2, v2, v5
+	WORD $0x4e25d463 // fadd v3, v3, v5
+	WORD $0x4e25d484 // fadd v4, v4, v5
+
+after_bias71:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu72
+	VEOR V5.B16, V5.B16, V5.B16
+	WORD $0x4e25f400 // fmax v0, v0, v5
+	WORD $0x4e25f421 // fmax v1, v1, v5
+	WORD $0x4e25f442 // fmax v2, v2, v5
+	WORD $0x4e25f463 // fmax v3, v3, v5
+	WORD $0x4e25f484 // fmax v4, v4, v5
+
+after_relu72:
+	MOVD R14, R24
+	FMOVQ F0, 0(R24)
+	ADD R15, R24
+	FMOVQ F1, 0(R24)
+	ADD R15, R24
+	FMOVQ F2, 0(R24)
+	ADD R15, R24
+	FMOVQ F3, 0(R24)
+	ADD R15, R24
+	FMOVQ F4, 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $16, R14
+	ADD $16, R19
+	SUB $1, R22
+	CBNZ R22, across67
+
+after_across66:
+	MOVD $5, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down65
+
+after_down64:
+	RET
+
+tile4x4:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down73
+
+down74:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across75
+
+across76:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth77
+
+depth78:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 32(R10), (F18, F19)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf200 // bfdot v0, v16, v28[0]
+	WORD $0x4f5cf221 // bfdot v1, v17, v28[0]
+	WORD $0x4f5cf242 // bfdot v2, v18, v28[0]
+	WORD $0x4f5cf263 // bfdot v3, v19, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df204 // bfdot v4, v16, v29[0]
+	WORD $0x4f5df225 // bfdot v5, v17, v29[0]
+	WORD $0x4f5df246 // bfdot v6, v18, v29[0]
+	WORD $0x4f5df267 // bfdot v7, v19, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef208 // bfdot v8, v16, v30[0]
+	WORD $0x4f5ef229 // bfdot v9, v17, v30[0]
+	WORD $0x4f5ef24a // bfdot v10, v18, v30[0]
+	WORD $0x4f5ef26b // bfdot v11, v19, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff20c // bfdot v12, v16, v31[0]
+	WORD $0x4f5ff22d // bfdot v13, v17, v31[0]
+	WORD $0x4f5ff24e // bfdot v14, v18, v31[0]
+	WORD $0x4f5ff26f // bfdot v15, v19, v31[0]
+	SUB $1, R9
+	CBNZ R9, depth78
+
+after_depth77:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate79
+	MOVD R14, R24
+	FLDPQ 0(R24), (F16, F17)
+	FLDPQ 32(R24), (F18, F19)
+	WORD $0x4e30d400 // fadd v0, v0, v16
+	WORD $0x4e31d421 // fadd v1, v1, v17
+	WORD $0x4e32d442 // fadd v2, v2, v18
+	WORD $0x4e33d463 // fadd v3, v3, v19
+	ADD R15, R24
+	FLDPQ 0(R24), (F16, F17)
+	FLDPQ 32(R24), (F18, F19)
+	WORD $0x4e30d484 // fadd v4, v4, v16
+	WORD $0x4e31d4a5 // fadd v5, v5, v17
+	WORD $0x4e32d4c6 // fadd v6, v6, v18
+	WORD $0x4e33d4e7 // fadd v7, v7, v19
+	ADD R15, R24
+	FLDPQ 0(R24), (F16, F17)
+	FLDPQ 32(R24), (F18, F19)
+	WORD $0x4e30d508 // fadd v8, v8, v16
+	WORD $0x4e31d529 // fadd v9, v9, v17
+	WORD $0x4e32d54a // fadd v10, v10, v18
+	WORD $0x4e33d56b // fadd v11, v11, v19
+	ADD R15, R24
+	FLDPQ 0(R24), (F16, F17)
+	FLDPQ 32(R24), (F18, F19)
+	WORD $0x4e30d58c // fadd v12, v12, v16
+	WORD $0x4e31d5ad // fadd v13, v13, v17
+	WORD $0x4e32d5ce // fadd v14, v14, v18
+	WORD $0x4e33d5ef // fadd v15, v15, v19
+	ADD R15, R24
+
+after_accumulate79:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias80
+	FLDPQ 0(R19), (F16, F17)
+	FLDPQ 32(R19), (F18, F19)
+	WORD $0x4e30d400 // fadd v0, v0, v16
+	WORD $0x4e31d421 // fadd v1, v1, v17
+	WORD $0x4e32d442 // fadd v2, v2, v18
+	WORD $0x4e33d463 // fadd v3, v3, v19
+	WORD $0x4e30d484 // fadd v4, v4, v16
+	WORD $0x4e31d4a5 // fadd v5, v5, v17
+	WORD $0x4e32d4c6 // fadd v6, v6, v18
+	WORD $0x4e33d4e7 // fadd v7, v7, v19
+	WORD $0x4e30d508 // fadd v8, v8, v16
+	WORD $0x4e31d529 // fadd v9, v9, v17
+	WORD $0x4e32d54a // fadd v10, v10, v18
+	WORD $0x4e33d56b // fadd v11, v11, v19
+	WORD $0x4e30d58c // fadd v12, v12, v16
+	WORD $0x4e31d5ad // fadd v13, v13, v17
+	WORD $0x4e32d5ce // fadd v14, v14, v18
+	WORD $0x4e33d5ef // fadd v15, v15, v19
+
+after_bias80:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu81
+	VEOR V16.B16, V16.B16, V16.B16
+	WORD $0x4e30f400 // fmax v0, v0, v16
+	WORD $0x4e30f421 // fmax v1, v1, v16
+	WORD $0x4e30f442 // fmax v2, v2, v16
+	WORD $0x4e30f463 // fmax v3, v3, v16
+	WORD $0x4e30f484 // fmax v4, v4, v16
+	WORD $0x4e30f4a5 // fmax v5, v5, v16
+	WORD $0x4e30f4c6 // fmax v6, v6, v16
+	WORD $0x4e30f4e7 // fmax v7, v7, v16
+	WORD $0x4e30f508 // fmax v8, v8, v16
+	WORD $0x4e30f529 // fmax v9, v9, v16
+	WORD $0x4e30f54a // fmax v10, v10, v16
+	WORD $0x4e30f56b // fmax v11, v11, v16
+	WORD $0x4e30f58c // fmax v12, v12, v16
+	WORD $0x4e30f5ad // fmax v13, v13, v16
+	WORD $0x4e30f5ce // fmax v14, v14, v16
+	WORD $0x4e30f5ef // fmax v15, v15, v16
+
+after_relu81:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	FSTPQ (F6, F7), 32(R24)
+	ADD R15, R24
+	FSTPQ (F8, F9), 0(R24)
+	FSTPQ (F10, F11), 32(R24)
+	ADD R15, R24
+	FSTPQ (F12, F13), 0(R24)
+	FSTPQ (F14, F15), 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $64, R14
+	ADD $64, R19
+	SUB $1, R22
+	CBNZ R22, across76
+
+after_across75:
+	MOVD $4, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down74
+
+after_down73:
+	RET
+
+tile4x3:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down82
+
+down83:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across84
+
+across85:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth86
+
+depth87:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F12, F13)
+	FMOVQ 32(R10), F14
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf180 // bfdot v0, v12, v28[0]
+	WORD $0x4f5cf1a1 // bfdot v1, v13, v28[0]
+	WORD $0x4f5cf1c2 // bfdot v2, v14, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df183 // bfdot v3, v12, v29[0]
+	WORD $0x4f5df1a4 // bfdot v4, v13, v29[0]
+	WORD $0x4f5df1c5 // bfdot v5, v14, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef186 // bfdot v6, v12, v30[0]
+	WORD $0x4f5ef1a7 // bfdot v7, v13, v30[0]
+	WORD $0x4f5ef1c8 // bfdot v8, v14, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff189 // bfdot v9, v12, v31[0]
+	WORD $0x4f5ff1aa // bfdot v10, v13, v31[0]
+	WORD $0x4f5ff1cb // bfdot v11, v14, v31[0]
+	SUB $1, R9
+	CBNZ R9, depth87
+
+after_depth86:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate88
+	MOVD R14, R24
+	FLDPQ 0(R24), (F12, F13)
+	FMOVQ 32(R24), F14
+	WORD $0x4e2cd400 // fadd v0, v0, v12
+	WORD $0x4e2dd421 // fadd v1, v1, v13
+	WORD $0x4e2ed442 // fadd v2, v2, v14
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	FMOVQ 32(R24), F14
+	WORD $0x4e2cd463 // fadd v3, v3, v12
+	WORD $0x4e2dd484 // fadd v4, v4, v13
+	WORD $0x4e2ed4a5 // fadd v5, v5, v14
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	FMOVQ 32(R24), F14
+	WORD $0x4e2cd4c6 // fadd v6, v6, v12
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	WORD $0x4e2ed508 // fadd v8, v8, v14
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	FMOVQ 32(R24), F14
+	WORD $0x4e2cd529 // fadd v9, v9, v12
+	WORD $0x4e2dd54a // fadd v10, v10, v13
+	WORD $0x4e2ed56b // fadd v11, v11, v14
+	ADD R15, R24
+
+after_accumulate88:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias89
+	FLDPQ 0(R19), (F12, F13)
+	FMOVQ 32(R19), F14
+	WORD $0x4e2cd400 // fadd v0, v0, v12
+	WORD $0x4e2dd421 // fadd v1, v1, v13
+	WORD $0x4e2ed442 // fadd v2, v2, v14
+	WORD $0x4e2cd463 // fadd v3, v3, v12
+	WORD $0x4e2dd484 // fadd v4, v4, v13
+	WORD $0x4e2ed4a5 // fadd v5, v5, v14
+	WORD $0x4e2cd4c6 // fadd v6, v6, v12
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	WORD $0x4e2ed508 // fadd v8, v8, v14
+	WORD $0x4e2cd529 // fadd v9, v9, v12
+	WORD $0x4e2dd54a // fadd v10, v10, v13
+	WORD $0x4e2ed56b // fadd v11, v11, v14
+
+after_bias89:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu90
+	VEOR V12.B16, V12.B16, V12.B16
+	WORD $0x4e2cf400 // fmax v0, v0, v12
+	WORD $0x4e2cf421 // fmax v1, v1, v12
+	WORD $0x4e2cf442 // fmax v2, v2, v12
+	WORD $0x4e2cf463 // fmax v3, v3, v12
+	WORD $0x4e2cf484 // fmax v4, v4, v12
+	WORD $0x4e2cf4a5 // fmax v5, v5, v12
+	WORD $0x4e2cf4c6 // fmax v6, v6, v12
+	WORD $0x4e2cf4e7 // fmax v7, v7, v12
+	WORD $0x4e2cf508 // fmax v8, v8, v12
+	WORD $0x4e2cf529 // fmax v9, v9, v12
+	WORD $0x4e2cf54a // fmax v10, v10, v12
+	WORD $0x4e2cf56b // fmax v11, v11, v12
+
+after_relu90:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FMOVQ F2, 32(R24)
+	ADD R15, R24
+	FSTPQ (F3, F4), 0(R24)
+	FMOVQ F5, 32(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	FMOVQ F8, 32(R24)
+	ADD R15, R24
+	FSTPQ (F9, F10), 0(R24)
+	FMOVQ F11, 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $48, R14
+	ADD $48, R19
+	SUB $1, R22
+	CBNZ R22, across85
+
+after_across84:
+	MOVD $4, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down83
+
+after_down82:
+	RET
+
+tile4x2:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down91
+
+down92:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across93
+
+across94:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth95
+
+depth96:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F8, F9)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf100 // bfdot v0, v8, v28[0]
+	WORD $0x4f5cf121 // bfdot v1, v9, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df102 // bfdot v2, v8, v29[0]
+	WORD $0x4f5df123 // bfdot v3, v9, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef104 // bfdot v4, v8, v30[0]
+	WORD $0x4f5ef125 // bfdot v5, v9, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff106 // bfdot v6, v8, v31[0]
+	WORD $0x4f5ff127 // bfdot v7, v9, v31[0]
+	SUB $1, R9
+	CBNZ R9, depth96
+
+after_depth95:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate97
+	MOVD R14, R24
+	FLDPQ 0(R24), (F8, F9)
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	ADD R15, R24
+	FLDPQ 0(R24), (F8, F9)
+	WORD $0x4e28d442 // fadd v2, v2, v8
+	WORD $0x4e29d463 // fadd v3, v3, v9
+	ADD R15, R24
+	FLDPQ 0(R24), (F8, F9)
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	WORD $0x4e29d4a5 // fadd v5, v5, v9
+	ADD R15, R24
+	FLDPQ 0(R24), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6, v6, v8
+	WORD $0x4e29d4e7 // fadd v7, v7, v9
+	ADD R15, R24
+
+after_accumulate97:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias98
+	FLDPQ 0(R19), (F8, F9)
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	WORD $0x4e28d442 // fadd v2, v2, v8
+	WORD $0x4e29d463 // fadd v3, v3, v9
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	WORD $0x4e29d4a5 // fadd v5, v5, v9
+	WORD $0x4e28d4c6 // fadd v6, v6, v8
+	WORD $0x4e29d4e7 // fadd v7, v7, v9
+
+after_bias98:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu99
+	VEOR V8.B16, V8.B16, V8.B16
+	WORD $0x4e28f400 // fmax v0, v0, v8
+	WORD $0x4e28f421 // fmax v1, v1, v8
+	WORD $0x4e28f442 // fmax v2, v2, v8
+	WORD $0x4e28f463 // fmax v3, v3, v8
+	WORD $0x4e28f484 // fmax v4, v4, v8
+	WORD $0x4e28f4a5 // fmax v5, v5, v8
+	WORD $0x4e28f4c6 // fmax v6, v6, v8
+	WORD $0x4e28f4e7 // fmax v7, v7, v8
+
+after_relu99:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	ADD R15, R24
+	FSTPQ (F2, F3), 0(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $32, R14
+	ADD $32, R19
+	SUB $1, R22
+	CBNZ R22, across94
+
+after_across93:
+	MOVD $4, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down92
+
+after_down91:
+	RET
+
+tile4x1:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down100
+
+down101:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD.P 8(R20), R4
+	ADD R4<<2, R23, R4
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across102
+
+across103:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth104
+
+depth105:
+	MOVD.P 8(R7), R8
+	FMOVQ 0(R10), F4
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf080 // bfdot v0, v4, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df081 // bfdot v1, v4, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef082 // bfdot v2, v4, v30[0]
+	FMOVS (R4)(R8<<2), F31
+	WORD $0x4f5ff083 // bfdot v3, v4, v31[0]
+	SUB $1, R9
+	CBNZ R9, depth105
+
+after_depth104:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate106
+	MOVD R14, R24
+	FMOVQ 0(R24), F4
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	ADD R15, R24
+	FMOVQ 0(R24), F4
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	ADD R15, R24
+	FMOVQ 0(R24), F4
+	WORD $0x4e24d442 // fadd v2, v2, v4
+	ADD R15, R24
+	FMOVQ 0(R24), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	ADD R15, R24
+
+after_accumulate106:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias107
+	FMOVQ 0(R19), F4
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	WORD $0x4e24d442 // fadd v2, v2, v4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+
+after_bias107:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu108
+	VEOR V4.B16, V4.B16, V4.B16
+	WORD $0x4e24f400 // fmax v0, v0, v4
+	WORD $0x4e24f421 // fmax v1, v1, v4
+	WORD $0x4e24f442 // fmax v2, v2, v4
+	WORD $0x4e24f463 // fmax v3, v3, v4
+
+after_relu108:
+	MOVD R14, R24
+	FMOVQ F0, 0(R24)
+	ADD R15, R24
+	FMOVQ F1, 0(R24)
+	ADD R15, R24
+	FMOVQ F2, 0(R24)
+	ADD R15, R24
+	FMOVQ F3, 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $16, R14
+	ADD $16, R19
+	SUB $1, R22
+	CBNZ R22, across103
+
+after_across102:
+	MOVD $4, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down101
+
+after_down100:
+	RET
+
+tile3x4:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down109
+
+down110:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across111
+
+across112:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth113
+
+depth114:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F12, F13)
+	FLDPQ 32(R10), (F14, F15)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf180 // bfdot v0, v12, v28[0]
+	WORD $0x4f5cf1a1 // bfdot v1, v13, v28[0]
+	WORD $0x4f5cf1c2 // bfdot v2, v14, v28[0]
+	WORD $0x4f5cf1e3 // bfdot v3, v15, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df184 // bfdot v4, v12, v29[0]
+	WORD $0x4f5df1a5 // bfdot v5, v13, v29[0]
+	WORD $0x4f5df1c6 // bfdot v6, v14, v29[0]
+	WORD $0x4f5df1e7 // bfdot v7, v15, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef188 // bfdot v8, v12, v30[0]
+	WORD $0x4f5ef1a9 // bfdot v9, v13, v30[0]
+	WORD $0x4f5ef1ca // bfdot v10, v14, v30[0]
+	WORD $0x4f5ef1eb // bfdot v11, v15, v30[0]
+	SUB $1, R9
+	CBNZ R9, depth114
+
+after_depth113:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate115
+	MOVD R14, R24
+	FLDPQ 0(R24), (F12, F13)
+	FLDPQ 32(R24), (F14, F15)
+	WORD $0x4e2cd400 // fadd v0, v0, v12
+	WORD $0x4e2dd421 // fadd v1, v1, v13
+	WORD $0x4e2ed442 // fadd v2, v2, v14
+	WORD $0x4e2fd463 // fadd v3, v3, v15
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	FLDPQ 32(R24), (F14, F15)
+	WORD $0x4e2cd484 // fadd v4, v4, v12
+	WORD $0x4e2dd4a5 // fadd v5, v5, v13
+	WORD $0x4e2ed4c6 // fadd v6, v6, v14
+	WORD $0x4e2fd4e7 // fadd v7, v7, v15
+	ADD R15, R24
+	FLDPQ 0(R24), (F12, F13)
+	FLDPQ 32(R24), (F14, F15)
+	WORD $0x4e2cd508 // fadd v8, v8, v12
+	WORD $0x4e2dd529 // fadd v9, v9, v13
+	WORD $0x4e2ed54a // fadd v10, v10, v14
+	WORD $0x4e2fd56b // fadd v11, v11, v15
+	ADD R15, R24
+
+after_accumulate115:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias116
+	FLDPQ 0(R19), (F12, F13)
+	FLDPQ 32(R19), (F14, F15)
+	WORD $0x4e2cd400 // fadd v0, v0, v12
+	WORD $0x4e2dd421 // fadd v1, v1, v13
+	WORD $0x4e2ed442 // fadd v2, v2, v14
+	WORD $0x4e2fd463 // fadd v3, v3, v15
+	WORD $0x4e2cd484 // fadd v4, v4, v12
+	WORD $0x4e2dd4a5 // fadd v5, v5, v13
+	WORD $0x4e2ed4c6 // fadd v6, v6, v14
+	WORD $0x4e2fd4e7 // fadd v7, v7, v15
+	WORD $0x4e2cd508 // fadd v8, v8, v12
+	WORD $0x4e2dd529 // fadd v9, v9, v13
+	WORD $0x4e2ed54a // fadd v10, v10, v14
+	WORD $0x4e2fd56b // fadd v11, v11, v15
+
+after_bias116:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu117
+	VEOR V12.B16, V12.B16, V12.B16
+	WORD $0x4e2cf400 // fmax v0, v0, v12
+	WORD $0x4e2cf421 // fmax v1, v1, v12
+	WORD $0x4e2cf442 // fmax v2, v2, v12
+	WORD $0x4e2cf463 // fmax v3, v3, v12
+	WORD $0x4e2cf484 // fmax v4, v4, v12
+	WORD $0x4e2cf4a5 // fmax v5, v5, v12
+	WORD $0x4e2cf4c6 // fmax v6, v6, v12
+	WORD $0x4e2cf4e7 // fmax v7, v7, v12
+	WORD $0x4e2cf508 // fmax v8, v8, v12
+	WORD $0x4e2cf529 // fmax v9, v9, v12
+	WORD $0x4e2cf54a // fmax v10, v10, v12
+	WORD $0x4e2cf56b // fmax v11, v11, v12
+
+after_relu117:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	FSTPQ (F6, F7), 32(R24)
+	ADD R15, R24
+	FSTPQ (F8, F9), 0(R24)
+	FSTPQ (F10, F11), 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $64, R14
+	ADD $64, R19
+	SUB $1, R22
+	CBNZ R22, across112
+
+after_across111:
+	MOVD $3, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down110
+
+after_down109:
+	RET
+
+tile3x3:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down118
+
+down119:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across120
+
+across121:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth122
+
+depth123:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F9, F10)
+	FMOVQ 32(R10), F11
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf120 // bfdot v0, v9, v28[0]
+	WORD $0x4f5cf141 // bfdot v1, v10, v28[0]
+	WORD $0x4f5cf162 // bfdot v2, v11, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df123 // bfdot v3, v9, v29[0]
+	WORD $0x4f5df144 // bfdot v4, v10, v29[0]
+	WORD $0x4f5df165 // bfdot v5, v11, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef126 // bfdot v6, v9, v30[0]
+	WORD $0x4f5ef147 // bfdot v7, v10, v30[0]
+	WORD $0x4f5ef168 // bfdot v8, v11, v30[0]
+	SUB $1, R9
+	CBNZ R9, depth123
+
+after_depth122:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate124
+	MOVD R14, R24
+	FLDPQ 0(R24), (F9, F10)
+	FMOVQ 32(R24), F11
+	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4e2ad421 // fadd v1, v1, v10
+	WORD $0x4e2bd442 // fadd v2, v2, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F9, F10)
+	FMOVQ 32(R24), F11
+	WORD $0x4e29d463 // fadd v3, v3, v9
+	WORD $0x4e2ad484 // fadd v4, v4, v10
+	WORD $0x4e2bd4a5 // fadd v5, v5, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F9, F10)
+	FMOVQ 32(R24), F11
+	WORD $0x4e29d4c6 // fadd v6, v6, v9
+	WORD $0x4e2ad4e7 // fadd v7, v7, v10
+	WORD $0x4e2bd508 // fadd v8, v8, v11
+	ADD R15, R24
+
+after_accumulate124:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias125
+	FLDPQ 0(R19), (F9, F10)
+	FMOVQ 32(R19), F11
+	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4e2ad421 // fadd v1, v1, v10
+	WORD $0x4e2bd442 // fadd v2, v2, v11
+	WORD $0x4e29d463 // fadd v3, v3, v9
+	WORD $0x4e2ad484 // fadd v4, v4, v10
+	WORD $0x4e2bd4a5 // fadd v5, v5, v11
+	WORD $0x4e29d4c6 // fadd v6, v6, v9
+	WORD $0x4e2ad4e7 // fadd v7, v7, v10
+	WORD $0x4e2bd508 // fadd v8, v8, v11
+
+after_bias125:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu126
+	VEOR V9.B16, V9.B16, V9.B16
+	WORD $0x4e29f400 // fmax v0, v0, v9
+	WORD $0x4e29f421 // fmax v1, v1, v9
+	WORD $0x4e29f442 // fmax v2, v2, v9
+	WORD $0x4e29f463 // fmax v3, v3, v9
+	WORD $0x4e29f484 // fmax v4, v4, v9
+	WORD $0x4e29f4a5 // fmax v5, v5, v9
+	WORD $0x4e29f4c6 // fmax v6, v6, v9
+	WORD $0x4e29f4e7 // fmax v7, v7, v9
+	WORD $0x4e29f508 // fmax v8, v8, v9
+
+after_relu126:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FMOVQ F2, 32(R24)
+	ADD R15, R24
+	FSTPQ (F3, F4), 0(R24)
+	FMOVQ F5, 32(R24)
+	ADD R15, R24
+	FSTPQ (F6, F7), 0(R24)
+	FMOVQ F8, 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $48, R14
+	ADD $48, R19
+	SUB $1, R22
+	CBNZ R22, across121
+
+after_across120:
+	MOVD $3, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down119
+
+after_down118:
+	RET
+
+tile3x2:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down127
+
+down128:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across129
+
+across130:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth131
+
+depth132:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F6, F7)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf0c0 // bfdot v0, v6, v28[0]
+	WORD $0x4f5cf0e1 // bfdot v1, v7, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df0c2 // bfdot v2, v6, v29[0]
+	WORD $0x4f5df0e3 // bfdot v3, v7, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef0c4 // bfdot v4, v6, v30[0]
+	WORD $0x4f5ef0e5 // bfdot v5, v7, v30[0]
+	SUB $1, R9
+	CBNZ R9, depth132
+
+after_depth131:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate133
+	MOVD R14, R24
+	FLDPQ 0(R24), (F6, F7)
+	WORD $0x4e26d400 // fadd v0, v0, v6
+	WORD $0x4e27d421 // fadd v1, v1, v7
+	ADD R15, R24
+	FLDPQ 0(R24), (F6, F7)
+	WORD $0x4e26d442 // fadd v2, v2, v6
+	WORD $0x4e27d463 // fadd v3, v3, v7
+	ADD R15, R24
+	FLDPQ 0(R24), (F6, F7)
+	WORD $0x4e26d484 // fadd v4, v4, v6
+	WORD $0x4e27d4a5 // fadd v5, v5, v7
+	ADD R15, R24
+
+after_accumulate133:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias134
+	FLDPQ 0(R19), (F6, F7)
+	WORD $0x4e26d400 // fadd v0, v0, v6
+	WORD $0x4e27d421 // fadd v1, v1, v7
+	WORD $0x4e26d442 // fadd v2, v2, v6
+	WORD $0x4e27d463 // fadd v3, v3, v7
+	WORD $0x4e26d484 // fadd v4, v4, v6
+	WORD $0x4e27d4a5 // fadd v5, v5, v7
+
+after_bias134:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu135
+	VEOR V6.B16, V6.B16, V6.B16
+	WORD $0x4e26f400 // fmax v0, v0, v6
+	WORD $0x4e26f421 // fmax v1, v1, v6
+	WORD $0x4e26f442 // fmax v2, v2, v6
+	WORD $0x4e26f463 // fmax v3, v3, v6
+	WORD $0x4e26f484 // fmax v4, v4, v6
+	WORD $0x4e26f4a5 // fmax v5, v5, v6
+
+after_relu135:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	ADD R15, R24
+	FSTPQ (F2, F3), 0(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $32, R14
+	ADD $32, R19
+	SUB $1, R22
+	CBNZ R22, across130
+
+after_across129:
+	MOVD $3, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down128
+
+after_down127:
+	RET
+
+tile3x1:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down136
+
+down137:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD.P 8(R20), R3
+	ADD R3<<2, R23, R3
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across138
+
+across139:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth140
+
+depth141:
+	MOVD.P 8(R7), R8
+	FMOVQ 0(R10), F3
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf060 // bfdot v0, v3, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df061 // bfdot v1, v3, v29[0]
+	FMOVS (R3)(R8<<2), F30
+	WORD $0x4f5ef062 // bfdot v2, v3, v30[0]
+	SUB $1, R9
+	CBNZ R9, depth141
+
+after_depth140:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate142
+	MOVD R14, R24
+	FMOVQ 0(R24), F3
+	WORD $0x4e23d400 // fadd v0, v0, v3
+	ADD R15, R24
+	FMOVQ 0(R24), F3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	ADD R15, R24
+	FMOVQ 0(R24), F3
+	WORD $0x4e23d442 // fadd v2, v2, v3
+	ADD R15, R24
+
+after_accumulate142:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias143
+	FMOVQ 0(R19), F3
+	WORD $0x4e23d400 // fadd v0, v0, v3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x4e23d442 // fadd v2, v2, v3
+
+after_bias143:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu144
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x4e23f400 // fmax v0, v0, v3
+	WORD $0x4e23f421 // fmax v1, v1, v3
+	WORD $0x4e23f442 // fmax v2, v2, v3
+
+after_relu144:
+	MOVD R14, R24
+	FMOVQ F0, 0(R24)
+	ADD R15, R24
+	FMOVQ F1, 0(R24)
+	ADD R15, R24
+	FMOVQ F2, 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $16, R14
+	ADD $16, R19
+	SUB $1, R22
+	CBNZ R22, across139
+
+after_across138:
+	MOVD $3, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down137
+
+after_down136:
+	RET
+
+tile2x4:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down145
+
+down146:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across147
+
+across148:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth149
+
+depth150:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F8, F9)
+	FLDPQ 32(R10), (F10, F11)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf100 // bfdot v0, v8, v28[0]
+	WORD $0x4f5cf121 // bfdot v1, v9, v28[0]
+	WORD $0x4f5cf142 // bfdot v2, v10, v28[0]
+	WORD $0x4f5cf163 // bfdot v3, v11, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df104 // bfdot v4, v8, v29[0]
+	WORD $0x4f5df125 // bfdot v5, v9, v29[0]
+	WORD $0x4f5df146 // bfdot v6, v10, v29[0]
+	WORD $0x4f5df167 // bfdot v7, v11, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth150
+
+after_depth149:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate151
+	MOVD R14, R24
+	FLDPQ 0(R24), (F8, F9)
+	FLDPQ 32(R24), (F10, F11)
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	ADD R15, R24
+	FLDPQ 0(R24), (F8, F9)
+	FLDPQ 32(R24), (F10, F11)
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	WORD $0x4e29d4a5 // fadd v5, v5, v9
+	WORD $0x4e2ad4c6 // fadd v6, v6, v10
+	WORD $0x4e2bd4e7 // fadd v7, v7, v11
+	ADD R15, R24
+
+after_accumulate151:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias152
+	FLDPQ 0(R19), (F8, F9)
+	FLDPQ 32(R19), (F10, F11)
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	WORD $0x4e29d4a5 // fadd v5, v5, v9
+	WORD $0x4e2ad4c6 // fadd v6, v6, v10
+	WORD $0x4e2bd4e7 // fadd v7, v7, v11
+
+after_bias152:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu153
+	VEOR V8.B16, V8.B16, V8.B16
+	WORD $0x4e28f400 // fmax v0, v0, v8
+	WORD $0x4e28f421 // fmax v1, v1, v8
+	WORD $0x4e28f442 // fmax v2, v2, v8
+	WORD $0x4e28f463 // fmax v3, v3, v8
+	WORD $0x4e28f484 // fmax v4, v4, v8
+	WORD $0x4e28f4a5 // fmax v5, v5, v8
+	WORD $0x4e28f4c6 // fmax v6, v6, v8
+	WORD $0x4e28f4e7 // fmax v7, v7, v8
+
+after_relu153:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	ADD R15, R24
+	FSTPQ (F4, F5), 0(R24)
+	FSTPQ (F6, F7), 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $64, R14
+	ADD $64, R19
+	SUB $1, R22
+	CBNZ R22, across148
+
+after_across147:
+	MOVD $2, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down146
+
+after_down145:
+	RET
+
+tile2x3:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down154
+
+down155:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across156
+
+across157:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth158
+
+depth159:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F6, F7)
+	FMOVQ 32(R10), F8
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf0c0 // bfdot v0, v6, v28[0]
+	WORD $0x4f5cf0e1 // bfdot v1, v7, v28[0]
+	WORD $0x4f5cf102 // bfdot v2, v8, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df0c3 // bfdot v3, v6, v29[0]
+	WORD $0x4f5df0e4 // bfdot v4, v7, v29[0]
+	WORD $0x4f5df105 // bfdot v5, v8, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth159
+
+after_depth158:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate160
+	MOVD R14, R24
+	FLDPQ 0(R24), (F6, F7)
+	FMOVQ 32(R24), F8
+	WORD $0x4e26d400 // fadd v0, v0, v6
+	WORD $0x4e27d421 // fadd v1, v1, v7
+	WORD $0x4e28d442 // fadd v2, v2, v8
+	ADD R15, R24
+	FLDPQ 0(R24), (F6, F7)
+	FMOVQ 32(R24), F8
+	WORD $0x4e26d463 // fadd v3, v3, v6
+	WORD $0x4e27d484 // fadd v4, v4, v7
+	WORD $0x4e28d4a5 // fadd v5, v5, v8
+	ADD R15, R24
+
+after_accumulate160:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias161
+	FLDPQ 0(R19), (F6, F7)
+	FMOVQ 32(R19), F8
+	WORD $0x4e26d400 // fadd v0, v0, v6
+	WORD $0x4e27d421 // fadd v1, v1, v7
+	WORD $0x4e28d442 // fadd v2, v2, v8
+	WORD $0x4e26d463 // fadd v3, v3, v6
+	WORD $0x4e27d484 // fadd v4, v4, v7
+	WORD $0x4e28d4a5 // fadd v5, v5, v8
+
+after_bias161:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu162
+	VEOR V6.B16, V6.B16, V6.B16
+	WORD $0x4e26f400 // fmax v0, v0, v6
+	WORD $0x4e26f421 // fmax v1, v1, v6
+	WORD $0x4e26f442 // fmax v2, v2, v6
+	WORD $0x4e26f463 // fmax v3, v3, v6
+	WORD $0x4e26f484 // fmax v4, v4, v6
+	WORD $0x4e26f4a5 // fmax v5, v5, v6
+
+after_relu162:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FMOVQ F2, 32(R24)
+	ADD R15, R24
+	FSTPQ (F3, F4), 0(R24)
+	FMOVQ F5, 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $48, R14
+	ADD $48, R19
+	SUB $1, R22
+	CBNZ R22, across157
+
+after_across156:
+	MOVD $2, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down155
+
+after_down154:
+	RET
+
+tile2x2:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down163
+
+down164:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across165
+
+across166:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth167
+
+depth168:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F4, F5)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf080 // bfdot v0, v4, v28[0]
+	WORD $0x4f5cf0a1 // bfdot v1, v5, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df082 // bfdot v2, v4, v29[0]
+	WORD $0x4f5df0a3 // bfdot v3, v5, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth168
+
+after_depth167:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate169
+	MOVD R14, R24
+	FLDPQ 0(R24), (F4, F5)
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	WORD $0x4e25d421 // fadd v1, v1, v5
+	ADD R15, R24
+	FLDPQ 0(R24), (F4, F5)
+	WORD $0x4e24d442 // fadd v2, v2, v4
+	WORD $0x4e25d463 // fadd v3, v3, v5
+	ADD R15, R24
+
+after_accumulate169:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias170
+	FLDPQ 0(R19), (F4, F5)
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	WORD $0x4e25d421 // fadd v1, v1, v5
+	WORD $0x4e24d442 // fadd v2, v2, v4
+	WORD $0x4e25d463 // fadd v3, v3, v5
+
+after_bias170:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu171
+	VEOR V4.B16, V4.B16, V4.B16
+	WORD $0x4e24f400 // fmax v0, v0, v4
+	WORD $0x4e24f421 // fmax v1, v1, v4
+	WORD $0x4e24f442 // fmax v2, v2, v4
+	WORD $0x4e24f463 // fmax v3, v3, v4
+
+after_relu171:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	ADD R15, R24
+	FSTPQ (F2, F3), 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $32, R14
+	ADD $32, R19
+	SUB $1, R22
+	CBNZ R22, across166
+
+after_across165:
+	MOVD $2, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down164
+
+after_down163:
+	RET
+
+tile2x1:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down172
+
+down173:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD.P 8(R20), R2
+	ADD R2<<2, R23, R2
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across174
+
+across175:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth176
+
+depth177:
+	MOVD.P 8(R7), R8
+	FMOVQ 0(R10), F2
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf040 // bfdot v0, v2, v28[0]
+	FMOVS (R2)(R8<<2), F29
+	WORD $0x4f5df041 // bfdot v1, v2, v29[0]
+	SUB $1, R9
+	CBNZ R9, depth177
+
+after_depth176:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate178
+	MOVD R14, R24
+	FMOVQ 0(R24), F2
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	ADD R15, R24
+	FMOVQ 0(R24), F2
+	WORD $0x4e22d421 // fadd v1, v1, v2
+	ADD R15, R24
+
+after_accumulate178:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias179
+	FMOVQ 0(R19), F2
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e22d421 // fadd v1, v1, v2
+
+after_bias179:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu180
+	VEOR V2.B16, V2.B16, V2.B16
+	WORD $0x4e22f400 // fmax v0, v0, v2
+	WORD $0x4e22f421 // fmax v1, v1, v2
+
+after_relu180:
+	MOVD R14, R24
+	FMOVQ F0, 0(R24)
+	ADD R15, R24
+	FMOVQ F1, 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $16, R14
+	ADD $16, R19
+	SUB $1, R22
+	CBNZ R22, across175
+
+after_across174:
+	MOVD $2, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down173
+
+after_down172:
+	RET
+
+tile1x4:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down181
+
+down182:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across183
+
+across184:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth185
+
+depth186:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F4, F5)
+	FLDPQ 32(R10), (F6, F7)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf080 // bfdot v0, v4, v28[0]
+	WORD $0x4f5cf0a1 // bfdot v1, v5, v28[0]
+	WORD $0x4f5cf0c2 // bfdot v2, v6, v28[0]
+	WORD $0x4f5cf0e3 // bfdot v3, v7, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth186
+
+after_depth185:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate187
+	MOVD R14, R24
+	FLDPQ 0(R24), (F4, F5)
+	FLDPQ 32(R24), (F6, F7)
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	WORD $0x4e25d421 // fadd v1, v1, v5
+	WORD $0x4e26d442 // fadd v2, v2, v6
+	WORD $0x4e27d463 // fadd v3, v3, v7
+	ADD R15, R24
+
+after_accumulate187:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias188
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	WORD $0x4e25d421 // fadd v1, v1, v5
+	WORD $0x4e26d442 // fadd v2, v2, v6
+	WORD $0x4e27d463 // fadd v3, v3, v7
+
+after_bias188:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu189
+	VEOR V4.B16, V4.B16, V4.B16
+	WORD $0x4e24f400 // fmax v0, v0, v4
+	WORD $0x4e24f421 // fmax v1, v1, v4
+	WORD $0x4e24f442 // fmax v2, v2, v4
+	WORD $0x4e24f463 // fmax v3, v3, v4
+
+after_relu189:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $64, R14
+	ADD $64, R19
+	SUB $1, R22
+	CBNZ R22, across184
+
+after_across183:
+	MOVD $1, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down182
+
+after_down181:
+	RET
+
+tile1x3:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down190
+
+down191:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across192
+
+across193:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth194
+
+depth195:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F3, F4)
+	FMOVQ 32(R10), F5
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf060 // bfdot v0, v3, v28[0]
+	WORD $0x4f5cf081 // bfdot v1, v4, v28[0]
+	WORD $0x4f5cf0a2 // bfdot v2, v5, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth195
+
+after_depth194:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate196
+	MOVD R14, R24
+	FLDPQ 0(R24), (F3, F4)
+	FMOVQ 32(R24), F5
+	WORD $0x4e23d400 // fadd v0, v0, v3
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	WORD $0x4e25d442 // fadd v2, v2, v5
+	ADD R15, R24
+
+after_accumulate196:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias197
+	FLDPQ 0(R19), (F3, F4)
+	FMOVQ 32(R19), F5
+	WORD $0x4e23d400 // fadd v0, v0, v3
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	WORD $0x4e25d442 // fadd v2, v2, v5
+
+after_bias197:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu198
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x4e23f400 // fmax v0, v0, v3
+	WORD $0x4e23f421 // fmax v1, v1, v3
+	WORD $0x4e23f442 // fmax v2, v2, v3
+
+after_relu198:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FMOVQ F2, 32(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $48, R14
+	ADD $48, R19
+	SUB $1, R22
+	CBNZ R22, across193
+
+after_across192:
+	MOVD $1, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down191
+
+after_down190:
+	RET
+
+tile1x2:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down199
+
+down200:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across201
+
+across202:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth203
+
+depth204:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F2, F3)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf040 // bfdot v0, v2, v28[0]
+	WORD $0x4f5cf061 // bfdot v1, v3, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth204
+
+after_depth203:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate205
+	MOVD R14, R24
+	FLDPQ 0(R24), (F2, F3)
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	ADD R15, R24
+
+after_accumulate205:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias206
+	FLDPQ 0(R19), (F2, F3)
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e23d421 // fadd v1, v1, v3
+
+after_bias206:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu207
+	VEOR V2.B16, V2.B16, V2.B16
+	WORD $0x4e22f400 // fmax v0, v0, v2
+	WORD $0x4e22f421 // fmax v1, v1, v2
+
+after_relu207:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $32, R14
+	ADD $32, R19
+	SUB $1, R22
+	CBNZ R22, across202
+
+after_across201:
+	MOVD $1, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down200
+
+after_down199:
+	RET
+
+tile1x1:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down208
+
+down209:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across210
+
+across211:
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth212
+
+depth213:
+	MOVD.P 8(R7), R8
+	FMOVQ 0(R10), F1
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf020 // bfdot v0, v1, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth213
+
+after_depth212:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate214
+	MOVD R14, R24
+	FMOVQ 0(R24), F1
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	ADD R15, R24
+
+after_accumulate214:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias215
+	FMOVQ 0(R19), F1
+	WORD $0x4e21d400 // fadd v0, v0, v1
+
+after_bias215:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu216
+	VEOR V1.B16, V1.B16, V1.B16
+	WORD $0x4e21f400 // fmax v0, v0, v1
+
+after_relu216:
+	MOVD R14, R24
+	FMOVQ F0, 0(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $16, R14
+	ADD $16, R19
+	SUB $1, R22
+	CBNZ R22, across211
+
+after_across210:
+	MOVD $1, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down209
+
+after_down208:
+	RET
+
+tile1x8:
+	MOVD tilesArgs_down(R0), R21
+	CBZ R21, after_down217
+
+down218:
+	MOVD tilesArgs_a(R0), R23
+	MOVD.P 8(R20), R1
+	ADD R1<<2, R23, R1
+	MOVD tilesArgs_b(R0), R12
+	MOVD tilesArgs_bias(R0), R19
+	MOVD R13, R14
+	MOVD tilesArgs_across(R0), R22
+	CBZ R22, after_across219
+
+across220:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD tilesArgs_aCols(R0), R7
+	MOVD R12, R10
+	MOVD tilesArgs_depth(R0), R9
+	CBZ R9, after_depth221
+
+depth222:
+	MOVD.P 8(R7), R8
+	FLDPQ 0(R10), (F8, F9)
+	FLDPQ 32(R10), (F10, F11)
+	FLDPQ 64(R10), (F12, F13)
+	FLDPQ 96(R10), (F14, F15)
+	ADD R11, R10
+	FMOVS (R1)(R8<<2), F28
+	WORD $0x4f5cf100 // bfdot v0, v8, v28[0]
+	WORD $0x4f5cf121 // bfdot v1, v9, v28[0]
+	WORD $0x4f5cf142 // bfdot v2, v10, v28[0]
+	WORD $0x4f5cf163 // bfdot v3, v11, v28[0]
+	WORD $0x4f5cf184 // bfdot v4, v12, v28[0]
+	WORD $0x4f5cf1a5 // bfdot v5, v13, v28[0]
+	WORD $0x4f5cf1c6 // bfdot v6, v14, v28[0]
+	WORD $0x4f5cf1e7 // bfdot v7, v15, v28[0]
+	SUB $1, R9
+	CBNZ R9, depth222
+
+after_depth221:
+	MOVD tilesArgs_accumulate(R0), R23
+	CBZ R23, after_accumulate223
+	MOVD R14, R24
+	FLDPQ 0(R24), (F8, F9)
+	FLDPQ 32(R24), (F10, F11)
+	FLDPQ 64(R24), (F12, F13)
+	FLDPQ 96(R24), (F14, F15)
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	WORD $0x4e2cd484 // fadd v4, v4, v12
+	WORD $0x4e2dd4a5 // fadd v5, v5, v13
+	WORD $0x4e2ed4c6 // fadd v6, v6, v14
+	WORD $0x4e2fd4e7 // fadd v7, v7, v15
+	ADD R15, R24
+
+after_accumulate223:
+	MOVD tilesArgs_bias(R0), R23
+	CBZ R23, after_bias224
+	FLDPQ 0(R19), (F8, F9)
+	FLDPQ 32(R19), (F10, F11)
+	FLDPQ 64(R19), (F12, F13)
+	FLDPQ 96(R19), (F14, F15)
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	WORD $0x4e2cd484 // fadd v4, v4, v12
+	WORD $0x4e2dd4a5 // fadd v5, v5, v13
+	WORD $0x4e2ed4c6 // fadd v6, v6, v14
+	WORD $0x4e2fd4e7 // fadd v7, v7, v15
+
+after_bias224:
+	MOVD tilesArgs_relu(R0), R23
+	CBZ R23, after_relu225
+	VEOR V8.B16, V8.B16, V8.B16
+	WORD $0x4e28f400 // fmax v0, v0, v8
+	WORD $0x4e28f421 // fmax v1, v1, v8
+	WORD $0x4e28f442 // fmax v2, v2, v8
+	WORD $0x4e28f463 // fmax v3, v3, v8
+	WORD $0x4e28f484 // fmax v4, v4, v8
+	WORD $0x4e28f4a5 // fmax v5, v5, v8
+	WORD $0x4e28f4c6 // fmax v6, v6, v8
+	WORD $0x4e28f4e7 // fmax v7, v7, v8
+
+after_relu225:
+	MOVD R14, R24
+	FSTPQ (F0, F1), 0(R24)
+	FSTPQ (F2, F3), 32(R24)
+	FSTPQ (F4, F5), 64(R24)
+	FSTPQ (F6, F7), 96(R24)
+	ADD R15, R24
+	MOVD tilesArgs_bStep(R0), R23
+	ADD R23, R12
+	ADD $128, R14
+	ADD $128, R19
+	SUB $1, R22
+	CBNZ R22, across220
+
+after_across219:
+	MOVD $1, R23
+	MADD R23, R13, R15, R13
+	SUB $1, R21
+	CBNZ R21, down218
+
+after_down217:
+	RET

@@ -68,6 +68,7 @@ type plan[T Float] struct {
 	cStride    int
 	epilogue[T]
 
+	pairs  bool
 	method method
 	depth  int // of a block of the sum
 }
@@ -81,6 +82,9 @@ func (p *plan[T]) init(from *Product[T]) {
 	if from.Packed {
 		layout := packedPanels(p.b.Data, p.k)
 		p.method, p.b.RowStride, p.b.ColStride = prepacked, layout.stride, layout.step
+		return
+	}
+	if p.pairs = from.Pairs; p.pairs { // only the tiles have such a form
 		return
 	}
 	if p.coded = from.Coded; p.coded != nil {

@@ -4,7 +4,7 @@ package gemm
 // as much as computing.
 func (p *Product[T]) small() bool {
 	size := sizeOf[T]()
-	return p.M <= maxHeight && p.N <= maxDepth && 0 < p.K && p.K <= maxDepth && p.Gather == nil && !p.Packed && p.Coded == nil &&
+	return p.M <= maxHeight && p.N <= maxDepth && 0 < p.K && p.K <= maxDepth && p.Gather == nil && !p.Packed && p.Coded == nil && !p.Pairs &&
 		p.M*p.N*p.K*(size/4) < parallelCost && p.K*p.N*size <= smallBytes &&
 		max(p.A.RowStride, p.A.ColStride, p.B.RowStride) < len(progressions) &&
 		(p.M > dotRows || p.B.ColStride == 1)
