@@ -121,11 +121,14 @@ func must(t *tensor.Tensor, err error) *tensor.Tensor {
 func function(name string, y *tensor.Tensor) autodiff.Func {
 	return map[string]autodiff.Func{
 		"add":      func(x *tensor.Tensor) *tensor.Tensor { return x.Add(y) },
+		"bfloat16": castTo(tensor.BFloat16),
 		"digamma":  special.Digamma,
 		"erf":      special.Erf,
 		"erfinv":   special.Erfinv,
 		"exp":      (*tensor.Tensor).Exp,
 		"expm1":    special.Expm1,
+		"float16":  castTo(tensor.Float16),
+		"float32":  castTo(tensor.Float32),
 		"i0":       special.I0,
 		"igamma":   func(x *tensor.Tensor) *tensor.Tensor { return special.Igamma(y, x) },
 		"lgamma":   special.Lgamma,

@@ -62,6 +62,8 @@ func allSections() []section {
 		{"Elementwise kernels on 64 MiB operands", bandwidthRows(), (*suite).reportBandwidth},
 		{"Pretrained models", pretrainedRows(), (*suite).reportPretrained},
 		{"Memory of a language model", []row{{name: "pretrained/memory", title: "Generating in bfloat16"}}, (*suite).reportGenerationMemory},
+		{"Weights in fewer bits", weightRows(), (*suite).reportWeights},
+		{"Casts", castRows(), (*suite).reportModels},
 		{"Other Go libraries", goPeerRows(), (*suite).reportGoPeers},
 		{"Growth of time with size", growthRows(), (*suite).reportGrowth},
 		{"Peak resident memory", []row{{

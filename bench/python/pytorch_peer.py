@@ -14,11 +14,14 @@ import single_layers
 
 FUNCTIONS = {
     "add": torch.add,
+    "bfloat16": torch.Tensor.bfloat16,
     "digamma": torch.digamma,
     "erf": torch.erf,
     "erfinv": torch.erfinv,
     "exp": torch.exp,
     "expm1": torch.expm1,
+    "float16": torch.Tensor.half,
+    "float32": torch.Tensor.float,
     "i0": torch.i0,
     "igamma": lambda x, a: torch.igamma(a, x),
     "lgamma": torch.lgamma,

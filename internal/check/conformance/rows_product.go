@@ -33,6 +33,11 @@ func init() {
 	}
 	Add("linear", "F.linear(x, y, z)", primitive(func(in []*engine.Value) *engine.Value { return ops.Linear(in[0], in[1], in[2]) }),
 		Reals(2, 1, 3), Reals(2, 3), Reals(2))
+	signed, unsigned := func(shape ...int) Input { return Input{shape, -128, 128, tensor.Int8} }, func(shape ...int) Input { return Input{shape, 0, 256, tensor.Uint8} }
+	Add("integer_matmul", "(x.int() - z[:, None]) @ y.int()", primitive(func(in []*engine.Value) *engine.Value { return ops.IntegerMatMul(in[0], in[1], in[2], nil) }),
+		unsigned(2, 2, 5), signed(5, 3), unsigned(2))
+	Add("integer_matmul/stacks", "x.int() @ (y.int() - z)", primitive(func(in []*engine.Value) *engine.Value { return ops.IntegerMatMul(in[0], in[1], nil, in[2]) }),
+		signed(5), unsigned(2, 5, 3), unsigned(3))
 
 	geometry := kernel.Geometry{Stride: [2]int{2, 1}, Padding: [2]int{1, 0}, Dilation: [2]int{1, 2}, Groups: 2}
 	conv := primitive(func(in []*engine.Value) *engine.Value { return ops.Conv("Conv", in[0], in[1], in[2], geometry) })
