@@ -71,13 +71,17 @@ func readBandwidth(threads int) float64 {
 func fastest(threads int, f func(thread int)) float64 {
 	best := math.Inf(1)
 	for range 20 {
-		var group sync.WaitGroup
 		start := time.Now()
-		for i := range threads {
-			group.Go(func() { f(i) })
-		}
-		group.Wait()
+		together(threads, f)
 		best = min(best, time.Since(start).Seconds())
 	}
 	return best
+}
+
+func together(threads int, f func(thread int)) {
+	var group sync.WaitGroup
+	for i := range threads {
+		group.Go(func() { f(i) })
+	}
+	group.Wait()
 }

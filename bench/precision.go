@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/adjoint-go/adjoint/bench/internal/protocol"
 	"github.com/adjoint-go/adjoint/nn"
@@ -136,12 +135,4 @@ func castRows() (rows []row) {
 
 func castTo(dtype tensor.DType) func(*tensor.Tensor) *tensor.Tensor {
 	return func(x *tensor.Tensor) *tensor.Tensor { return x.Cast(dtype) }
-}
-
-func together(threads int, f func(thread int)) {
-	var group sync.WaitGroup
-	for i := range threads {
-		group.Go(func() { f(i) })
-	}
-	group.Wait()
 }

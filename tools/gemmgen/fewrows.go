@@ -7,6 +7,9 @@ func fewRowKernels(m machine) {
 	for _, f := range []floatFormat{single, float16, bfloat16} {
 		crossDots(m, f)
 		addRows(m, f)
+		if f != single {
+			widenRuns(m, f)
+		}
 	}
 }
 
@@ -149,4 +152,32 @@ func addRows(m machine, f floatFormat) {
 			m.advance(c, vectors*l.vectorBytes)
 		})
 	})
+}
+
+// widenRuns emits the conversion of a piece of half floats for packing, and fetches the next piece meanwhile.
+func widenRuns(m machine, f floatFormat) {
+	const left, runs, fromRun, toRun, ahead, from, to = gp(0), gp(1), gp(2), gp(3), gp(4), gp(5), gp(6)
+	l := m.common()
+	m.begin("widenRuns"+f.name, "widenRunsArgs")
+	m.load(fromRun, "from")
+	m.load(toRun, "to")
+	m.load(ahead, "ahead")
+	times(m, "runs", runs, func() {
+		m.move(from, fromRun)
+		m.move(to, toRun)
+		times(m, "lines", left, func() {
+			m.prefetch(from.at(0).plus(ahead))
+			for v := range 2 * cacheLine / l.vectorBytes {
+				m.widen(0, f, from.at(v*l.vectorBytes/2))
+				m.storeVector(to.at(v*l.vectorBytes), 0)
+			}
+			m.advance(from, cacheLine)
+			m.advance(to, 2*cacheLine)
+		})
+		m.advance(from, -1)
+		m.prefetch(from.at(0).plus(ahead)) // a run seldom starts on a line
+		m.addField(fromRun, "fromStride")
+		m.addField(toRun, "toStride")
+	})
+	m.end()
 }

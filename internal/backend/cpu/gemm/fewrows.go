@@ -36,6 +36,7 @@ type fewRowKernels struct {
 	height    int // the most rows that crossDots takes at once
 	crossDots [formats]func(*crossDotsArgs)
 	addRows   [formats]func(*addRowsArgs)
+	widenRuns [formats]func(*widenRunsArgs)
 }
 
 // crossDotsArgs describes the dot products of some rows of A with 4·fours columns of B. Each is as long
@@ -77,11 +78,7 @@ func (p *plan[T]) storedB() stored {
 	if !ok {
 		return stored{bytesOf(p.b.Data), single, 4, 4 * p.b.RowStride, 4 * p.b.ColStride}
 	}
-	b := stored{bytesOf(h.Data[p.k0*h.RowStride+p.j0*h.ColStride:]), float16, 2, 2 * h.RowStride, 2 * h.ColStride}
-	if h.BFloat {
-		b.format = bfloat16
-	}
-	return b
+	return stored{bytesOf(h.Data[p.k0*h.RowStride+p.j0*h.ColStride:]), h.format(), 2, 2 * h.RowStride, 2 * h.ColStride}
 }
 
 // block returns the address of an element, and checks that depth rows and n columns from there exist.

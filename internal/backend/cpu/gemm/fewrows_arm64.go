@@ -9,6 +9,7 @@ var fewRowsAt = [isa.AVX512 + 1]fewRowKernels{
 		4,
 		[formats]func(*crossDotsArgs){crossDotsF32NEON, crossDotsF16NEON, crossDotsBF16NEON},
 		[formats]func(*addRowsArgs){addRowsF32NEON, addRowsF16NEON, addRowsBF16NEON},
+		[formats]func(*widenRunsArgs){nil, widenRunsF16NEON, widenRunsBF16NEON},
 	},
 }
 
@@ -29,3 +30,9 @@ func addRowsF16NEON(args *addRowsArgs)
 
 //go:noescape
 func addRowsBF16NEON(args *addRowsArgs)
+
+//go:noescape
+func widenRunsF16NEON(args *widenRunsArgs)
+
+//go:noescape
+func widenRunsBF16NEON(args *widenRunsArgs)

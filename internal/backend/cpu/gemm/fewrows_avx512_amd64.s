@@ -2247,6 +2247,45 @@ after_panels16:
 	VZEROUPPER
 	RET
 
+TEXT ·widenRunsF16AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ widenRunsArgs_from(DI), CX
+	MOVQ widenRunsArgs_to(DI), DX
+	MOVQ widenRunsArgs_ahead(DI), SI
+	MOVQ widenRunsArgs_runs(DI), BX
+	TESTQ BX, BX
+	JZ after_runs1
+
+runs2:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ widenRunsArgs_lines(DI), AX
+	TESTQ AX, AX
+	JZ after_lines3
+
+lines4:
+	PREFETCHT0 0(R8)(SI*1)
+	VCVTPH2PS 0(R8), Z0
+	VMOVUPS Z0, 0(R9)
+	VCVTPH2PS 32(R8), Z0
+	VMOVUPS Z0, 64(R9)
+	ADDQ $64, R8
+	ADDQ $128, R9
+	DECQ AX
+	JNZ lines4
+
+after_lines3:
+	ADDQ $-1, R8
+	PREFETCHT0 0(R8)(SI*1)
+	ADDQ widenRunsArgs_fromStride(DI), CX
+	ADDQ widenRunsArgs_toStride(DI), DX
+	DECQ BX
+	JNZ runs2
+
+after_runs1:
+	VZEROUPPER
+	RET
+
 TEXT ·crossDotsBF16AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	MOVQ crossDotsArgs_rows(DI), AX
@@ -3474,5 +3513,46 @@ after_depth18:
 	JNZ panels17
 
 after_panels16:
+	VZEROUPPER
+	RET
+
+TEXT ·widenRunsBF16AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ widenRunsArgs_from(DI), CX
+	MOVQ widenRunsArgs_to(DI), DX
+	MOVQ widenRunsArgs_ahead(DI), SI
+	MOVQ widenRunsArgs_runs(DI), BX
+	TESTQ BX, BX
+	JZ after_runs1
+
+runs2:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ widenRunsArgs_lines(DI), AX
+	TESTQ AX, AX
+	JZ after_lines3
+
+lines4:
+	PREFETCHT0 0(R8)(SI*1)
+	VPMOVZXWD 0(R8), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS Z0, 0(R9)
+	VPMOVZXWD 32(R8), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS Z0, 64(R9)
+	ADDQ $64, R8
+	ADDQ $128, R9
+	DECQ AX
+	JNZ lines4
+
+after_lines3:
+	ADDQ $-1, R8
+	PREFETCHT0 0(R8)(SI*1)
+	ADDQ widenRunsArgs_fromStride(DI), CX
+	ADDQ widenRunsArgs_toStride(DI), DX
+	DECQ BX
+	JNZ runs2
+
+after_runs1:
 	VZEROUPPER
 	RET

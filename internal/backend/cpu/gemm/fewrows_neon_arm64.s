@@ -3105,6 +3105,66 @@ after_depth18:
 after_panels16:
 	RET
 
+TEXT ·widenRunsF16NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD widenRunsArgs_from(R0), R3
+	MOVD widenRunsArgs_to(R0), R4
+	MOVD widenRunsArgs_ahead(R0), R5
+	MOVD widenRunsArgs_runs(R0), R2
+	CBZ R2, after_runs1
+
+runs2:
+	MOVD R3, R6
+	MOVD R4, R7
+	MOVD widenRunsArgs_lines(R0), R1
+	CBZ R1, after_lines3
+
+lines4:
+	ADD R5<<0, R6, R19
+	PRFM 0(R19), PLDL1KEEP
+	FMOVD 0(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 0(R7)
+	FMOVD 8(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 16(R7)
+	FMOVD 16(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 32(R7)
+	FMOVD 24(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 48(R7)
+	FMOVD 32(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 64(R7)
+	FMOVD 40(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 80(R7)
+	FMOVD 48(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 96(R7)
+	FMOVD 56(R6), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 112(R7)
+	ADD $64, R6
+	ADD $128, R7
+	ADD $-1, R1
+	CBNZ R1, lines4
+
+after_lines3:
+	ADD $-1, R6
+	ADD R5<<0, R6, R19
+	PRFM 0(R19), PLDL1KEEP
+	MOVD widenRunsArgs_fromStride(R0), R19
+	ADD R19, R3
+	MOVD widenRunsArgs_toStride(R0), R19
+	ADD R19, R4
+	ADD $-1, R2
+	CBNZ R2, runs2
+
+after_runs1:
+	RET
+
 TEXT ·crossDotsBF16NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD crossDotsArgs_rows(R0), R1
@@ -4873,4 +4933,64 @@ after_depth18:
 	CBNZ R2, panels17
 
 after_panels16:
+	RET
+
+TEXT ·widenRunsBF16NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD widenRunsArgs_from(R0), R3
+	MOVD widenRunsArgs_to(R0), R4
+	MOVD widenRunsArgs_ahead(R0), R5
+	MOVD widenRunsArgs_runs(R0), R2
+	CBZ R2, after_runs1
+
+runs2:
+	MOVD R3, R6
+	MOVD R4, R7
+	MOVD widenRunsArgs_lines(R0), R1
+	CBZ R1, after_lines3
+
+lines4:
+	ADD R5<<0, R6, R19
+	PRFM 0(R19), PLDL1KEEP
+	FMOVD 0(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 0(R7)
+	FMOVD 8(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 16(R7)
+	FMOVD 16(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 32(R7)
+	FMOVD 24(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 48(R7)
+	FMOVD 32(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 64(R7)
+	FMOVD 40(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 80(R7)
+	FMOVD 48(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 96(R7)
+	FMOVD 56(R6), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 112(R7)
+	ADD $64, R6
+	ADD $128, R7
+	ADD $-1, R1
+	CBNZ R1, lines4
+
+after_lines3:
+	ADD $-1, R6
+	ADD R5<<0, R6, R19
+	PRFM 0(R19), PLDL1KEEP
+	MOVD widenRunsArgs_fromStride(R0), R19
+	ADD R19, R3
+	MOVD widenRunsArgs_toStride(R0), R19
+	ADD R19, R4
+	ADD $-1, R2
+	CBNZ R2, runs2
+
+after_runs1:
 	RET
