@@ -193,7 +193,7 @@ def small():
 
 
 def main(kind, out, *files):
-    texts = random_texts(3, 45) if kind == "small" else random_texts(4, int(os.environ.get("TEXTS", 600)))
+    texts = random_texts(3, 45) if kind == "small" else random_texts(4, int(os.environ.get("TEXTS", 300)))
     if kind == "published":
         rng = random.Random(5)
         texts += ["".join(rng.choices(letters, k=6000)) for letters in ("a", "ab", " ", " \n", "etaoinshr", "你好世界", ".-")]

@@ -23,9 +23,7 @@ func cached(next step) step {
 		}
 		slot := &slots[maphash.String(seed, p.text)%uint64(len(slots))]
 		if w := slot.Load(); w != nil && string(w.text[:w.length]) == p.text {
-			for _, id := range w.ids[:w.count] {
-				j.ids = append(j.ids, id)
-			}
+			j.ids = append(j.ids, w.ids[:w.count]...)
 			return
 		}
 		start := len(j.ids)

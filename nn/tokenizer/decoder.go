@@ -37,9 +37,11 @@ func (b *decoderBuilder) build(c *stageConfig) ([]decoder, error) {
 	case "ByteFallback":
 		d = decodeByteFallback
 	case "Strip":
-		var s stripper
+		s := stripper{Start: -1, Stop: -1}
 		if err = c.read(&s); err == nil && utf8.RuneCountInString(s.Content) != 1 {
 			err = errors.New("its content is not one character")
+		} else if err == nil && min(s.Start, s.Stop) < 0 {
+			err = errors.New("its start and stop must be counts")
 		}
 		if fused && s.Stop == 0 {
 			return []decoder{s.stripParts}, err

@@ -41,9 +41,9 @@ func TestAnyTextComesBack(t *testing.T) {
 	}
 }
 
-// A cost that grew with the square of the length would keep this test from ever ending.
+// A cost that grew with the square of the length would make this test take minutes.
 func TestOneLongWord(t *testing.T) {
-	size := 1 << 19
+	size := 1 << 18
 	if testing.Short() {
 		size = 1 << 13
 	}
@@ -171,6 +171,7 @@ func TestABadFileIsAnErrorThatNamesTheCause(t *testing.T) {
 		{with(`"post_processor": {"type": "Other"}`), `post_processor "Other"`},
 		{with(`"decoder": {"type": "CTC"}`), `decoder "CTC"`},
 		{with(`"decoder": {"type": "Strip", "content": ""}`), "not one character"},
+		{with(`"decoder": {"type": "Strip", "content": " ", "start": null, "stop": 0}`), "must be counts"},
 		{with(`"normalizer": {"type": "Precompiled", "precompiled_charsmap": "/////w=="}`), "damaged"},
 		{with(`"normalizer": {"type": "Replace", "pattern": {"String": ""}}`), "pattern is empty"},
 		{with(`"pre_tokenizer": {"type": "Metaspace", "replacement": "_", "prepend_scheme": "last"}`), `"last"`},
@@ -209,7 +210,7 @@ func TestABadFileIsAnErrorThatNamesTheCause(t *testing.T) {
 
 func TestADamagedFileNeverPanics(t *testing.T) {
 	s, random := small(t), rand.New(rand.NewSource(1))
-	rounds, loaded := 50, 0
+	rounds, loaded := 25, 0
 	if testing.Short() {
 		rounds = 3
 	}

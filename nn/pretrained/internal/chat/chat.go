@@ -3,6 +3,8 @@
 package chat
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,7 +72,12 @@ func (t *Template) Render(messages []Message, options Options) (text string, err
 		values[name] = jinja.NewString(token)
 	}
 	for name, value := range options.Variables {
-		values[name] = jinja.FromGoValue(value)
+		if name == "tools" { // the library would write their JSON in another order than the model has learnt
+			return "", errors.New("tools are not supported")
+		}
+		if values[name], err = throughJSON(value); err != nil {
+			return "", fmt.Errorf("the variable %s: %w", name, err)
+		}
 	}
 	turns := make([]jinja.Value, len(messages))
 	for i, m := range messages {
@@ -80,6 +87,19 @@ func (t *Template) Render(messages []Message, options Options) (text string, err
 	}
 	values["messages"], values["add_generation_prompt"] = jinja.NewList(turns), jinja.NewBool(options.GenerationPrompt)
 	return t.compiled.RenderValues(values)
+}
+
+// throughJSON converts a value of any Go type. The library knows only those that JSON decodes to.
+func throughJSON(value any) (jinja.Value, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return jinja.None(), err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var plain any
+	err = decoder.Decode(&plain)
+	return jinja.FromGoValue(plain), err
 }
 
 // guards returns the functions that enforce the limits on one run.

@@ -142,6 +142,18 @@ func TestAFaultyTemplateIsAnError(t *testing.T) {
 	}
 }
 
+func TestVariablesMayHaveAnyGoType(t *testing.T) {
+	template, err := compile("{{ sizes[1] + 1 }} {{ pet.Name }}", nil)
+	require.NoError(t, err)
+	got, err := template.Render(hello, Options{Variables: map[string]any{"sizes": []uint16{1, 2}, "pet": struct{ Name string }{"Rex"}}})
+	require.NoError(t, err)
+	assert.Equal(t, "3 Rex", got)
+	for name, want := range map[string]string{"tools": "tools are not supported", "pet": "the variable pet"} {
+		_, err = template.Render(hello, Options{Variables: map[string]any{name: func() {}}})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestALoopThatRunsTooLongIsAnError(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes a million steps")

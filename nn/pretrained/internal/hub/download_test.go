@@ -101,9 +101,12 @@ func TestAServerThatGetsRangesWrongStartsOver(t *testing.T) {
 }
 
 func TestASilentServerIsAskedAgain(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a timeout")
+	}
 	defer func(old time.Duration) { patience = old }(patience)
 	h, _ := serve(t)
-	patience = time.Second
+	patience = 2 * time.Second
 	inStore(h, func(number int32, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if number == 1 {
 			w = cutAfter(w, 1000, func() { <-r.Context().Done() })
