@@ -97,6 +97,9 @@ func (t *Trace) inputsShareAPlace() bool {
 // Replayable reports whether the function can be replayed at all. If not, it is simply called.
 func (e *Entry[N]) Replayable() bool { return e.trace != nil }
 
+// Program returns the program of an entry that is Replayable.
+func (e *Entry[N]) Program() *Program { return e.program() }
+
 // Next counts a call, and returns the program for it. It returns nil if the call should record
 // again and Confirm: calls 2, 32, 1024 and so on, and all after one that differed.
 func (e *Entry[N]) Next() *Program {

@@ -12,18 +12,27 @@ import (
 
 // Compiled replays a function of a pass and some arguments. Variables and random keys are inputs of
 // its traces, and what it stages are outputs. The zero Compiled is ready, and safe for concurrent use.
-type Compiled struct{ cache trace.Cache[*bindings] }
+type Compiled struct {
+	// Fixed says that the function cannot change, so it need not be recorded again to see.
+	Fixed bool
+
+	cache trace.Cache[*bindings]
+}
 
 // Body is such a function.
 type Body = func(p *Pass, arguments []*engine.Value) *engine.Value
 
+// MultiBody is a Body with any number of results.
+type MultiBody = func(p *Pass, arguments []*engine.Value) []*engine.Value
+
 // bindings ties a trace to a model. The trace's inputs are the arguments, any loss scale, and the variables.
-// Its outputs are the result, the staged values, and the gradients.
+// Its outputs are the results, the staged values, and the gradients.
 type bindings struct {
 	variables []binding
 	training  bool
 	products  raw.DType
 	scaled    bool
+	results   int
 	streams   []*random.Stream // of each key; nil is the pass's
 	staged    []*Variable
 	gradients []share
@@ -52,26 +61,35 @@ func (b binding) fits(v *engine.Value) bool {
 // Run is body(p, arguments). In a training pass the result must be the loss, since its gradients are
 // computed along with it. Where another level follows the values, body simply runs.
 func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Value {
+	multi := func(p *Pass, arguments []*engine.Value) []*engine.Value { return []*engine.Value{body(p, arguments)} }
+	return c.RunAll(make([]*engine.Value, 0, 1), p, multi, arguments)[0]
+}
+
+// RunAll is Run for several results, which it appends to room. In a training pass the first is the loss.
+func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, arguments []*engine.Value) []*engine.Value {
 	if p.valid().replay != nil || p.recording != nil || len(p.given) > 0 || p.observer != nil || !engine.Bare(arguments...) {
-		return body(p, arguments)
+		return append(room, body(p, arguments)...)
 	}
 	entry := c.cache.Find(arguments)
 	if entry != nil && !entry.Replayable() {
-		return body(p, arguments)
+		return append(room, body(p, arguments)...)
 	}
 	var values []*engine.Value
 	if entry != nil {
 		values = entry.Note.use(make([]*engine.Value, 0, 16), p)
 	}
 	if entry == nil || !entry.Note.suits(p) || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
-		return c.record(p, body, arguments, nil)
+		return c.record(room, p, body, arguments, nil)
 	}
 	if entry.Note.needsTape() {
-		return body(p, arguments)
+		return append(room, body(p, arguments)...)
 	}
 	program := entry.Next()
+	if program == nil && c.Fixed {
+		program = entry.Program()
+	}
 	if program == nil {
-		return c.record(p, body, arguments, entry)
+		return c.record(room, p, body, arguments, entry)
 	}
 	inputs := append(make([]*engine.Value, 0, 16), arguments...)
 	if entry.Note.scaled {
@@ -85,7 +103,7 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 	for _, stream := range entry.Note.streams {
 		keys = append(keys, p.keyFrom(stream))
 	}
-	return entry.Note.deliver(p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, keys))
+	return entry.Note.deliver(room, p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, keys))
 }
 
 func (b *bindings) suits(p *Pass) bool {
@@ -106,7 +124,7 @@ func (b *bindings) use(room []*engine.Value, p *Pass) []*engine.Value {
 }
 
 // record runs body for a first trace, or to confirm an entry's.
-func (c *Compiled) record(p *Pass, body Body, arguments []*engine.Value, entry *trace.Entry[*bindings]) *engine.Value {
+func (c *Compiled) record(room []*engine.Value, p *Pass, body MultiBody, arguments []*engine.Value, entry *trace.Entry[*bindings]) []*engine.Value {
 	r := &recording{parent: p, recorder: trace.NewRecorder(entry != nil)}
 	outputs := r.run(body, arguments)
 	t := r.recorder.Trace()
@@ -119,9 +137,9 @@ func (c *Compiled) record(p *Pass, body Body, arguments []*engine.Value, entry *
 		}
 	}
 	if r.needsTape() || engine.Followed(outputs...) { // it used a value that another level follows, which has to see all
-		return body(p, arguments)
+		return append(room, body(p, arguments)...)
 	}
-	return r.deliver(p, r.values, outputs)
+	return r.deliver(room, p, r.values, outputs)
 }
 
 func (b *bindings) same(other *bindings) bool {
@@ -129,16 +147,19 @@ func (b *bindings) same(other *bindings) bool {
 		slices.EqualFunc(b.variables, other.variables, func(x, y binding) bool { return x.variable == y.variable })
 }
 
-// deliver hands a trace's outputs to the pass, given the values of the variables, and returns the result.
-func (b *bindings) deliver(p *Pass, values, outputs []*engine.Value) *engine.Value {
-	result, staged, gradients := p.arena.Bind(outputs[0]), outputs[1:], outputs[1+len(b.staged):]
+// deliver hands a trace's outputs to the pass, given the values of the variables, and appends the results to room.
+func (b *bindings) deliver(room []*engine.Value, p *Pass, values, outputs []*engine.Value) []*engine.Value {
+	loss, staged, gradients := len(room), outputs[b.results:], outputs[b.results+len(b.staged):]
+	for _, y := range outputs[:b.results] {
+		room = append(room, p.arena.Bind(y))
+	}
 	for i, v := range b.staged {
 		p.Stage(v, staged[i])
 	}
 	if len(gradients) == 0 {
-		return result
+		return room
 	}
-	in := append(make([]*engine.Value, 0, 32), result)
+	in := append(make([]*engine.Value, 0, 32), room[loss])
 	known := make([]*engine.Value, 0, 16)
 	for _, s := range b.gradients {
 		value := values[s.position]
@@ -147,7 +168,8 @@ func (b *bindings) deliver(p *Pass, values, outputs []*engine.Value) *engine.Val
 		}
 		in, known, gradients = append(in, value), append(known, gradients[0]), gradients[1:]
 	}
-	return engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{p.scale}, append(in, known...)...)[0]
+	room[loss] = engine.ApplyMulti(make([]*engine.Value, 0, 1), knownGradients{p.scale}, append(in, known...)...)[0]
+	return room
 }
 
 // knownGradients takes a loss, then n values, then the loss's gradient in each. It returns the loss,

@@ -24,7 +24,7 @@ type recording struct {
 }
 
 // run returns the trace's outputs.
-func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine.Value) {
+func (r *recording) run(body MultiBody, arguments []*engine.Value) (outputs []*engine.Value) {
 	defer r.recorder.Close()
 	r.training = r.parent.training
 	r.pass = newPass(nil, r.training)
@@ -52,12 +52,15 @@ func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine
 	if r.scaled {
 		r.pass.scale = r.recorder.Input(r.pass.arena.Bind(r.parent.scale), true)
 	}
-	y := body(r.pass, inputs)
+	results := body(r.pass, inputs)
+	r.results = len(results)
 	var seed *engine.Value
 	if r.tape != nil {
-		seed = r.pass.seed("Step", y)
+		seed = r.pass.seed("Step", results[0])
 	}
-	output(y)
+	for _, y := range results {
+		output(y)
+	}
 	for _, v := range r.used.variables {
 		if value := r.pass.staged[v]; value != nil {
 			r.staged = append(r.staged, v)
@@ -65,7 +68,7 @@ func (r *recording) run(body Body, arguments []*engine.Value) (outputs []*engine
 		}
 	}
 	if r.tape != nil {
-		r.backward(y, seed, output)
+		r.backward(results[0], seed, output)
 	}
 	return outputs
 }
