@@ -10,6 +10,7 @@ import (
 	"maps"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
+	"github.com/adjoint-go/adjoint/internal/format/array"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/onnx/internal/graph"
 	"github.com/adjoint-go/adjoint/nn/onnx/internal/wire"
@@ -35,9 +36,17 @@ func Load(path string) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("onnx: load %s: %w", path, err)
 	}
-	g, err := graph.Build(file, budget)
+	m, err := build(file, budget)
 	if err != nil {
 		return nil, fmt.Errorf("onnx: load %s: %w", path, err)
+	}
+	return m, nil
+}
+
+func build(file *wire.Model, budget *array.Budget) (*Model, error) {
+	g, err := graph.Build(file, budget)
+	if err != nil {
+		return nil, err
 	}
 	return &Model{members: g.Members, graph: g, inputs: portsOf(g.Inputs), outputs: portsOf(g.Outputs), metadata: file.Metadata}, nil
 }
