@@ -16,6 +16,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/engine"
 	"github.com/adjoint-go/adjoint/internal/ops"
 	"github.com/adjoint-go/adjoint/internal/scalar"
+	"github.com/adjoint-go/adjoint/internal/trace"
 	"github.com/adjoint-go/adjoint/internal/train"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -86,6 +87,7 @@ type slot struct {
 	moments []*raw.Tensor
 	master  master
 	sum     train.Gradient // of the accumulated gradients, each divided by their planned number
+	fused   trace.Varying  // runs an own rule
 	summing bool           // sum holds at least one
 }
 

@@ -103,22 +103,37 @@ func (r *ownRule) propose(op string, o *optimizer, i int) proposal {
 				present[k] = p.Arena().Wrap(o.scratch.TakeRows(present[k].Raw(), g.Rows))
 			}
 		}
-		gradient := p.Arena().Wrap(g.Values)
-		weights, state := present[0], present[1:]
-		if decay := s.group.scheduled.weightDecay; decay != 0 {
-			gradient = ops.Add(gradient, ops.Scale(weights, decay))
+		in := append(present, p.Arena().Wrap(g.Values))
+		apply := func(in []*engine.Value) []*engine.Value {
+			return r.apply(op, s, func() string { return train.Describe(v, i) }, in)
 		}
-		next, nextState := r.rule(s.steps+1, s.group.scheduled.rate, (*tensor.Tensor)(weights), (*tensor.Tensor)(gradient), engine.Convert[tensor.Tensor](state))
-		if len(nextState) != len(state) {
-			panic(fault.New(op, "the rule %s returns %d tensors of state, and was made with %d slots", r.name, len(nextState), len(state)))
+		if g.Rows != nil || g.Values.Size() < leastFused {
+			return apply(in)
 		}
-		results := append([]*engine.Value{(*engine.Value)(next)}, engine.Convert[engine.Value](nextState)...)
-		for k, result := range results {
-			if result == nil || !slices.Equal(result.Shape(), weights.Shape()) {
-				panic(engine.Refuse(op, results, "the rule %s must return tensors of the shape %v for %s", r.name, weights.Shape(), train.Describe(v, i)))
-			}
-			results[k] = ops.Cast(ops.Move(result, weights.Place()), weights.DType())
-		}
-		return results
+		return s.fused.Run(p.Arena(), apply, in)
 	})}
+}
+
+// leastFused is the size from which a rule's intermediate results no longer stay in the cache.
+const leastFused = 1 << 14
+
+// apply takes a parameter's value, its state and its gradient, and returns the next value and state.
+func (r *ownRule) apply(op string, s *slot, parameter func() string, in []*engine.Value) []*engine.Value {
+	last := len(in) - 1
+	weights, state, gradient := in[0], in[1:last:last], in[last]
+	if decay := s.group.scheduled.weightDecay; decay != 0 {
+		gradient = ops.Add(gradient, ops.Scale(weights, decay))
+	}
+	next, nextState := r.rule(s.steps+1, s.group.scheduled.rate, (*tensor.Tensor)(weights), (*tensor.Tensor)(gradient), engine.Convert[tensor.Tensor](state))
+	if len(nextState) != len(state) {
+		panic(fault.New(op, "the rule %s returns %d tensors of state, and was made with %d slots", r.name, len(nextState), len(state)))
+	}
+	results := append([]*engine.Value{(*engine.Value)(next)}, engine.Convert[engine.Value](nextState)...)
+	for k, result := range results {
+		if result == nil || !slices.Equal(result.Shape(), weights.Shape()) {
+			panic(engine.Refuse(op, results, "the rule %s must return tensors of the shape %v for %s", r.name, weights.Shape(), parameter()))
+		}
+		results[k] = ops.Cast(ops.Move(result, weights.Place()), weights.DType())
+	}
+	return results
 }

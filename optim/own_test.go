@@ -125,6 +125,61 @@ func ExampleNew() {
 }
 
 // BenchmarkLionBesideAdam takes turns between the two, and reports Lion's time over Adam's.
+// A large parameter's rule runs fused, and a small one's does not.
+func TestARuleMeansTheSameForALargeParameter(t *testing.T) {
+	var kept, stale *tensor.Tensor
+	for name, rule := range map[string]optim.Rule{
+		"lion": func(step int, rate float64, value, gradient *tensor.Tensor, state tensors) (*tensor.Tensor, tensors) {
+			next, momentum := lion(step, rate, value, gradient, state)
+			return next, tensors{momentum[0], state[1]}
+		},
+		"adam": adamByHand,
+		"changing course": func(step int, rate float64, value, gradient *tensor.Tensor, state tensors) (*tensor.Tensor, tensors) {
+			a, b := value.MulScalar(rate), gradient.Tanh()
+			if step%3 == 0 {
+				a, b = b, a
+			}
+			stale = a
+			return a.Sub(b).PowScalar(float64(1 + step%2)), tensors{state[1].Add(b), a}
+		},
+		"reading": func(_ int, rate float64, value, gradient *tensor.Tensor, state tensors) (*tensor.Tensor, tensors) {
+			m := state[0].Add(gradient)
+			first := float64(tensor.Values[float32](m.Abs())[0])
+			return value.Sub(m.MulScalar(rate / (1 + first))), tensors{m, m}
+		},
+		"reducing": func(_ int, rate float64, value, gradient *tensor.Tensor, state tensors) (*tensor.Tensor, tensors) {
+			m := state[0].Add(gradient)
+			return value.Sub(m.Div(m.Abs().Max()).MulScalar(rate)), tensors{m, state[1]}
+		},
+		"keeping": func(step int, rate float64, value, gradient *tensor.Tensor, state tensors) (*tensor.Tensor, tensors) {
+			if step > 1 {
+				gradient = gradient.Add(kept)
+			}
+			kept = gradient.MulScalar(0.5).Detach()
+			return value.Sub(gradient.MulScalar(rate)), state
+		},
+		"repeating a result": func(_ int, rate float64, value, gradient *tensor.Tensor, _ tensors) (*tensor.Tensor, tensors) {
+			next := value.Sub(gradient.MulScalar(rate))
+			return next, tensors{next, next}
+		},
+	} {
+		var ends [2][]float32
+		for i, rows := range []int{1, 6000} {
+			w := nn.NewParameter(tensor.FromSlice([]float32{0.5, -1, 2}).Expand(rows, 3))
+			opt := optim.New("own", []*nn.Parameter{w}, 0.1, 2, rule)
+			for step := range 7 {
+				opt.SetRate(0.1 / float64(1+step))
+				_, err := opt.Step(func(p *nn.Pass) *tensor.Tensor { return p.Use(w).Sin().Sum() })
+				require.NoError(t, err, name)
+			}
+			state := opt.State()
+			ends[i] = tensor.Values[float32](tensor.Concat(1, w.Value(), state["0.own.0"], state["0.own.1"]).Select(0, -1))
+		}
+		assert.Equal(t, ends[0], ends[1], name)
+	}
+	require.ErrorContains(t, tensor.Try(func() { stale.Sum() }), "call Detach")
+}
+
 func BenchmarkLionBesideAdam(b *testing.B) {
 	for _, sizes := range [][]int{{128, 784, 256, 128, 10}, {64, 512, 1024, 1024, 10}, {16, 8, 32, 32, 2}} {
 		b.Run(fmt.Sprint(sizes), func(b *testing.B) {

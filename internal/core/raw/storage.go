@@ -67,6 +67,9 @@ func (s *Storage) kind() uint32 { return atomic.LoadUint32(&s.state) & kindMask 
 // Released reports whether the memory has gone.
 func (s *Storage) Released() bool { return s.kind() == released }
 
+// Forgo makes a storage that was never allocated count as released.
+func (s *Storage) Forgo() { atomic.StoreUint32(&s.state, released) }
+
 // Borrowed reports whether the memory is on loan from another storage.
 func (s *Storage) Borrowed() bool { return s.kind() == borrowed }
 
