@@ -15,7 +15,10 @@ import (
 // step of generation computes only its own. The zero value is empty.
 //
 // A cache belongs to one text, not to the model. A copy of it is a fork: the two grow apart.
-type KeyValueCache struct{ keys, values history }
+type KeyValueCache struct {
+	keys, values history
+	reserved     int
+}
 
 // Len returns the number of positions held. Before Append, it is the Offset for the Mask.
 func (c *KeyValueCache) Len() int {
@@ -33,8 +36,23 @@ func (c *KeyValueCache) Append(key, value *tensor.Tensor) (keys, values *tensor.
 	if key.Rank() < 2 || value.Rank() < 2 || key.Dim(-2) != value.Dim(-2) {
 		panic(refuse(cacheOp, []*tensor.Tensor{key, value}, "the keys and values must be [..., positions, features], with the same positions"))
 	}
-	c.keys, c.values = c.keys.extended(unwrap(key)), c.values.extended(unwrap(value))
+	c.keys, c.values = c.keys.extended(unwrap(key), c.reserved), c.values.extended(unwrap(value), c.reserved)
 	return wrap(c.keys.held), wrap(c.values.held)
+}
+
+// Reserve says how many positions the cache is likely to hold in the end, so that it need not grow by steps.
+func (c *KeyValueCache) Reserve(positions int) { c.reserved = positions }
+
+// Truncate forgets all but the first positions, for a text that goes on differently from there.
+func (c *KeyValueCache) Truncate(positions int) {
+	switch {
+	case positions < 0 || positions > c.Len():
+		panic(refuse(cacheOp, nil, "it holds %d positions, and cannot be cut to %d", c.Len(), positions))
+	case positions == 0:
+		c.keys, c.values = history{}, history{}
+	default:
+		c.keys.held, c.values.held = unwrap(wrap(c.keys.held).Narrow(-2, 0, positions)), unwrap(wrap(c.values.held).Narrow(-2, 0, positions))
+	}
 }
 
 const cacheOp = "KeyValueCache"
@@ -51,7 +69,7 @@ type historyRoom struct {
 	taken  atomic.Int64
 }
 
-func (h history) extended(x *engine.Value) history {
+func (h history) extended(x *engine.Value, reserved int) history {
 	axis, old := x.Rank()-2, 0
 	added := x.Shape()[axis]
 	if h.held != nil {
@@ -70,8 +88,10 @@ func (h history) extended(x *engine.Value) history {
 	}
 	length := old + added
 	if h.room == nil || h.room.tensor.Shape()[axis] < length || !h.room.taken.CompareAndSwap(int64(old), int64(length)) {
-		const spare = 64
-		h.room = &historyRoom{tensor: engine.Allocate(cacheOp, x.Place(), x.DType(), ops.WithSize(x.Shape(), axis, length+length/2+spare)...)}
+		if reserved < length {
+			reserved = length + length/2 + 64
+		}
+		h.room = &historyRoom{tensor: engine.Allocate(cacheOp, x.Place(), x.DType(), ops.WithSize(x.Shape(), axis, reserved)...)}
 		h.room.taken.Store(int64(length))
 		if old > 0 {
 			h.room.write(h.held, 0)

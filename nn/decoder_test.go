@@ -14,7 +14,7 @@ import (
 func TestGroupsWithAnOffsetEqualRepeatedHeadsWithAMask(t *testing.T) {
 	tensor.Seed(1)
 	inEachSpec(t, func(t *testing.T, spec tensor.Spec) {
-		for _, size := range [][2]int{{1, 0}, {1, 70}, {2, 5}, {3, 40}, {53, 17}} {
+		for _, size := range [][2]int{{1, 0}, {1, 70}, {2, 5}, {3, 40}, {8, 300}, {53, 17}} {
 			queries, offset := size[0], size[1]
 			q := nn.NewParameter(spec.Randn(2, queries, 6, 4))
 			k, v := nn.NewParameter(spec.Randn(2, 2, offset+queries, 4)), nn.NewParameter(spec.Randn(2, 2, offset+queries, 3))
@@ -82,6 +82,14 @@ func TestACacheOutlivesPassesAndForks(t *testing.T) {
 	refused(t, func() { cache.Append(ones, tensor.Ones(2, 2, 3)) }, "the same positions")
 	keys, _ := cache.Append(zeros, zeros)
 	assert.True(t, keys.Equal(tensor.Concat(1, all, ones, zeros)), "a refusal changes nothing")
+
+	cache.Truncate(5)
+	cache.Reserve(6)
+	cache.Append(ones, ones)
+	cut, _ := cache.Append(zeros, zeros)
+	assert.True(t, cut.Equal(tensor.Concat(1, all.Narrow(1, 0, 5), ones, zeros)))
+	assert.True(t, keys.Equal(tensor.Concat(1, all, ones, zeros)), "what was returned stays as it was")
+	refused(t, func() { cache.Truncate(8) }, "holds 7 positions")
 }
 
 func TestDecoderPartsRefuseMisuse(t *testing.T) {

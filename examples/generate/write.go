@@ -29,9 +29,10 @@ func write(ctx context.Context, model *pretrained.LanguageModel, o options, in i
 	if o.system != "" {
 		messages = append(messages, pretrained.Message{Role: "system", Content: o.system})
 	}
+	generation := append(o.generation, pretrained.WithCache(new(pretrained.Cache))) // each turn reads only what is new
 	answer := func(question string) error {
 		messages = append(messages, pretrained.Message{Role: "user", Content: question})
-		reply, err := stream(out, log, model.Chat(ctx, messages, o.generation...))
+		reply, err := stream(out, log, model.Chat(ctx, messages, generation...))
 		messages = append(messages, pretrained.Message{Role: "assistant", Content: reply})
 		return err
 	}

@@ -56,14 +56,19 @@ func (m *LanguageModel) generate(ctx context.Context, prompt []int, opts []Gener
 		}
 		text = &textStream{decoder: m.tokenizer.NewStream(prompt), stops: g.stops}
 	}
-	room := m.MaxLength() - len(prompt)
+	room := max(m.MaxLength()-len(prompt), 1) // the last token is never read
 	count := room
 	if g.maxTokens != nil {
 		count = min(room, *g.maxTokens)
 	}
-	sampler, caches := sample.Sampler{Settings: g.Settings}, make([]nn.KeyValueCache, m.Network.Limits().Blocks)
-	for unread := prompt; count > 0; count-- {
-		logits, err := m.readOn(ctx, unread, caches)
+	sampler, read := sample.Sampler{Settings: g.Settings}, g.cache.resume(m, prompt)
+	defer g.cache.keep(read)
+	for i := range read.layers {
+		read.layers[i].Reserve(len(prompt) + min(count, reservedTokens))
+	}
+	sampler.See(read.ids...)
+	for unread := prompt[len(read.ids):]; count > 0; count-- {
+		logits, err := m.readOn(ctx, read, unread)
 		if err != nil {
 			return err
 		}
@@ -82,7 +87,7 @@ func (m *LanguageModel) generate(ctx context.Context, prompt []int, opts []Gener
 		unread = []int{id}
 	}
 	if g.maxTokens != nil && *g.maxTokens > room {
-		return fmt.Errorf("%w: it has reached %d tokens", ErrTooLong, m.MaxLength())
+		return fmt.Errorf("%w: it has reached the limit of %d tokens", ErrTooLong, m.MaxLength())
 	}
 	return nil
 }
@@ -92,8 +97,8 @@ func (m *LanguageModel) checkPrompt(prompt []int) error {
 	switch {
 	case len(prompt) == 0:
 		return errors.New("the prompt has no tokens")
-	case len(prompt) >= m.MaxLength():
-		return fmt.Errorf("%w: the prompt has %d tokens, which leaves none of %d", ErrTooLong, len(prompt), m.MaxLength())
+	case len(prompt) > m.MaxLength():
+		return fmt.Errorf("%w: the prompt has %d tokens, and the limit is %d", ErrTooLong, len(prompt), m.MaxLength())
 	}
 	for _, id := range prompt {
 		if id < 0 || id >= vocabulary {
@@ -103,20 +108,25 @@ func (m *LanguageModel) checkPrompt(prompt []int) error {
 	return nil
 }
 
-// promptSpan is how many tokens one pass reads. It bounds the memory for activations.
-const promptSpan = 512
+const (
+	// promptSpan is how many tokens one pass reads. It bounds the memory for activations.
+	promptSpan = 512
+	// reservedTokens is how many new tokens have room from the start. A limit is often far beyond a text's end.
+	reservedTokens = 256
+)
 
-// readOn adds tokens to the caches, and returns the logits of the next.
-func (m *LanguageModel) readOn(ctx context.Context, ids []int, caches []nn.KeyValueCache) (logits []float32, err error) {
+// readOn adds tokens to a reading, and returns the logits of the next.
+func (m *LanguageModel) readOn(ctx context.Context, read *reading, ids []int) (logits []float32, err error) {
 	for span := range slices.Chunk(ids, promptSpan) {
 		_, err := nn.Evaluate(func(p *nn.Pass) *tensor.Tensor {
 			input := m.input(span, 1, len(span))
-			logits = tensor.Values[float32](m.Network.Logits(p, input, &arch.Reading{Context: ctx, Caches: caches, LastOnly: true}))
+			logits = tensor.Values[float32](m.Network.Logits(p, input, &arch.Reading{Context: ctx, Caches: read.layers, LastOnly: true}))
 			return input
 		})
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
+		read.ids = append(read.ids, span...)
 	}
 	return logits, nil
 }

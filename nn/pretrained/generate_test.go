@@ -109,10 +109,34 @@ func TestTheCacheGivesWhatReadingAllAgainGives(t *testing.T) {
 	}
 }
 
+func TestACacheChangesNoText(t *testing.T) {
+	m, other := load[*pretrained.LanguageModel](t, "testdata/language/qwen2"), load[*pretrained.LanguageModel](t, "testdata/language/qwen3")
+	var cache pretrained.Cache
+	check := func(m *pretrained.LanguageModel, prompt ...int) []int {
+		generate := func(c *pretrained.Cache) []int {
+			return collect(t, m.Generate(t.Context(), prompt, pretrained.WithCache(c), pretrained.MaxTokens(12), pretrained.Temperature(1), pretrained.RepetitionPenalty(2), seeded(1)))
+		}
+		got := generate(&cache)
+		assert.Equal(t, generate(nil), got)
+		return append(prompt, got...)
+	}
+	text := check(m, 1, 2, 3, 4, 5, 6)
+	check(m, append(text, 7, 8)...)
+	check(m, 1, 2, 3, 4, 5, 6)
+	check(m, 1, 2, 3, 9, 5, 6)
+	check(other, text...)
+	check(m, text...)
+	for _, p := range nn.Parameters(m) {
+		p.Set(p.Value().Flip(0))
+	}
+	check(m, text...)
+}
+
 func TestGoroutinesShareAModel(t *testing.T) {
 	m := load[*pretrained.LanguageModel](t, "testdata/language/qwen2")
+	shared := new(pretrained.Cache)
 	sample := func(seed int) []int {
-		ids, err := drain(m.Generate(t.Context(), []int{1, seed}, pretrained.Temperature(1), pretrained.MaxTokens(12), seeded(uint64(seed))))
+		ids, err := drain(m.Generate(t.Context(), []int{1, seed}, pretrained.Temperature(1), pretrained.MaxTokens(12), seeded(uint64(seed)), pretrained.WithCache(shared)))
 		assert.NoError(t, err)
 		return ids
 	}
@@ -136,6 +160,7 @@ func TestGenerationEnds(t *testing.T) {
 	assert.Equal(t, all, got)
 	assert.ErrorIs(t, err, pretrained.ErrTooLong)
 	assert.Equal(t, all[:1], collect(t, m.Generate(t.Context(), []int{1, 5}, pretrained.EndTokens(99, all[0]))))
+	assert.Len(t, collect(t, m.Generate(t.Context(), make([]int, 32), pretrained.MaxTokens(1))), 1)
 	assert.Empty(t, collect(t, m.Generate(t.Context(), []int{1}, pretrained.MaxTokens(0))))
 	for range m.Generate(t.Context(), []int{1}, endless, pretrained.MaxTokens(99)) {
 		break // the runtime panics if more follows
@@ -185,7 +210,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		_, err := drain(m.Generate(t.Context(), []int{1}, opt))
 		assert.ErrorContains(t, err, cause)
 	}
-	for cause, prompt := range map[string][]int{"no tokens": nil, "vocabulary": {1, 16}, "too long": make([]int, 64)} {
+	for cause, prompt := range map[string][]int{"no tokens": nil, "vocabulary": {1, 16}, "too long": make([]int, 65)} {
 		_, err := drain(m.Generate(t.Context(), prompt))
 		assert.ErrorContains(t, err, cause)
 	}

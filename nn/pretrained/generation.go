@@ -22,6 +22,7 @@ type generation struct {
 	endTokens []int
 	stops     []string
 	variables map[string]any
+	cache     *Cache
 
 	// What the folder asks for and is not supported: in any case, and when sampling.
 	unsupported, unsupportedSampling error

@@ -54,7 +54,7 @@ func (m *LanguageModel) Forward(p *nn.Pass, ids *tensor.Tensor) *tensor.Tensor {
 // Tokenizer returns the model's tokenizer, or nil if its folder has no tokenizer.json.
 func (m *LanguageModel) Tokenizer() *tokenizer.Tokenizer { return m.tokenizer }
 
-// MaxLength returns the most tokens that a prompt and its continuation may have together.
+// MaxLength returns the most tokens that the model was made to read. Generation ends when a text has so many.
 func (m *LanguageModel) MaxLength() int { return m.Network.Limits().Positions }
 
 // Save writes a folder that transformers loads, with the tokenizer's files. Adapters are merged into

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/adjoint-go/adjoint/autodiff"
+	"github.com/adjoint-go/adjoint/backends"
 	"github.com/adjoint-go/adjoint/internal/check/hubtest"
 	"github.com/adjoint-go/adjoint/internal/format/mapped"
 	"github.com/adjoint-go/adjoint/nn"
@@ -185,6 +187,38 @@ func TestModelsAreOrdinaryModules(t *testing.T) {
 	})
 	require.NoError(t, err)
 	assert.True(t, last.Equal(predict(t, m, ids)))
+}
+
+func TestDerivativesInALentWeightAgreeInBothModes(t *testing.T) {
+	m, ids := load[model](t, "testdata/language/qwen2"), inputOf(t, "testdata/language/qwen2")
+	weight := maps.Collect(nn.NamedParameters(m))["model.layers.0.mlp.up_proj.weight"]
+	loss := func(w *tensor.Tensor) *tensor.Tensor {
+		y, err := nn.Evaluate(func(p *nn.Pass) *tensor.Tensor {
+			return m.Forward(p.With(map[*nn.Parameter]*tensor.Tensor{weight: w}), ids).Square().Mean()
+		})
+		require.NoError(t, err)
+		return y
+	}
+	_, gradients, err := nn.Gradients([]*nn.Parameter{weight}, func(p *nn.Pass) *tensor.Tensor { return m.Forward(p, ids).Square().Mean() })
+	require.NoError(t, err)
+	want := gradients.Of(weight)
+	assertClose(t, want, autodiff.Grad(loss)(weight.Value()), 1e-5, "reverse")
+	_, slope := autodiff.JVP(loss, weight.Value(), want)
+	assertClose(t, want.Square().Sum(), slope, 1e-4, "forward")
+}
+
+func TestAnotherBackendGivesTheSame(t *testing.T) {
+	reference, err := backends.Get("reference")
+	require.NoError(t, err)
+	there := pretrained.WithSpec(tensor.Spec{Backend: reference})
+	generate := func(opts ...pretrained.Option) []int {
+		return collect(t, load[*pretrained.LanguageModel](t, "testdata/language/qwen3", opts...).Generate(t.Context(), []int{1, 5}, pretrained.MaxTokens(6)))
+	}
+	assert.Equal(t, generate(), generate(there))
+	vectors := embed(t, load[*pretrained.TextEncoder](t, "testdata/encoder/bert", there), texts)
+	assert.Equal(t, reference, vectors.Spec().Backend)
+	want := embed(t, load[*pretrained.TextEncoder](t, "testdata/encoder/bert"), texts)
+	assertClose(t, want, vectors.To(want.Spec()), 1e-5, "the vectors")
 }
 
 func TestEachRateOfDropoutTakesEffectInTraining(t *testing.T) {

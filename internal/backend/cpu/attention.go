@@ -24,7 +24,7 @@ const (
 	attentionGrain  = 1 << 16 // multiply-adds in a task of small heads
 	attentionHeight = 96      // the most queries in a tile
 	attentionSpan   = 288     // queries in a task of the forward pass; a multiple of every tile's height
-	fewQueries      = 3       // so few read the keys where they lie: packing would cost more than their scores
+	fewQueries      = 8       // so few read the keys where they lie: packing would cost more than their scores
 )
 
 // attentionPlan is one call. A head is one position along the leading axes.

@@ -76,16 +76,15 @@ func (r *reduction[E, T]) reduce(out, in *raw.Tensor) {
 	}
 
 	dst, count := view[E](out.Bytes()), in.Size()/out.Size()
-	inOrder, stride := true, 1
-	for i := len(l) - 1; i >= 0; i-- {
-		inOrder = inOrder && (l[i].size == 1 || l[i].stride[1] == stride)
-		stride *= l[i].size
+	run := 1 // so many totals in a row are adjacent in the output too
+	for i := len(l) - 1; i >= 0 && (l[i].size == 1 || l[i].stride[1] == run); i-- {
+		run *= l[i].size
 	}
-	if inOrder {
+	if run == len(totals) {
 		r.finish(dst, totals, count)
 	} else {
-		for i := range totals {
-			r.finish(dst[l.locate(i)[1]:][:1], totals[i:i+1], count)
+		for i := 0; i < len(totals); i += run {
+			r.finish(dst[l.locate(i)[1]:][:run], totals[i:i+run], count)
 		}
 	}
 	pool.Release(totals)

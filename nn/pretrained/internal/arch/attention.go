@@ -1,6 +1,7 @@
 package arch
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/adjoint-go/adjoint/internal/engine"
@@ -60,22 +61,26 @@ type block interface {
 
 // through runs blocks in turn. When nothing needs a block's activations, the next reuses their memory.
 func through[B block](p *nn.Pass, blocks []B, x *tensor.Tensor, r *Reading) *tensor.Tensor {
-	pass := (*train.Pass)(p)
-	r.last = len(blocks) - 1
-	for i, b := range blocks {
-		if r.Context != nil && r.Context.Err() != nil {
-			break
-		}
-		r.block = i
-		if pass.Differentiating() || pass.Observer() != nil || !engine.Bare((*engine.Value)(x)) {
-			x = p.Report(b, b.forward(p, x, r))
-			continue
-		}
-		x = (*tensor.Tensor)(engine.Scoped([]*engine.Value{(*engine.Value)(x)}, func(in []*engine.Value) *engine.Value {
-			return (*engine.Value)(b.forward(p, (*tensor.Tensor)(in[0]), r))
-		}))
+	pass, value := (*train.Pass)(p), func(t *tensor.Tensor) *engine.Value { return (*engine.Value)(t) }
+	var scope *engine.Arena
+	if !pass.Differentiating() && pass.Observer() == nil && engine.Bare(value(x), value(cmp.Or(r.Padding, x))) {
+		scope = engine.NewArena()
+		defer scope.Close()
 	}
-	return x
+	outer := cmp.Or(value(x).Arena(), pass.Arena())
+	r.last = len(blocks) - 1
+	for r.block = 0; r.block <= r.last && (r.Context == nil || r.Context.Err() == nil); r.block++ {
+		if b := blocks[r.block]; scope == nil {
+			x = p.Report(b, b.forward(p, x, r))
+		} else {
+			x = b.forward(p, (*tensor.Tensor)(scope.Bind(value(x))), r)
+			scope.Sweep(value(x))
+		}
+	}
+	if scope == nil {
+		return x
+	}
+	return (*tensor.Tensor)(scope.Leave(value(x), outer))
 }
 
 // wanted returns the positions of x [batch, steps, ...] whose results the present block must give.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/tensor"
 )
 
@@ -25,6 +26,7 @@ type Sampler struct {
 	Settings
 	seen       map[int]bool
 	candidates []candidate
+	weights    []float64
 }
 
 type candidate struct {
@@ -68,8 +70,13 @@ func (s *Sampler) Next(logits []float32) (int, error) {
 		return best, nil
 	}
 	kept := s.likeliest(logits)
-	for i, c := range kept {
-		kept[i].weight = math.Exp((c.weight - float64(peak)) / s.Temperature)
+	s.weights = s.weights[:0]
+	for _, c := range kept {
+		s.weights = append(s.weights, (c.weight-float64(peak))/s.Temperature)
+	}
+	vec.Exp(s.weights, s.weights)
+	for i, weight := range s.weights {
+		kept[i].weight = weight
 	}
 	if s.TopP < 1 {
 		kept = nucleus(kept, s.TopP)
@@ -113,20 +120,37 @@ func (s *Sampler) likeliest(logits []float32) []candidate {
 	return kept
 }
 
-// nucleus returns the fewest candidates that have the share p of the weight.
+// nucleus returns the fewest candidates that have the share p of the weight, in which the heaviest has 1.
+// A histogram finds the band of weights where the cut falls, so only that band is sorted.
 func nucleus(all []candidate, p float64) []candidate {
-	whole := total(all)
-	// Those below this have less than 1 - p even together, and need no sorting.
-	least := (1 - p) * whole / float64(2*len(all))
-	all = slices.DeleteFunc(all, func(c candidate) bool { return c.weight < least })
-	slices.SortFunc(all, heaviestFirst)
-	sum := 0.0
-	for i, c := range all {
-		if sum += c.weight; sum >= p*whole {
-			return all[:i+1]
+	var bands [1024]float64
+	bandOf := func(c candidate) int { // 32 to each halving
+		return int(min((math.Float64bits(1)-math.Float64bits(min(c.weight, 1)))>>47, uint64(len(bands)-1)))
+	}
+	for _, c := range all {
+		bands[bandOf(c)] += c.weight
+	}
+	cut, left := 0, p*total(all)
+	for ; cut < len(bands)-1 && bands[cut] < left; cut++ {
+		left -= bands[cut]
+	}
+	var edge []candidate
+	kept := all[:0]
+	for _, c := range all {
+		if band := bandOf(c); band < cut {
+			kept = append(kept, c)
+		} else if band == cut {
+			edge = append(edge, c)
 		}
 	}
-	return all
+	slices.SortFunc(edge, heaviestFirst)
+	for _, c := range edge {
+		kept = append(kept, c)
+		if left -= c.weight; left <= 0 {
+			break
+		}
+	}
+	return kept
 }
 
 func total(candidates []candidate) (sum float64) {

@@ -65,3 +65,18 @@ func TestTopKKeepsWhatASortKeeps(t *testing.T) {
 	}
 	assert.NoError(t, quick.Check(property, &quick.Config{Rand: rand.New(rand.NewSource(1))}))
 }
+
+func TestTheNucleusIsWhatASortGives(t *testing.T) {
+	property := func(values [300]uint16, share uint8) bool {
+		all, p := []candidate{{-1, 1}}, float64(share)/256
+		for id, v := range values {
+			all = append(all, candidate{id, math.Exp(-float64(v) / 20000)})
+		}
+		sorted, count := slices.SortedFunc(slices.Values(all), heaviestFirst), 1
+		for total(sorted[:count]) < p*total(sorted) {
+			count++
+		}
+		return slices.Equal(sorted[:count], slices.SortedFunc(slices.Values(nucleus(all, p)), heaviestFirst))
+	}
+	assert.NoError(t, quick.Check(property, &quick.Config{MaxCount: 30, Rand: rand.New(rand.NewSource(1))}))
+}
