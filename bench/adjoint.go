@@ -100,7 +100,11 @@ func supervised(model nn.Module, targets tensor.DType) lossFunc {
 }
 
 func training(job protocol.Job, model nn.Module, loss lossFunc, batch ...*tensor.Tensor) call {
-	optimizer := optim.NewAdam(nn.Parameters(model), protocol.Rate)
+	var opts []optim.Option
+	if job.Mixed {
+		opts = append(opts, optim.MixedPrecision(tensor.BFloat16))
+	}
+	optimizer := optim.NewAdam(nn.Parameters(model), protocol.Rate, opts...)
 	if job.Compiled {
 		step := optim.Compile(optimizer, loss)
 		return func() []*tensor.Tensor { return one(must(step(batch...))) }

@@ -129,7 +129,7 @@ func runLayer(layer nn.Module, x, y *tensor.Tensor) call {
 	// This is an optimizer's Step without the update. nn.Gradients would keep the whole gradient.
 	return func() []*tensor.Tensor {
 		var last *tensor.Tensor
-		_, err := train.Differentiate("Step", variables, loss, func(grads *train.Grads) error {
+		_, err := train.Differentiate("Step", train.Precision{}, variables, loss, func(grads *train.Grads) error {
 			gradient, _ := grads.Of(variables[0])
 			last = lastOf((*tensor.Tensor)(gradient)).Detach()
 			return nil

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/adjoint-go/adjoint/bench/internal/protocol"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -116,6 +118,19 @@ func (s *suite) reportWeights(rows []row) error {
 	s.printf("\nFloat32 rows go through a Sequential of Linear layers, whose size is given in float32. The bandwidth is that of a plain " +
 		"read or of a copy, whichever is faster, taking turns with the models.\n")
 	return nil
+}
+
+// mixedRows has a target only on a processor with bfloat16 products. Elsewhere PyTorch emulates them slowly.
+func mixedRows() (rows []row) {
+	for _, width := range []int{192, 512} {
+		r := transformer(16, 64, width, width/64).named(fmt.Sprint("mixed/", width))
+		r.job.Mixed, r.title, r.target = true, r.title+", bfloat16 products", 0
+		if cpu.X86.HasAVX512BF16 {
+			r.target = 1.25
+		}
+		rows = append(rows, r)
+	}
+	return rows
 }
 
 func castRows() (rows []row) {

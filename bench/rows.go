@@ -63,6 +63,7 @@ func allSections() []section {
 		{"Pretrained models", pretrainedRows(), (*suite).reportPretrained},
 		{"Memory of a language model", []row{{name: "pretrained/memory", title: "Generating in bfloat16"}}, (*suite).reportGenerationMemory},
 		{"Weights in fewer bits", weightRows(), (*suite).reportWeights},
+		{"Mixed precision", mixedRows(), (*suite).reportModels},
 		{"Casts", castRows(), (*suite).reportModels},
 		{"Other Go libraries", goPeerRows(), (*suite).reportGoPeers},
 		{"Growth of time with size", growthRows(), (*suite).reportGrowth},

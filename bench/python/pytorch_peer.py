@@ -142,7 +142,7 @@ def prepare(job, path, rate):
     if kind == "resnet":
         predict = compiler(job)(model.eval())
         return torch.inference_mode()(lambda: predict(x))
-    return training(model, x, y, rate, compiler(job))
+    return training(model, x, y, rate, torch.autocast("cpu", torch.bfloat16) if job["mixed"] else compiler(job))
 
 
 def save(tensors, path):

@@ -49,6 +49,7 @@ type Job struct {
 	TransposeY   bool   `json:"transpose_y"`
 	ChannelsLast bool   `json:"channels_last"` // PyTorch's optional layout of images
 	Compiled     bool   `json:"compiled"`      // for Adjoint and PyTorch; JAX always compiles
+	Mixed        bool   `json:"mixed"`         // a step's products are bfloat16
 	Folder       string `json:"folder"`
 	Tokens       int    `json:"tokens"`
 }
