@@ -75,6 +75,20 @@ func TestRowsThroughLargeWeights(t *testing.T) {
 	})
 }
 
+// Only weights that no cache holds take a float32 product to the kernel that adds up rows.
+func TestRowsThroughFloat32BeyondTheCaches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("multiplies four million weights")
+	}
+	singleTrials(t, func(l linearTrial) {
+		const n, k = 330, 13_000
+		weights := l.rowMajor(raw.Float32, 2*k+n-2).View([]int{k, n}, []int{2, 1}, 0)
+		copy(weights.Bytes(), bytesOf(raw.Read[float32](l.whole(weights.Span()))))
+		m := l.upTo(4)
+		l.check(kernel.MatMul{}, kernel.In{l.whole(m, k), weights}, kernel.Out{l.blank(raw.Float32, m, n)}, 0)
+	})
+}
+
 func TestHalfProductsIgnoreThreads(t *testing.T) {
 	singleTrials(t, func(l linearTrial) {
 		for _, m := range []int{1, 7, 40}[:min(3, 1+2*indexOf(!testing.Short()))] {

@@ -108,7 +108,6 @@ const copyPanels = 8
 // rowsCollide reports whether a tile's rows of A fall on the same sets of L1, where B would push
 // them out before the next tile.
 func (p *plan[T]) rowsCollide() bool {
-	const wayBytes = 4096
 	return p.method == packB && p.gather == nil && p.a.ColStride == 1 && p.a.RowStride*sizeOf[T]()%wayBytes == 0
 }
 

@@ -11,8 +11,8 @@ import (
 
 const (
 	// crossRows is the most rows for which crossDots beats transposing B.
-	crossRows = 32
-	// crossDepth is the shortest sum that repays adding up the lanes of a vector.
+	crossRows = 16
+	// crossDepth is the shortest sum that repays adding up the lanes of a vector. Many rows need half of it each.
 	crossDepth = 64
 	// addDepth is the number of B's rows that addRows reads side by side, and addHeight that of A's.
 	addDepth, addHeight = 8, 4
@@ -94,16 +94,18 @@ func (p *plan[T]) chooseFewRows() bool {
 	if p.m > crossRows || sizeOf[T]() != 4 || p.gather != nil || p.coded != nil && !halves {
 		return false
 	}
-	switch b, hasKernels := p.storedB(), fewRowsAt[isa.Active].height > 0; {
-	case p.k*p.n*b.size <= smallBytes && !halves:
-		return false
-	case b.rowStride == b.size && b.colStride != b.size && !hasKernels && halves && p.m <= dotRows:
+	b, hasKernels := p.storedB(), fewRowsAt[isa.Active].height > 0
+	columnsAdjacent := b.rowStride == b.size && b.colStride != b.size
+	// For a float32 B that a cache may hold, the other methods are as good where fetching ahead would crowd L1.
+	mayBeCached := !halves && p.k*p.n < cachedElements
+	switch {
+	case !hasKernels && halves && columnsAdjacent && p.m <= dotRows:
 		p.method, p.depth = rowDots, 2*maxDepth
-	case !hasKernels:
+	case !hasKernels, !halves && p.k*p.n*b.size <= smallBytes, mayBeCached && p.m == 1 && b.colStride%wayBytes == 0:
 		return false
-	case b.rowStride == b.size && b.colStride != b.size && p.k >= crossDepth && p.m*8 <= max(p.k, 8*dotRows):
+	case columnsAdjacent && p.k >= crossDepth && (p.m <= 4 || 2*p.k >= p.m*crossDepth):
 		p.method, p.depth = crossDots, 2*dotDepth
-	case b.colStride == b.size && p.m <= streamRows && p.n >= 4*shapeFor[T]().panel && (halves || p.m <= addHeight):
+	case b.colStride == b.size && p.m <= streamRows && p.n >= 4*shapeFor[T]().panel && (halves || !mayBeCached && p.m <= addHeight):
 		p.method = addRows
 	default:
 		return false

@@ -47,12 +47,26 @@ func (e *epilogue[T]) store(c *T, sum T, column int) {
 
 // storeRow is store for a row of C whose first column is that of the bias.
 func (e *epilogue[T]) storeRow(c, sums []T) {
-	if !e.accumulate && !e.relu && e.bias == nil {
-		copy(c, sums)
-		return
+	if e.accumulate {
+		addInto(c, c, sums)
+		sums = c
 	}
-	for j, sum := range sums[:len(c)] {
-		e.store(&c[j], sum, j)
+	if e.bias != nil {
+		addInto(c, sums, e.bias)
+	} else {
+		copy(c, sums)
+	}
+	for j := 0; e.relu && j < len(c); j++ {
+		if c[j] < 0 {
+			c[j] = 0
+		}
+	}
+}
+
+func addInto[T Float](sums, x, y []T) {
+	x, y = x[:len(sums)], y[:len(sums)]
+	for j := range sums {
+		sums[j] = x[j] + y[j]
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 const (
 	tileRows  = 6
 	cacheLine = 64
+	// wayBytes is the distance at which addresses fall on the same set of L1.
+	wayBytes = 4096
 	// maxDepth is the most products summed in a register before they are added to C.
 	maxDepth = 256
 	// maxHeight is the most rows of A in one block. It also bounds the time for which assembly,
