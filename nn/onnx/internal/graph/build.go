@@ -17,7 +17,8 @@ import (
 
 // The limits of a model.
 const (
-	OldestOpset, NewestOpset = 7, 26
+	// NewestOpset is the last version of the default domain whose operators are known.
+	NewestOpset = 26
 	// MaxSize bounds the nodes with their inputs, outputs and attributes, counted anew for each call of a function.
 	MaxSize = 1 << 22
 	// MaxDepth bounds graphs and function calls within each other.
@@ -342,8 +343,8 @@ func (s *scope) attributesOf(stored *wire.Node) *operators.Node {
 			version = max(version, opset.Version)
 		}
 	}
-	if n.Opset = int(min(version, NewestOpset)); stored.Domain == "" && (version < OldestOpset || version > NewestOpset) {
-		s.refuse(fmt.Sprintf("opset %d, which is not from %d to %d", version, OldestOpset, NewestOpset))
+	if n.Opset = int(min(version, NewestOpset)); stored.Domain == "" && (version < 1 || version > NewestOpset) {
+		s.refuse(fmt.Sprintf("opset %d, which is not from 1 to %d", version, NewestOpset))
 	}
 	return n
 }

@@ -17,8 +17,8 @@ import (
 // findWeights makes parameters and buffers of some constants. The others are copied, which frees the file's memory.
 func (b *builder) findWeights() {
 	roles, layers := b.model.main.roles()
-	kept := initializer
-	if !slices.ContainsFunc(b.constants, func(v *value) bool { return v.storedIn == initializer && v.constant().DType().IsFloat() }) {
+	kept, isOurs := initializer, b.file.Producer == "adjoint"
+	if !isOurs && !slices.ContainsFunc(b.constants, func(v *value) bool { return v.storedIn == initializer && v.constant().DType().IsFloat() }) {
 		kept = constantNode // as PaddlePaddle's files do
 	}
 	copies := map[*tensor.Tensor]*tensor.Tensor{}
@@ -30,7 +30,7 @@ func (b *builder) findWeights() {
 		case mayTrain && role.Has(operators.Statistic):
 			v.buffer, v.constant = nn.NewBuffer(t), nil
 			b.model.Members[b.freeName(v.name)] = v.buffer
-		case mayTrain && v.storedIn == kept && looksTrained(v, role):
+		case mayTrain && v.storedIn == kept && (isOurs || looksTrained(v, role)):
 			b.addParameter(v, layers[v])
 		default:
 			if copies[t] == nil {

@@ -82,7 +82,7 @@ type Layer struct {
 }
 
 var all = merged(elementwise, integers, shapes, indexing, reductions, products, convolutions, poolings, normalisations,
-	resizing, recurrent)
+	resizing, recurrent, attention, quantisation, random, losses, signals, sampling, detection, ngrams)
 
 func merged(families ...table) table {
 	t := table{}
@@ -98,9 +98,15 @@ func Names() []string { return slices.Sorted(maps.Keys(all)) }
 // Exists reports whether there is an operator of a name.
 func Exists(name string) bool { return all[name].build != nil }
 
+// changedInOpset7 lists the operators that once meant something else. Others had attributes that are refused.
+var changedInOpset7 = []string{"BatchNormalization", "Dropout", "PRelu", "Tile", "Upsample", "RNN", "GRU", "LSTM"}
+
 // Bind checks a node against an operator that Exists. What is merely not supported goes to n.Refuse.
 func Bind(n *Node) (*Bound, error) {
 	row := all[n.Op]
+	if n.Opset < 7 && slices.Contains(changedInOpset7, n.Op) {
+		n.Refuse(n.Op + " before opset 7")
+	}
 	inputs, outputs, _ := strings.Cut(row.signature, ">")
 	b := &n.bound
 	for _, word := range strings.Fields(inputs) {

@@ -123,15 +123,17 @@ func windowSums(x T, sweeps []sweep, count func(s sweep, place int) int) T {
 }
 
 func maxUnpool(n *Node) Func {
-	w := poolingWindow(n)
+	w, asPyTorch := poolingWindow(n), n.fromPyTorch()
 	return one(func(in []T) T {
 		x, shape := in[0], in[0].Shape()
 		for i, s := range w.stated(spatial(x), w.kernel) {
 			shape[2+i] = (s.size-1)*s.stride + s.reach() - s.before - s.after
 		}
+		if requireShape("output_shape", in[2], x.Rank()); in[2] != nil && asPyTorch { // the standard pads the result instead
+			shape = Ints(in[2])
+		}
 		requireShape("indices", in[1], x.Shape()...)
 		y := filled(x, 0, product(shape)).Scatter(0, in[1].Reshape(x.NumElements()), x.Reshape(x.NumElements())).Reshape(shape...)
-		requireShape("output_shape", in[2], x.Rank())
 		for axis, size := range Ints(in[2]) {
 			y = padAxis(y, axis, 0, size-shape[axis], 0, nil)
 		}

@@ -21,8 +21,7 @@ type resizer struct {
 	cubic, outside                  float64
 	antialias                       bool
 	edge                            resample.Edge
-	// wholeLengths rounds a scaled length before corners are aligned to it. The standard does not,
-	// but a file from PyTorch is meant to do what PyTorch does.
+	// wholeLengths rounds a scaled length before corners are aligned to it. The standard does not.
 	wholeLengths bool
 }
 
@@ -43,7 +42,7 @@ func resize(n *Node) Func {
 	r.rounding = n.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 	r.policy = n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
 	r.axes, r.cubic, r.outside = n.Ints("axes"), n.float("cubic_coeff_a", -0.75), n.float("extrapolation_value", 0)
-	r.antialias, r.edge, r.wholeLengths = n.Flag("antialias", 0), resample.Edge(n.Flag("exclude_outside", 0)), n.Producer == "pytorch"
+	r.antialias, r.edge, r.wholeLengths = n.Flag("antialias", 0), resample.Edge(n.Flag("exclude_outside", 0)), n.fromPyTorch()
 	return one(func(in []T) T { return r.apply(in[0], in[1], in[2], in[3]) })
 }
 
