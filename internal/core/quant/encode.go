@@ -1,6 +1,9 @@
 package quant
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // Encode stores a whole row of weights, and reports whether they were all finite.
 func (r Row) Encode(weights []float32) (finite bool) {
@@ -34,21 +37,39 @@ func farthest(values []float32) float32 {
 // clip that weight a little, or to leave it some room.
 var fourBitEnds = [...]float32{-8, -8.5, -7.5, -7}
 
-// chooseScale gives the extreme weight a negative integer, since those reach one step further.
-func chooseScale(values []float32, extreme float32, bits int) (best float32) {
-	if bits == 8 {
-		return toBFloat16(extreme / -127.5)
-	}
-	var codes [Group]byte
-	least := float32(math.Inf(1))
-	for _, end := range fourBitEnds {
-		scale := toBFloat16(extreme / end)
-		relative := scale / extreme // so that no square overflows
-		if loss := round(&codes, values, scale, bits) * relative * relative; loss < least {
-			best, least = scale, loss
+// lossSteps is how finely losses divides the range from 0 to the extreme weight.
+const lossSteps = 1 << 9
+
+// losses gives, for a weight's share of the extreme, its squared error under each of the four ends.
+// They lie side by side in 16 bits each, which a group's sum cannot overflow.
+var losses = sync.OnceValue(func() *[4 * lossSteps]uint64 {
+	table := new([4 * lossSteps]uint64)
+	for i := range 2*lossSteps + 1 {
+		for lane, end := range fourBitEnds {
+			exact := float64(i-lossSteps) * float64(end) / lossSteps
+			miss := (exact - min(max(math.Round(exact), -8), 7)) / float64(end)
+			table[i] |= uint64(miss*miss*65000) << (16 * lane)
 		}
 	}
-	return best
+	return table
+})
+
+// chooseScale gives the extreme weight a negative integer, since those reach one step further.
+func chooseScale(values []float32, extreme float32, bits int) float32 {
+	if bits == 8 || toBFloat16(extreme/lossSteps) == 0 {
+		return toBFloat16(extreme / (0.5 - float32(int(1)<<(bits-1))))
+	}
+	var sums uint64
+	table, inverse, best := losses(), lossSteps/extreme, 0
+	for _, v := range values {
+		sums += table[uint32(int32(float32(v*inverse)+(lossSteps+0.5)))%uint32(len(table))]
+	}
+	for lane := range fourBitEnds {
+		if uint16(sums>>(16*lane)) < uint16(sums>>(16*best)) {
+			best = lane
+		}
+	}
+	return toBFloat16(extreme / fourBitEnds[best])
 }
 
 // toBFloat16 rounds a scale to what is stored. One so small that its inverse overflows becomes 0.
@@ -59,20 +80,16 @@ func toBFloat16(scale float32) float32 {
 	return math.Float32frombits((math.Float32bits(scale) + 0x8000) &^ 0xffff)
 }
 
-// round finds the nearest codes, and returns the sum of their squared errors, in steps.
-func round(codes *[Group]byte, values []float32, scale float32, bits int) (loss float32) {
+// round finds the nearest codes.
+func round(codes *[Group]byte, values []float32, scale float32, bits int) {
 	var inverse float32
 	if scale != 0 {
 		inverse = 1 / scale
 	}
-	zero, top := float32(int(1)<<(bits-1)), int32(1)<<bits-1
+	offset, top := float32(int(1)<<(bits-1))+0.5, int32(1)<<bits-1
 	for k, v := range values[:min(len(values), Group)] {
-		exact := float32(v*inverse) + zero // the conversions forbid fusing, so that all machines agree
-		code := min(max(int32(exact+0.5), 0), top)
-		miss := exact - float32(code)
-		codes[k], loss = byte(code), loss+float32(miss*miss)
+		codes[k] = byte(min(max(int32(float32(v*inverse)+offset), 0), top)) // the conversion forbids fusing, so that all machines agree
 	}
-	return loss
 }
 
 // LeastActivation is the smallest magnitude that RoundActivations scales a group by. It keeps the inverse finite.

@@ -95,9 +95,9 @@ func (r Row) Codes(codes *[Group]byte, group int) {
 func (r Row) setCodes(codes *[Group]byte, group, n int) {
 	lines := r.codes[group*r.bits*Line:]
 	for line := range (n*r.bits + 31) / 32 {
-		four := binary.LittleEndian.Uint32(codes[32/r.bits*line:])
+		four := binary.LittleEndian.Uint32(codes[4*line:])
 		if r.bits == 4 {
-			four |= binary.LittleEndian.Uint32(codes[8*line+4:]) << 4
+			four = binary.LittleEndian.Uint32(codes[8*line:]) | binary.LittleEndian.Uint32(codes[8*line+4:])<<4
 		}
 		binary.LittleEndian.PutUint32(lines[line*Line:], four)
 	}
