@@ -93,7 +93,8 @@ func (s *suite) reportPretrained(rows []row) error {
 	s.printf("\nThe weights are random, in the shapes of SmolLM2-135M and all-MiniLM-L6-v2. A token is one of 32 after a prompt of one. "+
 		"transformers runs in a bare loop over its cache, without generate's overhead, and must give Adjoint's tokens when it computes in float32. "+
 		"conda-forge's llama.cpp is built without vector instructions, and its two targets only stand for matching a native build; its tokens are not compared. "+
-		"The sentences have 6 to 128 tokens. ONNX Runtime gets them tokenised and sorted by length, at the fastest batch size among the powers of 2; "+
+		"The sentences have 6 to 128 tokens. ONNX Runtime gets them tokenised and sorted by length, at the fastest batch size among the powers of 2, "+
+		"with or without its optimizer for BERT, whichever is faster; "+
 		"Adjoint's time includes tokenising. The measured bandwidth is %s GB/s, in reading a buffer of 512 MiB.\n", number(bandwidth/1e9))
 	return nil
 }

@@ -1,5 +1,7 @@
 """The peers for pretrained models: transformers generates, and ONNX Runtime embeds."""
 
+import contextlib
+import logging
 import os
 import tempfile
 import timeit
@@ -10,10 +12,12 @@ import onnxruntime
 import protocol
 import torch
 import transformers
+from onnxruntime.transformers.optimizer import optimize_model
 from safetensors.torch import load_file, save_file
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+logging.disable(logging.WARNING)
 warnings.simplefilter("ignore")
 torch.set_grad_enabled(False)
 
@@ -52,16 +56,22 @@ def embed(job, ids):
         path, axes = os.path.join(folder, "model.onnx"), {0: "batch", 1: "steps"}
         example = ids[:2], mask[:2]
         torch.onnx.export(MeanPooled(job["folder"]).eval(), example, path, input_names=["ids", "mask"], dynamic_axes=dict(ids=axes, mask=axes), dynamo=False)
-        session = onnxruntime.InferenceSession(path, options)
+        with contextlib.redirect_stdout(None):  # the output is for replies
+            optimize_model(path, "bert").save_model_to_file(path + ".fused")
+        plain, fused = (onnxruntime.InferenceSession(file, options) for file in (path, path + ".fused"))
     lengths = mask.sum(1).long().numpy()
     order = np.argsort(lengths)
 
-    def in_batches_of(size):
+    def in_batches_of(size, session):
         rows = np.split(order, range(size, len(order), size))
         batches = [{name: x.numpy()[i, : lengths[i].max()] for name, x in (("ids", ids), ("mask", mask))} for i in rows]
         return lambda: torch.from_numpy(np.concatenate([session.run(None, batch)[0] for batch in batches])[np.argsort(order)])
 
-    return min((in_batches_of(1 << power) for power in range(7)), key=lambda run: min(timeit.repeat(run, number=1, repeat=2)))
+    def seconds(run, tries=1):
+        return min(timeit.repeat(run, number=1, repeat=tries))
+
+    sizes = sorted((1 << power for power in range(7)), key=lambda size: seconds(in_batches_of(size, plain)))
+    return min((in_batches_of(size, session) for size in sizes[:3] for session in (plain, fused)), key=lambda run: seconds(run, 3))
 
 
 protocol.serve(

@@ -77,7 +77,7 @@ func TestTextsAreCutLoweredAndPromptedAsTheFolderSays(t *testing.T) {
 func TestAVectorDoesNotDependOnTheOtherTexts(t *testing.T) {
 	m, err := pretrained.LoadTextEncoder(t.Context(), "testdata/classifier/roberta")
 	require.NoError(t, err)
-	const copies = 40 // more than one pass reads
+	const copies = 180 // more than the passes that run at once read
 	assertClose(t, embed(t, m, texts).Repeat(copies, 1), embed(t, m, slices.Repeat(texts, copies)), 1e-5, "the vectors")
 	assert.Equal(t, []int{0, 8}, embed(t, m, nil).Shape())
 

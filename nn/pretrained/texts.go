@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/adjoint-go/adjoint/internal/backend/cpu/parallel"
 	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/pretrained/internal/arch"
@@ -107,8 +108,41 @@ func (r *textReader) states(p *nn.Pass, b Batch) *tensor.Tensor {
 	return r.encoder.States(p, b.IDs, b.Types, &arch.Reading{Padding: b.Padding})
 }
 
-// passTokens is about how many tokens one pass reads: enough to repay rearranging the weights for each product.
-const passTokens = 1024
+const (
+	// passTokens is about the most that one pass reads: enough to repay rearranging the weights for each product.
+	passTokens = 1536
+	// passesAtOnce bounds the memory. A thread with a pass to itself never waits for another, and any further threads join in.
+	passesAtOnce = 4
+)
+
+// packedTexts is the input of one pass.
+type packedTexts struct {
+	ids, types []int
+	reading    arch.Reading
+}
+
+// pack shares texts out evenly, shortest first, and also returns the place of each in that order.
+func pack(encodings []tokenizer.Encoding) (passes []packedTexts, places []int) {
+	order, total := make([]int, len(encodings)), 0
+	for i, e := range encodings {
+		order[i], total = i, total+len(e.IDs)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(encodings[a].IDs), len(encodings[b].IDs)) })
+	count := 1
+	if total > passTokens {
+		count = 2 * (1 + (total-1)/(2*passTokens)) // threads come in pairs
+	}
+	passes, places = make([]packedTexts, count), make([]int, len(encodings))
+	share, before := 1+total/count, 0
+	for place, i := range order {
+		e := encodings[i]
+		p := &passes[(before+len(e.IDs)/2)/share]
+		p.ids, p.types = append(p.ids, e.IDs...), append(p.types, e.TypeIDs...)
+		p.reading.AddText(len(e.IDs))
+		places[i], before = place, before+len(e.IDs)
+	}
+	return slices.DeleteFunc(passes, func(p packedTexts) bool { return p.ids == nil }), places
+}
 
 // evaluate returns a row for each text. The texts lie end to end without padding, so mixed lengths waste
 // nothing. reduce turns the states of texts of one length into rows, and finish works on those.
@@ -123,30 +157,24 @@ func (r *textReader) evaluate(ctx context.Context, texts, seconds []string, redu
 			return finish(p, reduce(r.states(p, Batch{IDs: tensor.FromSlice([]int{0}, 1, 1).To(r.place)}))).Narrow(0, 0, 0)
 		})
 	}
-	order, rank := make([]int, len(texts)), make([]int, len(texts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(encodings[a].IDs), len(encodings[b].IDs)) })
+	passes, places := pack(encodings)
 	var results []*tensor.Tensor
-	for next := 0; next < len(order); {
-		reading := &arch.Reading{Context: ctx}
-		var ids, types []int
-		for ; next < len(order) && len(ids) < passTokens; next++ {
-			e := encodings[order[next]]
-			ids, types, rank[order[next]] = append(ids, e.IDs...), append(types, e.TypeIDs...), next
-			reading.AddText(len(e.IDs))
-		}
-		rows, err := nn.Evaluate(func(p *nn.Pass) *tensor.Tensor {
-			states := r.encoder.States(p, tensor.FromSlice(ids, 1, len(ids)).To(r.place), tensor.FromSlice(types, 1, len(ids)).To(r.place), reading)
-			return finish(p, tensor.Concat(0, reading.EachRun(states, reduce)...))
+	for some := range slices.Chunk(passes, passesAtOnce) {
+		rows, errs := make([]*tensor.Tensor, len(some)), make([]error, len(some))
+		parallel.Tasks(len(some), func(i int) {
+			rows[i], errs[i] = nn.Evaluate(func(p *nn.Pass) *tensor.Tensor {
+				in, row := &some[i], func(ids []int) *tensor.Tensor { return tensor.FromSlice(ids, 1, len(ids)).To(r.place) }
+				in.reading.Context = ctx
+				states := r.encoder.States(p, row(in.ids), row(in.types), &in.reading)
+				return finish(p, tensor.Concat(0, in.reading.EachRun(states, reduce)...))
+			})
 		})
-		if err = cmp.Or(ctx.Err(), err); err != nil {
+		if err := cmp.Or(ctx.Err(), cmp.Or(errs...)); err != nil {
 			return nil, err
 		}
-		results = append(results, rows)
+		results = append(results, rows...)
 	}
 	return nn.Evaluate(func(*nn.Pass) *tensor.Tensor {
-		return tensor.Concat(0, results...).IndexSelect(0, tensor.FromSlice(rank, len(rank)).To(r.place))
+		return tensor.Concat(0, results...).IndexSelect(0, tensor.FromSlice(places).To(r.place))
 	})
 }
