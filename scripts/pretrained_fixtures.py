@@ -4,6 +4,8 @@
     pretrained_fixtures.py options FOLDER  the options of their configs, and other ways to store them
     pretrained_fixtures.py check FOLDER    loads each model that Adjoint saved there, and compares its logits
     pretrained_fixtures.py stories FOLDER  prints the greedy texts of stories260K, for testdata/stories.json
+
+Several commands may follow one another.
 """
 
 import json
@@ -210,8 +212,8 @@ def stories(folder):
 
 
 if __name__ == "__main__":
-    command, root = sys.argv[1], Path(sys.argv[2])
-    if command in ("check", "stories"):
-        {"check": check, "stories": stories}[command](root)
-    else:
-        {"plain": plain, "options": options}[command](lambda name, kind, *args, **given: case(root / kind / name, kind, *args, **given))
+    for command, root in zip(sys.argv[1::2], map(Path, sys.argv[2::2]), strict=True):
+        if command in ("check", "stories"):
+            {"check": check, "stories": stories}[command](root)
+        else:
+            {"plain": plain, "options": options}[command](lambda name, kind, *args, **given: case(root / kind / name, kind, *args, **given))

@@ -99,9 +99,6 @@ func run(ctx context.Context, arguments []string, in io.Reader, out, log io.Writ
 	if o.bits != 0 {
 		loading = append(loading, pretrained.Quantized(o.bits))
 	}
-	if o.tune != "" && o.rank == 0 { // a half would round most updates away
-		loading = append(loading, pretrained.WithSpec(tensor.Spec{DType: tensor.Float32}))
-	}
 	model, err := pretrained.LoadLanguageModel(ctx, o.model, loading...)
 	if err != nil {
 		return err

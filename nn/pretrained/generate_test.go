@@ -56,6 +56,7 @@ func TestQuantisingRaisesTheCrossEntropyLittle(t *testing.T) {
 	if testing.Short() {
 		t.Skip("generates thousands of tokens")
 	}
+	t.Parallel()
 	const samples, length = 24, 200
 	m := stories(t)
 	var all []int
@@ -67,8 +68,9 @@ func TestQuantisingRaisesTheCrossEntropyLittle(t *testing.T) {
 	entropy := func(m *pretrained.LanguageModel) float64 {
 		return nn.CrossEntropy(predict(t, m, ids.Narrow(1, 0, length)).Flatten(0, 1), ids.Narrow(1, 1, length).Flatten(0, 1)).Item()
 	}
+	exact := entropy(m)
 	for bits, limit := range map[int]float64{8: 0.01, 4: 0.15} {
-		rise := entropy(stories(t, pretrained.Quantized(bits)))/entropy(m) - 1
+		rise := entropy(stories(t, pretrained.Quantized(bits)))/exact - 1
 		t.Logf("%d bits: %.2f%%", bits, 100*rise)
 		assert.Less(t, rise, limit)
 		assert.NotZero(t, rise)

@@ -36,8 +36,7 @@ type options struct {
 	labels   []string
 }
 
-// WithSpec converts the weights to a dtype, and moves them to a backend and a device. To fine-tune all
-// of a model whose file holds halves, ask for Float32.
+// WithSpec converts the weights to a dtype, and moves them to a backend and a device.
 func WithSpec(spec tensor.Spec) Option { return func(o *options) { o.spec = spec } }
 
 // Quantized stores the weights of Linear and Embedding layers in 8 or 4 bits, as nn.Quantize does.

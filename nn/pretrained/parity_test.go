@@ -15,11 +15,15 @@ import (
 
 func TestFamiliesMatchTransformers(t *testing.T) { eachFolder(t, "testdata", matchTransformers) }
 
-func TestOptionsMatchTransformers(t *testing.T) {
+// One run of Python serves both directions, since most of its time goes on imports.
+func TestFoldersPassToAndFromTransformers(t *testing.T) {
 	t.Parallel()
-	root := t.TempDir()
-	runScript(t, "options", root)
-	eachFolder(t, root, matchTransformers)
+	ours, theirs := t.TempDir(), t.TempDir()
+	saved := saveTunedModels(t, ours)
+	t.Run("with Python", func(t *testing.T) {
+		assert.Len(t, strings.Fields(runScript(t, "check", ours, "options", theirs)), saved)
+		eachFolder(t, theirs, matchTransformers)
+	})
 }
 
 // The truth was computed in float64, and we compute in float32.

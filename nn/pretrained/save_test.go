@@ -3,7 +3,6 @@ package pretrained_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,8 +26,8 @@ func tune(t *testing.T, m model, input *tensor.Tensor) {
 	assert.Less(t, predict(t, m, input).SubScalar(3).Square().Mean().Item(), before)
 }
 
-func TestTunedModelsSaveFoldersThatLoad(t *testing.T) {
-	t.Parallel()
+// saveTunedModels tunes models in each way, checks that what they save loads again, and returns their number.
+func saveTunedModels(t *testing.T, root string) int {
 	halves := pretrained.WithSpec(tensor.Spec{DType: tensor.BFloat16})
 	cases := []struct {
 		fixture, as string
@@ -36,6 +35,7 @@ func TestTunedModelsSaveFoldersThatLoad(t *testing.T) {
 		adapters    []string
 	}{
 		{"language/llama", "language/whole", nil, nil},
+		{"language/llama", "language/halves", []pretrained.Option{halves}, nil},
 		{"language/qwen2", "language/lora", []pretrained.Option{halves}, []string{"q_proj", "down_proj"}},
 		{"language/qwen3", "language/qlora", []pretrained.Option{pretrained.Quantized(4)}, []string{"v_proj", "lm_head"}},
 		{"language/gpt2", "language/gpt2-whole", nil, nil},
@@ -48,7 +48,6 @@ func TestTunedModelsSaveFoldersThatLoad(t *testing.T) {
 		{"image/vit", "image/vit", []pretrained.Option{pretrained.NewHead("a", "b")}, nil},
 		{"image/resnet", "image/resnet", nil, nil},
 	}
-	root := t.TempDir()
 	for _, c := range cases {
 		t.Run(c.as, func(t *testing.T) {
 			// The model is saved over the very files that it has mapped.
@@ -68,9 +67,7 @@ func TestTunedModelsSaveFoldersThatLoad(t *testing.T) {
 			require.NoError(t, tensorio.Write(filepath.Join(dir, "expected.safetensors"), map[string]*tensor.Tensor{"input": input, "output": output}))
 		})
 	}
-	t.Run("in transformers", func(t *testing.T) {
-		assert.Len(t, strings.Fields(runScript(t, "check", root)), len(cases))
-	})
+	return len(cases)
 }
 
 func TestASavedFolderIsWholeWithoutItsSource(t *testing.T) {
