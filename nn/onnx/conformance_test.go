@@ -139,4 +139,7 @@ func TestNodeTests(t *testing.T) {
 		report += fmt.Sprintf("%4d %s\n", outcomes[meaning], meaning)
 	}
 	t.Log("\n" + report)
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "onnx.md"))
+	require.NoError(t, err)
+	require.True(t, strings.Contains(string(manual), report), "docs/onnx.md must hold this report")
 }

@@ -108,9 +108,14 @@ func (m *Model) Forward(p *nn.Pass, x *tensor.Tensor) *tensor.Tensor {
 
 func (m *Model) apply(ctx context.Context, op string, p *nn.Pass, inputs map[string]*tensor.Tensor) map[string]*tensor.Tensor {
 	outputs := make(map[string]*tensor.Tensor, len(m.loaded().Outputs))
-	for i, y := range m.graph.Run(ctx, p, m.checked(op, inputs)) {
-		if y != nil {
-			outputs[m.outputs[i].Name] = m.declared(op, m.outputs[i], y)
+	ordered, converted := m.checked(op, inputs)
+	for i, y := range m.graph.Run(ctx, p, ordered) {
+		switch port := m.outputs[i]; {
+		case y == nil: // an optional output
+		case converted:
+			outputs[port.Name] = y
+		default:
+			outputs[port.Name] = declared(op, port, y)
 		}
 	}
 	return outputs

@@ -65,8 +65,8 @@ func portsOf(values []wire.Value) []Port {
 	return ports
 }
 
-// checked returns the inputs in the graph's order.
-func (m *Model) checked(op string, inputs map[string]*tensor.Tensor) []*tensor.Tensor {
+// checked returns the inputs in the graph's order. It reports whether any has the dtype that nn.To gave the weights.
+func (m *Model) checked(op string, inputs map[string]*tensor.Tensor) (_ []*tensor.Tensor, converted bool) {
 	ordered, found := make([]*tensor.Tensor, len(m.inputs)), 0
 	for i, port := range m.inputs {
 		x, given := inputs[port.Name]
@@ -84,7 +84,7 @@ func (m *Model) checked(op string, inputs map[string]*tensor.Tensor) []*tensor.T
 		case port.Shape != nil && !slices.EqualFunc(port.Shape, x.Shape(), func(want, size int) bool { return want < 0 || want == size }):
 			panic(fault.New(op, "the input %q must have the shape [%s], not %v", port.Name, strings.Join(port.sizes, ", "), x.Shape()))
 		}
-		ordered[i] = x
+		ordered[i], converted = x, converted || x != nil && port.DType != 0 && x.DType() != port.DType
 	}
 	if found < len(inputs) {
 		unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(inputs)), func(name string) bool {
@@ -92,7 +92,7 @@ func (m *Model) checked(op string, inputs map[string]*tensor.Tensor) []*tensor.T
 		})
 		panic(fault.New(op, "the model has no input %q: it takes %s", unknown[0], m.listInputs()))
 	}
-	return ordered
+	return ordered, converted
 }
 
 func (m *Model) listInputs() string {
@@ -110,10 +110,10 @@ func (m *Model) wasConverted(declared, dtype tensor.DType) bool {
 		!slices.ContainsFunc(weights, func(w *nn.Parameter) bool { return (*train.Variable)(w).Layout().DType() != dtype })
 }
 
-// declared gives an output its dtype in the file, unless that would round away what nn.To has added.
-func (m *Model) declared(op string, port Port, y *tensor.Tensor) *tensor.Tensor {
+// declared gives an output its dtype in the file.
+func declared(op string, port Port, y *tensor.Tensor) *tensor.Tensor {
 	switch dtype := y.DType(); {
-	case port.DType == 0 || dtype == port.DType, dtype == tensor.Float64 && m.wasConverted(port.DType, dtype):
+	case port.DType == 0 || dtype == port.DType:
 		return y
 	case !dtype.IsFloat() || !port.DType.IsFloat():
 		panic(fault.New(op, "the file declares its output %q as %s, and computes %s", port.Name, port.DType, dtype))

@@ -4,6 +4,7 @@ import onnx
 import onnxruntime as ort
 from onnx import numpy_helper
 
+ort.set_default_logger_severity(3)
 options = ort.SessionOptions()
 options.intra_op_num_threads, options.log_severity_level = 1, 4
 # Its rewrites change what a quantised graph computes, and its 8-bit products saturate on some processors.

@@ -159,7 +159,8 @@ def export_all(models, out):
     for name, make in models.items():
         for exporter in ["script", "dynamo"]:
             if (name, exporter) not in [("maskrcnn", "dynamo"), ("tagger", "dynamo")]:  # it cannot free their sizes
-                export(*made(make), out / f"{name}_{exporter}", exporter == "dynamo")
+                # The optimiser mixes up the biases of a bottleneck's two convolutions that have the same input.
+                export(*made(make), out / f"{name}_{exporter}", exporter == "dynamo", optimize=name != "resnet")
                 print(name, exporter, flush=True)
 
 
@@ -191,7 +192,8 @@ def train(out):
         if name == "resnet":  # batch norm must not be folded into the convolutions
             mode = torch.onnx.TrainingMode.TRAINING if exporter == "training" else torch.onnx.TrainingMode.EVAL
             export(model, feeds, free, folder, False, do_constant_folding=False, training=mode)
-            model = made(SMALL[name])[0].train(exporter == "training")
+            stored = onnx.load(folder / "model.onnx").graph.initializer  # the exporter's own run has moved the statistics
+            model.train(exporter == "training").load_state_dict({t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in stored}, strict=False)
         x, labels, losses = feeds[2][0], torch.tensor([4, 0, 2]), []
         optimizer = torch.optim.SGD(model.parameters(), 0.02, momentum=0.9)
         for _ in range(8):

@@ -2,12 +2,11 @@
 
     operators.py FOLDER
 
-ONNX_CASES sets how many there are of each. Those that ONNX Runtime refuses are left out.
+ONNX_CASES sets how many there are of each.
 """
 
 import os
 import random
-import shutil
 import sys
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from case import write_sets
+from case import write_set, write_sets
 
 rng = np.random.default_rng(0)
 random.seed(0)
@@ -216,18 +215,12 @@ def write(folder, name, inputs, a):
         [helper.make_empty_tensor_value_info(y) for y in outputs], [numpy_helper.from_array(x, k) for k, x in named.items() if k not in fed])
     folder.mkdir(parents=True)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10, producer_name="pytorch"), folder / "model.onnx")
-    write_sets(folder, [list(fed.values())])
+    if name == "DFT":  # ONNX Runtime's has only four digits
+        z = (np.fft.ifft if a["inverse"] else np.fft.fft)(inputs[0] @ np.array([1, 1j])[: inputs[0].shape[-1]], inputs[1], 1)
+        write_set(folder / "test_data_set_0", input=fed.values(), output=[np.stack([z.real, z.imag], -1).astype(np.float32)])
+    else:
+        write_sets(folder, [list(fed.values())])
 
 
-count, refused = int(os.environ.get("ONNX_CASES", 12)), []
-for number, (name, make) in enumerate(makers * count):
-    folder = Path(sys.argv[1]) / f"{name}_{number}"
-    try:
-        write(folder, name, *make(name))
-    except Exception as error:
-        if "onnxruntime" not in type(error).__module__:
-            raise
-        refused.append(name)
-        shutil.rmtree(folder)
-print("ONNX Runtime refused", len(refused), "of", len(makers) * count, "cases, of", *sorted(set(refused)))
-assert len(refused) < len(makers) * count / 10
+for number, (name, make) in enumerate(makers * int(os.environ.get("ONNX_CASES", 8))):
+    write(Path(sys.argv[1]) / f"{name}_{number}", name, *make(name))

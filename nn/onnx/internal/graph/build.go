@@ -58,7 +58,7 @@ type scope struct {
 	pending map[string]*wire.Node // by the names of their outputs
 	depth   int
 
-	opsets    []wire.Opset
+	opset     int64                      // of the default domain
 	arguments map[string]*wire.Attribute // nil outside a function
 	leftOut   map[string]bool            // the inputs of that function which its caller did not give
 }
@@ -78,7 +78,7 @@ func Build(file *wire.Model, budget *array.Budget) (m *Model, err error) {
 	for _, v := range slices.Concat(m.Inputs, m.Outputs) {
 		b.checkType(v)
 	}
-	m.main, err = (&scope{builder: b, opsets: file.Opsets}).body(file.Graph)
+	m.main, err = (&scope{builder: b, opset: defaultOpset(file.Opsets)}).body(file.Graph)
 	switch {
 	case len(b.refused) > 0: // other errors may only follow from these
 		return nil, Unsupported(slices.Sorted(maps.Keys(b.refused)))
@@ -93,6 +93,15 @@ func Build(file *wire.Model, budget *array.Budget) (m *Model, err error) {
 	b.findWeights()
 	m.main.plan()
 	return m, nil
+}
+
+func defaultOpset(opsets []wire.Opset) (version int64) {
+	for _, opset := range opsets {
+		if opset.Domain == "" {
+			version = max(version, opset.Version)
+		}
+	}
+	return version
 }
 
 func withoutInitializers(g *wire.Graph) []wire.Value {
@@ -337,14 +346,8 @@ func (s *scope) attributesOf(stored *wire.Node) *operators.Node {
 			s.size += len(a.Ints) + len(a.Floats) + len(a.Strings)
 		}
 	}
-	var version int64
-	for _, opset := range s.opsets {
-		if opset.Domain == "" {
-			version = max(version, opset.Version)
-		}
-	}
-	if n.Opset = int(min(version, NewestOpset)); stored.Domain == "" && (version < 1 || version > NewestOpset) {
-		s.refuse(fmt.Sprintf("opset %d, which is not from 1 to %d", version, NewestOpset))
+	if n.Opset = int(min(s.opset, NewestOpset)); stored.Domain == "" && (s.opset < 1 || s.opset > NewestOpset) {
+		s.refuse(fmt.Sprintf("opset %d, which is not from 1 to %d", s.opset, NewestOpset))
 	}
 	return n
 }
@@ -354,13 +357,26 @@ func (s *scope) alias(n *node, attributes *operators.Node) error {
 	if len(attributes.Outputs) != 1 {
 		return errors.New("it must have one output")
 	}
-	if attributes.Op == "Constant" {
-		n.out = []*value{s.newConstant(attributes.Outputs[0], attributes.Constant(), constantNode)}
-	} else {
-		attributes.Require(len(n.in) == 1 && n.in[0] != nil, "it must have one input")
+	switch name := attributes.Outputs[0]; {
+	case attributes.Op == "Constant":
+		n.out = []*value{s.newConstant(name, attributes.Constant(), constantNode)}
+	case len(n.in) != 1 || n.in[0] == nil:
+		return errors.New("it must have one input")
+	case attributes.FromPyTorch() && isStoredVector(n.in[0]):
+		// PyTorch stores equal weights once, such as the zeros of new biases. They must still train apart.
+		vector := n.in[0].constant()
+		if err := s.budget.Spend(int64(vector.NumElements() * vector.DType().Size())); err != nil {
+			return err
+		}
+		n.out = []*value{s.newConstant(name, vector, initializer)}
+	default:
 		n.out = n.in
 	}
 	return attributes.Finish()
+}
+
+func isStoredVector(v *value) bool {
+	return v.storedIn == initializer && v.constant() != nil && v.constant().Rank() == 1
 }
 
 func (s *scope) bind(n *node, attributes *operators.Node) (err error) {
@@ -387,7 +403,7 @@ func (s *scope) call(f *wire.Function, n *node, caller *operators.Node) error {
 		return err
 	}
 	s.size += len(f.Inputs) + len(f.Defaults) + len(f.Opsets)
-	s.opsets, s.arguments, s.leftOut = f.Opsets, map[string]*wire.Attribute{}, map[string]bool{}
+	s.opset, s.arguments, s.leftOut = cmp.Or(defaultOpset(f.Opsets), s.opset), map[string]*wire.Attribute{}, map[string]bool{}
 	for _, a := range slices.Concat(f.Defaults, caller.Attributes) {
 		if s.arguments[a.Name] = a; a.Graph != nil {
 			s.refuse("a graph as the attribute of a function")

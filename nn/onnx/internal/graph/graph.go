@@ -40,6 +40,7 @@ type node struct {
 	inputs  []operators.Input
 
 	op      *operators.Bound // of an operator on tensors
+	layered *nn.Parameter    // the weight that the operator's layer holds
 	control func(*frame)     // of any other
 	bodies  []*graph
 	loops   bool
@@ -55,6 +56,7 @@ type value struct {
 	slot     int
 
 	constant   func() *tensor.Tensor
+	folds      int // the length of the chain of nodes that computes the constant
 	storedIn   source
 	parameter  *nn.Parameter
 	transposed bool // the parameter is
@@ -112,7 +114,7 @@ func (n *node) causes() (found []*value) {
 
 // isPure reports whether the outputs are a function of the inputs alone.
 func (n *node) isPure() bool {
-	return len(n.bodies) == 0 && (n.op == nil || !n.op.Random && n.op.Updates == nil && (n.op.Layer == nil || n.op.Layer.Module == nil))
+	return len(n.bodies) == 0 && (n.op == nil || !n.op.Random && n.op.Updates == nil && n.layered == nil)
 }
 
 // each visits the nodes of a graph and its bodies in order.

@@ -224,27 +224,30 @@ func (n *node) compute(f *frame) []*tensor.Tensor {
 	for i, v := range n.in {
 		in[i] = f.tensor(v)
 	}
-	gather(in)
+	n.gather(in)
 	return n.op.Run(f.pass, in)
 }
 
-// gather moves constants and shapes, which are on the default backend, to where the other operands are.
-func gather(in []*tensor.Tensor) {
-	home := (*engine.Value)(zero).Place()
-	for _, t := range in {
-		if t == nil || (*engine.Value)(t).Place() == home {
-			continue
+// home is where constants and shapes are.
+var home = (*engine.Value)(tensor.Scalar(0)).Place()
+
+// gather moves the operands that are at home to where any other is.
+func (n *node) gather(in []*tensor.Tensor) {
+	place, operands := home, engine.Convert[engine.Value](in)
+	if n.layered != nil {
+		place = (*train.Variable)(n.layered).Layout().Place()
+	}
+	for _, v := range operands {
+		if v != nil && v.Place() != home {
+			place = v.Place()
 		}
-		for i, other := range in {
-			if other != nil && (*engine.Value)(other).Place() == home {
-				in[i] = (*tensor.Tensor)(ops.Move((*engine.Value)(other), (*engine.Value)(t).Place()))
-			}
+	}
+	for i, v := range operands {
+		if v != nil && v.Place() == home && !n.inputs[i].Role.Has(operators.Read) {
+			operands[i] = ops.Move(v, place)
 		}
-		return
 	}
 }
-
-var zero = tensor.Scalar(0)
 
 // ErrInternal is the cause of an error that no operator's check has caught.
 var ErrInternal = errors.New("internal error")

@@ -51,8 +51,15 @@ func (n *node) markKnown() {
 
 // fold makes the outputs constants if the inputs are. They are computed when they are first needed.
 func (n *node) fold() bool {
-	if n.op == nil || !n.isPure() || slices.ContainsFunc(n.uses(), func(v *value) bool { return v.constant == nil }) {
+	const mostFolds = 256 // each takes stack
+	if n.op == nil || !n.isPure() {
 		return false
+	}
+	var folds int
+	for _, v := range n.uses() {
+		if folds = max(folds, v.folds+1); v.constant == nil || folds > mostFolds {
+			return false
+		}
 	}
 	results := sync.OnceValue(func() []*tensor.Tensor {
 		defer n.labelErrors()
@@ -60,7 +67,7 @@ func (n *node) fold() bool {
 	})
 	for i, v := range n.out {
 		if v != nil {
-			v.constant = func() *tensor.Tensor { return results()[i] }
+			v.folds, v.constant = folds, func() *tensor.Tensor { return results()[i] }
 		}
 	}
 	return true

@@ -139,5 +139,5 @@ func useLayer(n *node) {
 	if v := n.in[layer.Bias]; layer.Bias > 0 && v != nil && v.parameter != nil && slices.Equal(v.parameter.Shape(), layer.Shape[:1]) {
 		bias, n.in[layer.Bias] = v.parameter, nil
 	}
-	layer.Module = layerOf(layer, weight.parameter, bias)
+	layer.Module, n.layered = layerOf(layer, weight.parameter, bias), weight.parameter
 }

@@ -45,8 +45,8 @@ func (n *Node) Require(condition bool, format string, args ...any) {
 
 func (n *Node) has(input int) bool { return input < len(n.Inputs) && n.Inputs[input] != "" }
 
-// fromPyTorch reports whether the node is meant to do what PyTorch and ONNX Runtime do, where the standard differs from both.
-func (n *Node) fromPyTorch() bool { return n.Producer == "pytorch" }
+// FromPyTorch reports whether the node is meant to do what PyTorch and ONNX Runtime do, where the standard differs from both.
+func (n *Node) FromPyTorch() bool { return n.Producer == "pytorch" }
 
 // wanted counts the outputs up to the last that has a name.
 func (n *Node) wanted() int {

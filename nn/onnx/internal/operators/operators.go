@@ -82,7 +82,7 @@ type Layer struct {
 }
 
 var all = merged(elementwise, integers, shapes, indexing, reductions, products, convolutions, poolings, normalisations,
-	resizing, recurrent, attention, quantisation, random, losses, signals, sampling, detection, ngrams)
+	resizing, recurrent, attention, quantisation, random, losses, signals, sampling, detection, ngrams, ofRuntime)
 
 func merged(families ...table) table {
 	t := table{}

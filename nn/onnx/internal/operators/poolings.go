@@ -123,7 +123,7 @@ func windowSums(x T, sweeps []sweep, count func(s sweep, place int) int) T {
 }
 
 func maxUnpool(n *Node) Func {
-	w, asPyTorch := poolingWindow(n), n.fromPyTorch()
+	w, asPyTorch := poolingWindow(n), n.FromPyTorch()
 	return one(func(in []T) T {
 		x, shape := in[0], in[0].Shape()
 		for i, s := range w.stated(spatial(x), w.kernel) {

@@ -42,13 +42,18 @@ func resize(n *Node) Func {
 	r.rounding = n.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 	r.policy = n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
 	r.axes, r.cubic, r.outside = n.Ints("axes"), n.float("cubic_coeff_a", -0.75), n.float("extrapolation_value", 0)
-	r.antialias, r.edge, r.wholeLengths = n.Flag("antialias", 0), resample.Edge(n.Flag("exclude_outside", 0)), n.fromPyTorch()
+	r.antialias, r.edge, r.wholeLengths = n.Flag("antialias", 0), resample.Edge(n.Flag("exclude_outside", 0)), n.FromPyTorch()
 	return one(func(in []T) T { return r.apply(in[0], in[1], in[2], in[3]) })
 }
 
 func (r resizer) apply(x, region, scales, sizes T) T {
 	axes := axesOf(r.axes, x.Rank())
 	stretches := r.stretches(x, axes, region, scales, sizes)
+	shape := x.Shape()
+	for i, s := range stretches {
+		shape[axes[i]] = s.outputs
+	}
+	Require(product(shape) <= math.MaxInt32, "the result %v would have more than 2^31 elements", shape)
 	var tables []ops.Resampling
 	for i, s := range stretches {
 		if table := r.table(s); !table.IsIdentity() {
@@ -128,7 +133,7 @@ func (r resizer) position(s stretch, output int) float64 {
 	case "tf_crop_and_resize":
 		return pick(s.length > 1, s.start*last+at*(s.end-s.start)*last/(s.length-1), (s.start+s.end)*last/2)
 	case "half_pixel_symmetric":
-		return float64(s.inputs)/2*(1-float64(s.outputs)/s.length) + over(at+0.5) - 0.5
+		return float64(s.inputs)/2 - float64(s.outputs)/s.scale/2 + over(at+0.5) - 0.5
 	}
 	return pick(r.mapping == "pytorch_half_pixel" && s.length <= 1, 0, over(at+0.5)-0.5)
 }
