@@ -67,6 +67,10 @@ func checkFolders(t *testing.T, parent string, share float64) {
 			if testing.Short() && !strings.HasSuffix(folder.Name(), "t_dynamo") {
 				t.Skip("it is slow")
 			}
+			share := share
+			if strings.HasPrefix(folder.Name(), "maskrcnn") { // ONNX Runtime is itself 2e-4 from the result in float64
+				share = 1e-3
+			}
 			checkSets(t, load(t, parent, folder.Name()), filepath.Join(parent, folder.Name()), within(share))
 		})
 	}
