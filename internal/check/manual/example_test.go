@@ -223,3 +223,18 @@ model = nn.ModuleDict({"conv1": nn.Conv2d(1, 2, 3), "bn1": nn.BatchNorm2d(2), "c
 	require.NoError(t, tensorio.Write("weights.safetensors", nn.State(model)))
 	run(`torch.testing.assert_close(safetensors.torch.load_file("weights.safetensors"), dict(model.state_dict()), rtol=0, atol=0)`)
 }
+
+func TestAnOwnRuleTrainsASparseTableInMixedPrecision(t *testing.T) {
+	table := nn.NewEmbedding(3, 1, nn.SparseGradient())
+	table.Weight.Set(tensor.Ones(3, 1))
+	halve := func(_ int, rate float64, value, gradient *tensor.Tensor, _ []*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
+		return value.MulScalar(0.5).Sub(gradient.MulScalar(rate)), nil
+	}
+	opt, average := optim.New("halve", nn.Parameters(table), 0.25, 0, halve, optim.MixedPrecision(tensor.BFloat16)), optim.NewEMA(table, 0.5)
+	average.Update()
+	must(opt.Step(func(p *nn.Pass) *tensor.Tensor {
+		return table.Forward(p, tensor.FromSlice([]int{1})).MatMul(tensor.Full(1.001, 1, 1)) // 1 in bfloat16
+	}))
+	average.Update()
+	assert.Equal(t, []float32{1, 0.625, 1}, tensor.Values[float32](average.Values()[table.Weight]))
+}
