@@ -67,7 +67,7 @@ func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Va
 
 // RunAll is Run for several results, which it appends to room. In a training pass the first is the loss.
 func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, arguments []*engine.Value) []*engine.Value {
-	if p.valid().replay != nil || p.recording != nil || len(p.given) > 0 || p.observer != nil || !engine.Bare(arguments...) {
+	if p.valid().replay != nil || p.recording != nil || p.source != nil || len(p.given) > 0 || p.observer != nil || !engine.Bare(arguments...) {
 		return append(room, body(p, arguments)...)
 	}
 	entry := c.cache.Find(arguments)
