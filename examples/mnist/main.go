@@ -2,6 +2,7 @@
 //
 //	go run ./examples/mnist -model cnn -save digits.safetensors -out plots
 //	go run ./examples/mnist -resume digits.safetensors -predict seven.png
+//	go run ./examples/mnist -export digits.onnx
 //	go build ./examples/mnist && mpirun -np 2 ./mnist -distributed
 //
 // train.go is the part to learn from; the other files find the data, read images and draw.
@@ -20,12 +21,16 @@ import (
 	"github.com/adjoint-go/adjoint/examples/internal/chart"
 	"github.com/adjoint-go/adjoint/examples/internal/precision"
 	"github.com/adjoint-go/adjoint/examples/internal/stop"
+	"github.com/adjoint-go/adjoint/nn"
+	"github.com/adjoint-go/adjoint/nn/onnx"
 	"github.com/adjoint-go/adjoint/optim/distributed"
+	"github.com/adjoint-go/adjoint/tensor"
 )
 
 type options struct {
 	model, data, out      string
 	save, resume, predict string
+	export                string
 	epochs, batch         int
 	seed                  uint64
 	distributed           bool
@@ -43,6 +48,7 @@ func main() {
 	flag.StringVar(&o.save, "save", "", "checkpoint `file` to write after each epoch, and on Ctrl-C, SIGTERM, SIGHUP or SIGUSR1")
 	flag.StringVar(&o.resume, "resume", "", "checkpoint `file` to go on from, with its model, batch and epochs")
 	flag.StringVar(&o.predict, "predict", "", "PNG, JPEG or GIF `file` to classify: with -resume at once, and otherwise after training")
+	flag.StringVar(&o.export, "export", "", "ONNX `file` to write the trained model to")
 	flag.BoolVar(&o.distributed, "distributed", false, "share each batch among the ranks that mpirun or srun started")
 	o.precision.AddFlags()
 	flag.Parse()
@@ -100,7 +106,7 @@ func runRank(ctx context.Context, world *distributed.World, o options, w io.Writ
 		if err != nil {
 			return err
 		}
-		return predict(w, model, plan, picture)
+		return errors.Join(predict(w, model, plan, picture), export(world, o.export, model, plan))
 	}
 
 	training, test, err := loadData(ctx, o.data)
@@ -112,6 +118,9 @@ func runRank(ctx context.Context, world *distributed.World, o options, w io.Writ
 	}
 	model, err := train(ctx, world, w, o, plan, training)
 	if err != nil || world.Rank() > 0 {
+		return err
+	}
+	if err := export(world, o.export, model, plan); err != nil {
 		return err
 	}
 	// Only now do the test images come in: they choose nothing.
@@ -133,9 +142,17 @@ func runRank(ctx context.Context, world *distributed.World, o options, w io.Writ
 	return err
 }
 
+// export writes a file that takes any number of float32 images, with pixels of 0 to 255, and gives their scores.
+func export(world *distributed.World, path string, model nn.Module, p *plan) error {
+	if path == "" || world.Rank() > 0 {
+		return nil
+	}
+	return onnx.Export(path, model, tensor.Zeros(1, p.height, p.width))
+}
+
 // prepareOutputs makes the folders now, so that a bad path does not cost a training run.
 func prepareOutputs(o options) error {
-	for _, folder := range []string{o.out, filepath.Dir(o.save)} {
+	for _, folder := range []string{o.out, filepath.Dir(o.save), filepath.Dir(o.export)} {
 		if folder != "" {
 			if err := os.MkdirAll(folder, 0o755); err != nil {
 				return err

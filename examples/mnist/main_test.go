@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adjoint-go/adjoint/internal/check/testenv"
+	"github.com/adjoint-go/adjoint/nn/onnx"
+	"github.com/adjoint-go/adjoint/tensor"
 )
 
 func idx(shape []uint32, content []byte) []byte {
@@ -58,7 +60,8 @@ func TestTrainsDrawsAndPredicts(t *testing.T) {
 	for _, model := range []string{"mlp", "cnn"} {
 		out := t.TempDir()
 		saved, upright := filepath.Join(out, "new", "run.safetensors"), filepath.Join(out, "upright.png")
-		printed := output(t, options{model: model, data: bars(t), out: out, save: saved, epochs: 4, batch: 10})
+		exported := filepath.Join(out, "other", "digits.onnx")
+		printed := output(t, options{model: model, data: bars(t), out: out, save: saved, export: exported, epochs: 4, batch: 10})
 		assert.Equal(t, 4, strings.Count(printed, "epoch "))
 		assert.True(t, strings.HasSuffix(printed, "test accuracy: 100.00%\n"), printed)
 		assert.FileExists(t, filepath.Join(out, "loss.png"))
@@ -66,6 +69,14 @@ func TestTrainsDrawsAndPredicts(t *testing.T) {
 
 		require.NoError(t, os.WriteFile(upright, content.Bytes(), 0o644))
 		assert.Contains(t, output(t, options{resume: saved, predict: upright}), "prediction: 1 ")
+
+		loaded, err := onnx.Load(exported)
+		require.NoError(t, err)
+		_, test, err := loadData(t.Context(), bars(t))
+		require.NoError(t, err)
+		scores, err := score(loaded, test.Images.Cast(tensor.Float32))
+		require.NoError(t, err)
+		assert.Equal(t, tensor.Values[int64](test.Labels), tensor.Values[int64](scores.ArgMax(1)))
 	}
 }
 
