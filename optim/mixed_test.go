@@ -43,7 +43,9 @@ func TestMixedPrecisionRoundsTheFactorsOfBothPasses(t *testing.T) {
 	} {
 		cotangent := random.Randn(c.product(c.x, c.w).Shape()...).MulScalar(0.01)
 		loss := func(params []*nn.Parameter, cotangent *tensor.Tensor) func(*nn.Pass) *tensor.Tensor {
-			return func(p *nn.Pass) *tensor.Tensor { return c.product(p.Use(params[0]), p.Use(params[1])).Mul(cotangent).Sum() }
+			return func(p *nn.Pass) *tensor.Tensor {
+				return c.product(p.Use(params[0]), p.Use(params[1])).Mul(cotangent).Sum()
+			}
 		}
 		for _, dtype := range halves {
 			params := []*nn.Parameter{nn.NewParameter(c.x), nn.NewParameter(c.w)}

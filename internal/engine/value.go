@@ -105,7 +105,7 @@ func (v *Value) Detach() *Value {
 
 // Keep makes v's storage permanent, and leaves it tracked.
 func (v *Value) Keep(op string) *Value {
-	v.WhyHidden() // which gives a deferred value its memory
+	_ = v.WhyHidden() // which gives a deferred value its memory
 	if !v.Raw().Storage().Keep() {
 		panic(v.recycled(op))
 	}

@@ -244,7 +244,9 @@ func checkOwnRuleInFloat16(r rank) {
 			factor = 2
 		}
 		almostOne := tensor.Full(1+1.0/4096, 1, 1) // 1 in float16
-		loss := func(p *nn.Pass) *tensor.Tensor { return table.Forward(p, row).MatMul(almostOne).Sum().MulScalar(factor) }
+		loss := func(p *nn.Pass) *tensor.Tensor {
+			return table.Forward(p, row).MatMul(almostOne).Sum().MulScalar(factor)
+		}
 		compiled := optim.Compile(opt, func(p *nn.Pass, _ ...*tensor.Tensor) *tensor.Tensor { return loss(p) })
 		for range 3 {
 			switch way {

@@ -24,7 +24,7 @@ func Run(cmd *exec.Cmd) (emulated map[Instruction]bool, err error) {
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
 		switch {
-		case err == unix.EINTR: //nolint:errorlint // an Errno
+		case err == unix.EINTR:
 		case err != nil:
 			return nil, err
 		case status.Stopped():
