@@ -47,3 +47,12 @@ func Igammac(a, x *tensor.Tensor) *tensor.Tensor { return apply(scalar.Igammac, 
 // Betainc returns the regularised incomplete beta function Iₓ(a, b): the distribution function
 // at x of a Beta variable with shapes a and b. It is NaN for x outside [0, 1].
 func Betainc(a, b, x *tensor.Tensor) *tensor.Tensor { return apply(scalar.Betainc, a, b, x) }
+
+// Igammainv returns the x at which [Igamma](a, x) is p. It is NaN for p outside [0, 1].
+func Igammainv(a, p *tensor.Tensor) *tensor.Tensor { return apply(scalar.Igammainv, a, p) }
+
+// Igammacinv returns the x at which [Igammac](a, x) is q, however small q is.
+func Igammacinv(a, q *tensor.Tensor) *tensor.Tensor { return apply(scalar.Igammacinv, a, q) }
+
+// Betaincinv returns the x at which [Betainc](a, b, x) is p. It is NaN for p outside [0, 1].
+func Betaincinv(a, b, p *tensor.Tensor) *tensor.Tensor { return apply(scalar.Betaincinv, a, b, p) }

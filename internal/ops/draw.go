@@ -67,6 +67,15 @@ func Draw(op string, g *Generator, spec kernel.Random, place *raw.Place, dtype r
 	return engine.Wrap(out)
 }
 
+// DrawFor returns Float64 numbers, in a valid shape, for a computation on x. If x is a batch, each sample gets its own.
+func DrawFor(op string, g *Generator, spec kernel.Random, x value, shape []int) value {
+	if engine.Bare(x) {
+		return Draw(op, g, spec, x.Place(), raw.Float64, shape)
+	}
+	spec.Key = g.Key(x.Place())
+	return engine.ApplyConstant(drawOp{op, spec, raw.Float64, append([]int{}, shape...)}, x)
+}
+
 // drawOp makes no use of its input, but through it the levels see the operation.
 type drawOp struct {
 	name  string

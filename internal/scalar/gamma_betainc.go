@@ -13,6 +13,14 @@ var Betainc = define("Betainc", betaincKernel(Order{}),
 	[]Kernel{betaincKernel(Order{1, 0, 0}), betaincKernel(Order{0, 1, 0}), betaincKernel(Order{0, 0, 1})},
 	betaincKernel)
 
+// Betaincc is 1 − [Betainc].
+var Betaincc = &Function{Name: "Betaincc", Arity: 3, Kernel: func(o Order) Kernel {
+	if o.Total() == 0 {
+		return betaincComplement
+	}
+	return func(a, b, x float64) float64 { return -betainc(o, a, b, x) }
+}}
+
 func betaincKernel(o Order) Kernel {
 	return func(a, b, x float64) float64 { return betainc(o, a, b, x) }
 }
@@ -61,8 +69,24 @@ func betaincInside(o Order, a, b, x float64) extended {
 	case o[2] > 0:
 		return p.density(o)
 	}
+	return p.lowerTail(o[0], o[1])
+}
+
+// betaincComplement is 1 − Iₓ(a, b), with all its digits however small it is.
+func betaincComplement(a, b, x float64) float64 {
+	if x > 0 && x < 0.5 && min(a, b) > 0 && a+b > 0x1p-100 && a+b < inf {
+		return newBetaPoint(a, b, x).mirror().lowerTail(0, 0).float()
+	}
+	if x > 0 {
+		x = max(x, 0x1p-53) // 1 − x must not round to the end of the domain
+	}
+	return betainc(Order{}, b, a, 1-x)
+}
+
+// lowerTail returns the derivative of Iₓ(a, b) of order m in a and n in b.
+func (p betaPoint) lowerTail(m, n int) extended {
 	// The continued fraction converges below x = (a + 1)/(a + b + 2), and Iₓ(a, b) = 1 − I₁₋ₓ(b, a).
-	m, n := o[0], o[1]
+	shapeOrder := m + n
 	mirrored := p.deficit.Hi+p.y.Hi < p.x.Hi
 	if mirrored {
 		p, m, n = p.mirror(), n, m

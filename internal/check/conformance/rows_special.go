@@ -34,6 +34,10 @@ func init() {
 	Binary("zeta", "", special.Zeta, [2]float64{1.5, 4}, [2]float64{0.8, 3})
 	Binary("igamma", "", special.Igamma, positive, positive)
 	Binary("igammac", "", special.Igammac, positive, positive)
+	Binary("igammainv", "", special.Igammainv, positive, [2]float64{0.1, 0.9})
+	Binary("igammacinv", "", special.Igammacinv, positive, [2]float64{0.1, 0.9})
+	Add("betaincinv", "", func(x ...T) T { return special.Betaincinv(x[0], x[1], x[2]) },
+		Between(0.5, 3, 2, 1), Between(0.5, 3), Between(0.1, 0.9, 2))
 	Add("betainc", "", func(x ...T) T { return special.Betainc(x[0], x[1], x[2]) },
 		Between(0.5, 3, 2, 1), Between(0.5, 3), Between(0.1, 0.9, 2))
 }
