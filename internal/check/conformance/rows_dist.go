@@ -11,7 +11,7 @@ func init() {
 	Add("student_log_prob", d+"StudentT(x, 0, y).log_prob(z)", func(x ...T) T {
 		return dist.StudentT(x[0], x[0].Spec().Zeros(), x[1]).LogProb(x[2])
 	}, shapes, other, unit)
-	Add("negative_binomial_log_prob", d+"NegativeBinomial(x, y).log_prob(z)", func(x ...T) T {
+	Add("negative_binomial_log_prob", d+"NegativeBinomial(x, y).log_prob(z.double())", func(x ...T) T {
 		return dist.NegativeBinomial(x[0], x[1]).LogProb(x[2])
 	}, shapes, unit, Indices(5, 3))
 	Add("poisson_kl", d+"kl_divergence("+d+"Poisson(x), "+d+"Poisson(y))", func(x ...T) T {
