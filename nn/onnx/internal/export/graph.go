@@ -3,9 +3,11 @@ package export
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/adjoint-go/adjoint/internal/core/fault"
 	"github.com/adjoint-go/adjoint/internal/core/raw"
 	"github.com/adjoint-go/adjoint/nn/onnx/internal/wire"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -71,6 +73,9 @@ func (c constants) intern(t *tensor.Tensor) *wire.Tensor {
 }
 
 func must[V any](v V, err error) V {
+	if located, ok := errors.AsType[*fault.Error](err); ok {
+		panic(located)
+	}
 	if err != nil {
 		panic(refuse("%w", err))
 	}
