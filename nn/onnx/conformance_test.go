@@ -113,6 +113,7 @@ func hasOurTypes(t *testing.T, folder string) bool {
 }
 
 func TestNodeTests(t *testing.T) {
+	t.Parallel()
 	folders, err := filepath.Glob(filepath.Join(suiteFolder(t), "node", "test_*"))
 	require.NoError(t, err)
 	folders = slices.DeleteFunc(folders, func(folder string) bool { return !hasOurTypes(t, folder) })

@@ -24,6 +24,9 @@ import (
 // rounds returns how many damaged copies to make of each model. ADJOINT_ONNX_FUZZ multiplies it.
 func rounds(usual int) int {
 	factor, _ := strconv.Atoi(os.Getenv("ADJOINT_ONNX_FUZZ"))
+	if testing.Short() {
+		usual /= 10
+	}
 	return usual * max(factor, 1)
 }
 
@@ -39,8 +42,9 @@ func survive(t *testing.T, data []byte, inputs tensors, what string) {
 }
 
 func seedModels(tb testing.TB) (files [][]byte, inputs []tensors) {
-	folder := exports(tb)
-	for _, name := range []string{"resnet_dynamo", "resnet_quantised_QOperator", "tagger_script", "llama_dynamo"} {
+	names := []string{"resnet_dynamo", "resnet_quantised_QOperator", "tagger_script", "llama_dynamo"}
+	folder := exports(tb, names...)
+	for _, name := range names {
 		data, err := os.ReadFile(filepath.Join(folder, name, "model.onnx"))
 		require.NoError(tb, err)
 		files = append(files, data)
@@ -123,6 +127,7 @@ func (r mischief) node(n *wire.Node) {
 }
 
 func TestNodeTestsWithWrongOperands(t *testing.T) {
+	t.Parallel()
 	folders, err := filepath.Glob(filepath.Join(suiteFolder(t), "node", "test_*"))
 	require.NoError(t, err)
 	for i, folder := range folders {

@@ -77,6 +77,7 @@ func checkFolders(t *testing.T, parent string, share float64) {
 }
 
 func TestPublishedModels(t *testing.T) {
+	t.Parallel()
 	testenv.Published(t, "vad")
 	checkFolders(t, scripted(t, "published.py", filepath.Dir(testenv.Published(t, "ocr"))), 1e-4)
 }
@@ -90,5 +91,6 @@ func TestExports(t *testing.T) {
 }
 
 func TestOperatorsWithRandomAttributes(t *testing.T) {
+	t.Parallel()
 	checkFolders(t, scripted(t, "operators.py"), 2e-5)
 }

@@ -68,6 +68,14 @@ func TestDataThatDecidesIsNeverStale(t *testing.T) {
 	})
 }
 
+func TestACacheStartsEmpty(t *testing.T) {
+	m := modelOf(t, graphOf("past new -> y", nil,
+		line("old = Relu past"), line("all = Concat old new", wire.Int("axis", 0)), line("y = ReduceMax all", wire.Int("keepdims", 0))))
+	requireOutput(t, m, tensors{"past": tensor.Zeros(0), "new": vector(-2)}, tensor.Scalar[float32](-2))
+	requireOutput(t, m, tensors{"past": tensor.Zeros(0), "new": vector(-3)}, tensor.Scalar[float32](-3))
+	requireOutput(t, m, tensors{"past": vector(-1), "new": vector(-3)}, tensor.Scalar[float32](0))
+}
+
 func TestLoopsAndSequences(t *testing.T) {
 	// It doubles x while that is below a limit, and keeps each x in a sequence and each step's number in a tensor.
 	body := graphOf("i go x seen -> more next all i", nil,

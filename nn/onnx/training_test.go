@@ -32,8 +32,12 @@ func predict(t *testing.T, m nn.Module, x *tensor.Tensor) *tensor.Tensor {
 }
 
 func TestFineTuningMatchesPyTorch(t *testing.T) {
-	folder := exports(t)
-	for _, name := range []string{"vit_script", "vit_dynamo", "resnet_frozen", "resnet_training"} {
+	names := []string{"resnet_training", "resnet_frozen", "vit_script", "vit_dynamo"}
+	if testing.Short() {
+		names = names[:1]
+	}
+	folder := exports(t, names...)
+	for _, name := range names {
 		for _, compiled := range []bool{false, true} {
 			m, set := load(t, folder, name), filepath.Join(folder, name, "training")
 			batch, want := readSet(t, set, "input", portsNamed("x", "labels")), readSet(t, set, "output", portsNamed("losses", "logits", "mean", "weights"))
@@ -96,7 +100,7 @@ func TestGradientsPassThroughBranchesAndLoops(t *testing.T) {
 }
 
 func TestAModelIsAModuleLikeAnyOther(t *testing.T) {
-	folder := exports(t)
+	folder := exports(t, "vit_script", "bert_script", "llama_dynamo", "tagger_script")
 	x := tensor.Spec{Generator: tensor.NewGenerator(1)}.Randn(2, 3, 12, 12)
 	want := predict(t, load(t, folder, "vit_script"), x)
 	warm := func() *onnx.Model {

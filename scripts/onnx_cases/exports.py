@@ -158,7 +158,7 @@ def export(model, feeds, free, folder, dynamo, **more):
 def export_all(models, out):
     for name, make in models.items():
         for exporter in ["script", "dynamo"]:
-            if (name, exporter) not in [("maskrcnn", "dynamo"), ("tagger", "dynamo")]:  # it cannot free their sizes
+            if (name, exporter) not in [("maskrcnn", "dynamo"), ("tagger", "dynamo"), ("t5", "dynamo")]:  # it cannot free their sizes
                 # The optimiser mixes up the biases of a bottleneck's two convolutions that have the same input.
                 export(*made(make), out / f"{name}_{exporter}", exporter == "dynamo", optimize=name != "resnet")
                 print(name, exporter, flush=True)

@@ -194,6 +194,19 @@ def integer_conv(name):
     return [x, uniform(0.01, 0.02), zero(), w(x), uniform(0.01, 0.02, 3), zero(), uniform(0.1, 0.2), zero(), maybe(ints(-999, 999, 3, dtype=np.int32))], a
 
 
+def quantised(*shape):
+    return [ints(0, 255, *shape, dtype=np.uint8), uniform(0.01, 0.03), ints(100, 150, dtype=np.uint8)]
+
+
+@maker(*["com.microsoft.QLinear" + name for name in ["Concat", "Sigmoid", "LeakyRelu", "Softmax", "AveragePool"]])
+def of_runtime(name):
+    x, kind = quantised(2, 3, 4, 4), name.removeprefix("com.microsoft.QLinear")
+    if kind == "Concat":
+        return quantised()[1:] + x + quantised(2, 1, 4, 4), dict(axis=1)
+    a = {"LeakyRelu": dict(alpha=0.3), "Softmax": dict(axis=1, inner_opset=pick([11, 13])), "AveragePool": dict(kernel_shape=[3, 3])}.get(kind, {})
+    return x + ([np.array(1 / 256, np.float32), np.array(0, np.uint8)] if kind == "Softmax" else quantised()[1:]), a
+
+
 @maker("LRN")
 def lrn(_):
     return [floats(2, 6, 3, 2)], dict(size=pick([1, 3, 5]), alpha=0.3, beta=0.6, bias=1.5)
@@ -207,14 +220,17 @@ def global_pool(_):
 def write(folder, name, inputs, a):
     """The first input is fed, and the others are either all fed or all stored."""
     opset, outputs = a.pop("opset", 19), [f"y{i}" for i in range(a.pop("outputs", 1))]
+    domain, _, name = name.rpartition(".")
+    a = {key.removeprefix("inner_"): value for key, value in a.items()}
     named = {f"x{i}": x for i, x in enumerate(inputs) if x is not None}
     fed = pick([named, {"x0": named["x0"]}])
     graph = helper.make_graph(
-        [helper.make_node(name, [f"x{i}" * (x is not None) for i, x in enumerate(inputs)], outputs, **a)], name,
+        [helper.make_node(name, [f"x{i}" * (x is not None) for i, x in enumerate(inputs)], outputs, domain=domain, **a)], name,
         [helper.make_tensor_value_info(k, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for k, x in fed.items()],
         [helper.make_empty_tensor_value_info(y) for y in outputs], [numpy_helper.from_array(x, k) for k, x in named.items() if k not in fed])
     folder.mkdir(parents=True)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10, producer_name="pytorch"), folder / "model.onnx")
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="pytorch"), folder / "model.onnx")
     if name == "DFT":  # ONNX Runtime's has only four digits
         z = (np.fft.ifft if a["inverse"] else np.fft.fft)(inputs[0] @ np.array([1, 1j])[: inputs[0].shape[-1]], inputs[1], 1)
         write_set(folder / "test_data_set_0", input=fed.values(), output=[np.stack([z.real, z.imag], -1).astype(np.float32)])

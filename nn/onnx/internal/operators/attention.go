@@ -57,7 +57,7 @@ func attend(n *Node) Func {
 		q, k, v = grouped(q), k.Unsqueeze(2), v.Unsqueeze(2)
 		var y T
 		if scores := ops.ScoreShape(op, unwrap(q), unwrap(k), unwrap(v)); fused {
-			y = wrap(ops.Attention(op, scores, unwrap(q), unwrap(k), unwrap(v), unwrap(mask), spec))
+			y = wrap(ops.Attention("Attention", scores, unwrap(q), unwrap(k), unwrap(v), unwrap(mask), spec))
 		} else {
 			stages := attentionStages(q, k, mask, spec, softcap)
 			y, out[3] = stages[3].MatMul(v), stages[stage].Flatten(1, 2)

@@ -137,7 +137,7 @@ func roiAlign(n *Node) Func {
 				reserve(b.count, max(b.samples, 1), 2)
 				tables[axis] = ops.Resampling{Axis: 2 + axis, Table: pick(average, b.means, b.terms)()}
 			}
-			y := wrap(ops.Resample(op, unwrap(x.Narrow(0, images[i], 1)), tables[:]...))
+			y := wrap(ops.Resample("Resample", unwrap(x.Narrow(0, images[i], 1)), tables[:]...))
 			if average {
 				return y
 			}

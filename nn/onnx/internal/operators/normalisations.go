@@ -118,5 +118,5 @@ func groupNorm(x, scale, bias T, groups int, epsilon float64) T {
 	Require(groups > 0 && x.Dim(1)%groups == 0, "%d groups do not divide %d channels", groups, x.Dim(1))
 	requireShape("scale", scale, x.Dim(1))
 	requireShape("bias", bias, x.Dim(1))
-	return wrap(ops.GroupNorm(op, unwrap(x), unwrap(scale), unwrap(bias), kernel.GroupNorm{Groups: groups, Epsilon: epsilon}))
+	return wrap(ops.GroupNorm("GroupNorm", unwrap(x), unwrap(scale), unwrap(bias), kernel.GroupNorm{Groups: groups, Epsilon: epsilon}))
 }

@@ -119,7 +119,7 @@ func windowSums(x T, sweeps []sweep, count func(s sweep, place int) int) T {
 			}
 		})})
 	}
-	return wrap(ops.Resample(op, unwrap(x), tables...))
+	return wrap(ops.Resample("Resample", unwrap(x), tables...))
 }
 
 func maxUnpool(n *Node) Func {

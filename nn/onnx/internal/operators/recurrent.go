@@ -195,7 +195,7 @@ func (c *cell) reordered(weights T) T {
 
 func (c *cell) byKernel(d direction) (states, memory T) {
 	weights := ops.CellWeights{Input: unwrap(d.input), State: unwrap(d.recurrent), InputBias: unwrap(d.inputBias), StateBias: unwrap(d.recurrentBias)}
-	y, last := ops.Recurrence(op, kernel.Recurrence{Cell: c.kind, Reverse: d.reversed}, unwrap(d.x), weights, unwrap(d.state), unwrap(d.memory), unwrap(d.within))
+	y, last := ops.Recurrence("Recurrence", kernel.Recurrence{Cell: c.kind, Reverse: d.reversed}, unwrap(d.x), weights, unwrap(d.state), unwrap(d.memory), unwrap(d.within))
 	return wrap(y), wrap(last)
 }
 

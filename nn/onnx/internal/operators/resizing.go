@@ -63,7 +63,7 @@ func (r resizer) apply(x, region, scales, sizes T) T {
 	if tables == nil {
 		return x
 	}
-	y := wrap(ops.Resample(op, unwrap(x), tables...))
+	y := wrap(ops.Resample("Resample", unwrap(x), tables...))
 	if !x.DType().IsFloat() && y.DType().IsFloat() {
 		y = y.Round().Maximum(farthest(x, -1)).Minimum(farthest(x, 1)).Cast(x.DType())
 	}

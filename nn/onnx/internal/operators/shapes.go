@@ -18,7 +18,7 @@ var shapes = table{
 	}},
 	"Size": {"x#", plain(func(in []T) T { return tensor.Scalar(in[0].NumElements()) })},
 	"ConstantOfShape": {"shape!", func(n *Node) Func {
-		value := cmp.Or(n.asTensor("value"), tensor.Zeros())
+		value := wrap(ops.Clone(unwrap(cmp.Or(n.asTensor("value"), tensor.Zeros())))) // not the file's memory
 		return one(func(in []T) T { return expand(value.Reshape(), Ints(in[0])) })
 	}},
 	"Range": {"start! limit! delta!", plain(numberRange)},
