@@ -64,6 +64,45 @@ func WithReLU(op engine.Operation) engine.Primitive {
 	return nil
 }
 
+// Mapping returns the primitive that applies a function.
+func Mapping(f *scalar.Function) engine.Primitive { return mapOp{f: f} }
+
+// AsConv describes a convolution of an image, weights and perhaps a bias, with one result.
+func AsConv(op engine.Operation) (spec kernel.Conv, ok bool) {
+	switch op := op.(type) {
+	case convOp:
+		return kernel.Conv{Geometry: op.Geometry}, op.role == convOutput && op.masks == kernel.Masks{}
+	case fused[convReLU]:
+		return kernel.Conv{Geometry: op.fusion.conv.Geometry, ReLU: true}, !op.fusion.pooled && op.fusion.conv.masks == kernel.Masks{}
+	}
+	return spec, false
+}
+
+// Product is an operation on rows, a matrix and perhaps a bias. Conv does the same to pixels.
+type Product struct {
+	kernel.Conv
+	TransposeB bool
+}
+
+// AsProduct describes a product with one result.
+func AsProduct(op engine.Operation) (p Product, ok bool) {
+	p.Geometry = kernel.Geometry{Stride: [2]int{1, 1}, Dilation: [2]int{1, 1}, Groups: 1}
+	switch op := op.(type) {
+	case productOp:
+		p.TransposeB, ok = op.transposeB, !op.transposeA && op.masks == kernel.Masks{}
+	case fused[dense]:
+		p.TransposeB, p.ReLU = true, op.fusion.f == scalar.ReLU
+		ok = p.ReLU || op.fusion.f == nil
+	}
+	return p, ok
+}
+
+// AsBatchNorm describes a batch norm that is given its statistics. It takes the kernel's inputs.
+func AsBatchNorm(op engine.Operation) (spec kernel.BatchNorm, ok bool) {
+	norm, ok := op.(fused[batchNorm])
+	return norm.fusion.spec, ok && !norm.fusion.ownMoments
+}
+
 // WithPooling returns the primitive that does a convolution with ReLU and then a max pooling, or nil
 // if the two operations are not those. Its results are the pooling's.
 func WithPooling(first, second engine.Operation) engine.Primitive {

@@ -29,7 +29,7 @@ func Compile(f Function) Function {
 		}
 		if program := entry.Next(); program != nil {
 			room := make([]*engine.Value, 0, len(program.trace.outputs))
-			return program.Replay(room, append(make([]*engine.Value, 0, 8), in...), nil)
+			return program.Replay(room, append(make([]*engine.Value, 0, 8), in...), Call{})
 		}
 		t, out := Record(f, in, true)
 		entry.Confirm(t)

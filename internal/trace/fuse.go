@@ -23,7 +23,7 @@ type runKind struct {
 	size  int
 }
 
-// unit is what a replay does at a time: a run, or else one step.
+// unit is what a replay does at a time: a run, one step, or a layer with the run that follows it.
 type unit struct {
 	step
 	run *run

@@ -6,17 +6,19 @@ import (
 	"sync"
 
 	"github.com/adjoint-go/adjoint/internal/core/raw"
+	"github.com/adjoint-go/adjoint/internal/ops"
 )
 
 // Program is a trace that is ready to replay. It is safe for concurrent use.
 type Program struct {
-	trace     *Trace
-	units     []unit
-	runs      []func(memory []*raw.Storage) // for each unit that is a run
-	placed    []placement
-	workspace int // the bytes that hold every result that is not an output
-	keyed     bool
-	instances sync.Pool
+	trace       *Trace
+	units       []unit
+	runs        []replayer // for each unit that has a run
+	derivations []derivation
+	placed      []placement
+	workspace   int // the bytes that hold every result that is not an output
+	keyed       bool
+	instances   sync.Pool
 }
 
 // placement is where in the workspace a buffer lies.
@@ -26,7 +28,7 @@ type placement struct{ buffer, start int }
 func (u unit) eachOperand(input, result func(buffer int)) {
 	steps := []step{u.step}
 	if u.run != nil {
-		steps = u.run.steps
+		steps = append(steps, u.run.steps...)
 	}
 	for _, s := range steps {
 		for _, o := range s.in {
@@ -43,9 +45,14 @@ func (u unit) eachOperand(input, result func(buffer int)) {
 // Plan simplifies and fuses a trace, and gives each result a place for as long as it is needed.
 func Plan(recorded *Trace) *Program {
 	t := recorded.simplified()
-	p := &Program{trace: t, units: t.fused()}
+	p := &Program{trace: t}
+	if t.keeps {
+		t.packWeights()
+		p.derivations = t.takeDerivations()
+	}
+	p.units = joinLayers(t.fused())
 	p.keyed = slices.ContainsFunc(t.steps, func(s step) bool { return s.key > 0 })
-	p.runs = make([]func([]*raw.Storage), len(p.units))
+	p.runs = make([]replayer, len(p.units))
 
 	lastUse, isOutput := make([]int, len(t.buffers)), t.isOutput()
 	for i, u := range p.units {
@@ -57,19 +64,28 @@ func Plan(recorded *Trace) *Program {
 	for i, u := range p.units {
 		// Only the run itself reads a private result, so one tile of it is enough. A sum is always
 		// read later, or else it would have been dropped.
-		private := func(buffer int) bool { return u.run != nil && lastUse[buffer] == i && !isOutput[buffer] }
+		private := func(buffer int) bool {
+			return u.run != nil && lastUse[buffer] == i && !isOutput[buffer] && (u.op == nil || buffer != u.out[0].buffer)
+		}
 		u.eachOperand(func(int) {}, func(buffer int) {
-			if !isOutput[buffer] && !private(buffer) {
-				at := placement{buffer, memory.take(t.buffers[buffer].bytes())}
-				p.placed, ending[lastUse[buffer]] = append(p.placed, at), append(ending[lastUse[buffer]], at)
+			if isOutput[buffer] || private(buffer) {
+				return
 			}
+			at := placement{buffer: buffer}
+			if k := slices.IndexFunc(ending[i], func(old placement) bool { return t.mayOverwrite(u, buffer, old.buffer) }); k >= 0 {
+				at.start = ending[i][k].start
+				ending[i] = slices.Delete(ending[i], k, k+1)
+			} else {
+				at.start = memory.take(t.buffers[buffer].bytes())
+			}
+			p.placed, ending[lastUse[buffer]] = append(p.placed, at), append(ending[lastUse[buffer]], at)
 		})
 		switch {
 		case u.run == nil:
 		case u.run.kind.dtype == raw.Float32:
-			p.runs[i] = newTiledRun[float32](u.run, private).replay
+			p.runs[i] = newTiledRun[float32](u.run, private)
 		default:
-			p.runs[i] = newTiledRun[float64](u.run, private).replay
+			p.runs[i] = newTiledRun[float64](u.run, private)
 		}
 		for _, at := range ending[i] {
 			memory.give(at.start, t.buffers[at.buffer].bytes())
@@ -77,6 +93,33 @@ func Plan(recorded *Trace) *Program {
 	}
 	p.workspace = memory.end
 	return p
+}
+
+// inPlaceFunctions have routines whose result may be one of their operands.
+var inPlaceFunctions = []string{"Add", "Sub", "Mul", "Div", "Clamp", "ReLU", "Hardswish", "Sigmoid"}
+
+// mayOverwrite reports whether a result of a unit's run can take the place of a buffer that no later unit reads.
+// Those lines are in the cache already.
+func (t *Trace) mayOverwrite(u unit, result, old int) bool {
+	if u.run == nil || u.op != nil && old != u.out[0].buffer || t.buffers[old].bytes() != t.buffers[result].bytes() || t.buffers[result].size != u.run.kind.size {
+		return false
+	}
+	written, read := false, false
+	for _, s := range u.run.steps {
+		writes := s.out[0].buffer == result
+		e, _ := ops.AsElementwise(s.op)
+		_, sums := ops.AsSum(s.op)
+		for _, o := range s.in {
+			if o.buffer != old {
+				continue
+			}
+			if read = true; written || !u.run.readsWhole(s, o) || writes && (sums || e.Chained || !slices.Contains(inPlaceFunctions, e.Func.Name)) {
+				return false
+			}
+		}
+		written = written || writes
+	}
+	return written && read
 }
 
 // space hands out parts of one block of memory, which grows as needed.

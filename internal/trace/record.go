@@ -61,6 +61,14 @@ func (r *Recorder) Input(v *engine.Value, mayShare bool) *engine.Value {
 	return r.tracer.Follow(v)
 }
 
+// MarkParameter says that the last input seldom changes, so that what is computed from it alone is worth
+// keeping. The id is the same in all traces that use the parameter.
+func (r *Recorder) MarkParameter(id uintptr) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.trace.buffers[r.trace.inputs[len(r.trace.inputs)-1]].parameter, r.trace.keeps = id, true
+}
+
 // Key notes the next random key. A replay puts its own in the place of each.
 func (r *Recorder) Key(key random.Key) {
 	r.mu.Lock()

@@ -13,14 +13,24 @@ import (
 	"github.com/adjoint-go/adjoint/internal/ops"
 )
 
+// Call is what one replay has besides its inputs.
+type Call struct {
+	Keys []random.Key // one for each that the recording was given
+	// Stamps has, for each input that was marked as a parameter, a number that no other value has ever had,
+	// or 0 if that is not known. The others' are ignored.
+	Stamps []uint64
+	// Poll, unless nil, is called between the kernels, and may panic to stop the replay.
+	Poll func()
+}
+
 // Replay computes the outputs from Bare inputs like those of the recording, and appends them to
-// room. It takes one key for each that the recording was given.
-func (p *Program) Replay(room, inputs []*engine.Value, keys []random.Key) []*engine.Value {
+// room.
+func (p *Program) Replay(room, inputs []*engine.Value, c Call) []*engine.Value {
 	for i, v := range inputs {
 		inputs[i] = ops.RowMajor(v)
 	}
-	if p.keyed {
-		return engine.ApplyConstants(room, &keyedProgram{p, keys}, inputs...)
+	if p.keyed || len(p.derivations) > 0 || c.Poll != nil {
+		return engine.ApplyConstants(room, &calledProgram{p, c}, inputs...)
 	}
 	return engine.ApplyConstants(room, p, inputs...)
 }
@@ -42,14 +52,14 @@ func (p *Program) Shape(out *engine.Results, _ []*engine.Value) {
 }
 
 // Run implements engine.Primitive.
-func (p *Program) Run(out, in []*raw.Tensor) { p.run(out, in, nil) }
+func (p *Program) Run(out, in []*raw.Tensor) { p.run(out, in, Call{}) }
 
-type keyedProgram struct {
+type calledProgram struct {
 	*Program
-	keys []random.Key
+	call Call
 }
 
-func (p *keyedProgram) Run(out, in []*raw.Tensor) { p.run(out, in, p.keys) }
+func (p *calledProgram) Run(out, in []*raw.Tensor) { p.run(out, in, p.call) }
 
 // instance is the tensors of one replay at a time. Only their memory changes from one to the next.
 type instance struct {
@@ -61,6 +71,8 @@ type instance struct {
 type call struct {
 	primitive engine.Primitive // nil for a user's function
 	out, in   []*raw.Tensor
+	layer     *layerOp
+	then      func(lo, hi int) // the run that follows a layer, if any
 }
 
 func (p *Program) newInstance() *instance {
@@ -84,12 +96,16 @@ func (p *Program) newInstance() *instance {
 	}
 	for i, u := range p.units {
 		primitive, _ := u.op.(engine.Primitive)
-		x.calls[i] = call{primitive, views(u.out), views(u.in)}
+		layer, _ := u.op.(*layerOp)
+		x.calls[i] = call{primitive: primitive, out: views(u.out), in: views(u.in), layer: layer}
+		if layer != nil && u.run != nil {
+			x.calls[i].then = func(lo, hi int) { p.runs[i].compute(x.memory, nil, lo, hi) }
+		}
 	}
 	return x
 }
 
-func (p *Program) run(out, in []*raw.Tensor, keys []random.Key) {
+func (p *Program) run(out, in []*raw.Tensor, c Call) {
 	x, _ := p.instances.Get().(*instance)
 	if x == nil {
 		x = p.newInstance()
@@ -108,13 +124,33 @@ func (p *Program) run(out, in []*raw.Tensor, keys []random.Key) {
 	for i := range p.trace.outputs {
 		x.memory[p.trace.outputs[i].buffer].Host = out[i].Bytes()
 	}
+	var scratches []*raw.Tensor
+	defer func() {
+		for _, t := range scratches {
+			t.Storage().Release()
+		}
+	}()
+	for i := range p.derivations {
+		d := &p.derivations[i]
+		bytes := d.found(c.Stamps)
+		if bytes == nil {
+			var scratch *raw.Tensor
+			if bytes, scratch = d.derive(p.trace, x.memory, c.Stamps); scratch != nil {
+				scratches = append(scratches, scratch)
+			}
+		}
+		x.memory[d.buffer].Host = bytes
+	}
 
 	recorder := timing.Active()
 	for i := range x.calls {
+		if c.Poll != nil {
+			c.Poll()
+		}
 		if recorder == nil {
-			p.runUnit(i, x, keys)
+			p.runUnit(i, x, c.Keys)
 		} else {
-			p.timeUnit(recorder, i, x, keys)
+			p.timeUnit(recorder, i, x, c.Keys)
 		}
 	}
 	p.instances.Put(x)
@@ -122,7 +158,7 @@ func (p *Program) run(out, in []*raw.Tensor, keys []random.Key) {
 
 func (p *Program) timeUnit(recorder *timing.Recorder, i int, x *instance, keys []random.Key) {
 	name := "(fused elementwise)"
-	if u := &p.units[i]; u.run == nil {
+	if u := &p.units[i]; u.op != nil {
 		name = u.op.Name()
 	}
 	defer recorder.Begin(name, timing.Forward).End()
@@ -131,8 +167,12 @@ func (p *Program) timeUnit(recorder *timing.Recorder, i int, x *instance, keys [
 
 func (p *Program) runUnit(i int, x *instance, keys []random.Key) {
 	switch c, u := &x.calls[i], &p.units[i]; {
+	case c.layer != nil:
+		if !c.layer.run(c.out, c.in, c.then) && u.run != nil {
+			p.runs[i].replay(x.memory)
+		}
 	case u.run != nil:
-		p.runs[i](x.memory)
+		p.runs[i].replay(x.memory)
 	case c.primitive == nil:
 		callForeign(u.op.(engine.ForeignOp), c)
 	case u.key > 0:

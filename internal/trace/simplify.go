@@ -23,6 +23,9 @@ func (t *Trace) simplified() *Trace {
 	}
 	s.shareEqualSteps()
 	s.dropUnusedSteps()
+	if s.keeps {
+		s.foldBatchNorms()
+	}
 	s.absorbReLUs()
 	s.absorbPoolings()
 	s.shareDerivatives()
@@ -32,34 +35,43 @@ func (t *Trace) simplified() *Trace {
 // shareEqualSteps sends the readers of a repeated step to its first occurrence.
 func (t *Trace) shareEqualSteps() {
 	type identity struct {
-		kind               reflect.Type
-		settings, operands string
+		kind     reflect.Type
+		operands string
 	}
-	seen, isOutput, replacement := map[identity][]operand{}, t.isOutput(), map[int]int{}
+	seen, isOutput, replacement := map[identity][]step{}, t.isOutput(), map[int]int{}
+	var key []byte
 	for _, s := range t.steps {
 		for i, o := range s.in {
 			if other, ok := replacement[o.buffer]; ok {
 				s.in[i].buffer = other
 			}
 		}
-		_, draws := ops.KeyOf(s.op)
-		op := ops.Canonical(s.op)
-		settings, complete := settingsOf(op)
-		if draws || s.dropped || !complete || s.hasEffect() {
+		if _, draws := ops.KeyOf(s.op); draws || s.dropped || s.hasEffect() {
 			continue
 		}
-		id := identity{reflect.TypeOf(op), settings, fmt.Sprint(s.in)}
-		first, repeated := seen[id]
-		if !repeated {
-			seen[id] = s.out
+		s.op, key = ops.Canonical(s.op), key[:0]
+		for _, o := range s.in {
+			key = o.appendTo(key)
+		}
+		id := identity{reflect.TypeOf(s.op), string(key)}
+		earlier := slices.IndexFunc(seen[id], func(other step) bool { return sameSettings(s.op, other.op) })
+		if earlier < 0 {
+			seen[id] = append(seen[id], s)
 			continue
 		}
+		first := seen[id][earlier].out
 		for i, o := range s.out {
 			if o.buffer != absent && !isOutput[o.buffer] {
 				replacement[o.buffer] = first[i].buffer
 			}
 		}
 	}
+}
+
+func sameSettings(a, b engine.Operation) bool {
+	settings, complete := settingsOf(a)
+	other, otherComplete := settingsOf(b)
+	return complete && otherComplete && settings == other
 }
 
 func (t *Trace) dropUnusedSteps() {
@@ -125,7 +137,7 @@ func (t *Trace) shareDerivatives() {
 func (t *Trace) withCotangentOfOne(s step) step {
 	result, like := s.out[0], t.buffers[s.out[0].buffer]
 	one := kernel.Compute(kernel.Fill{Value: 1}, engine.Allocate("Compile", like.place, like.dtype))
-	t.buffers = append(t.buffers, buffer{like.place, like.dtype, 1, one}, like)
+	t.buffers = append(t.buffers, buffer{place: like.place, dtype: like.dtype, size: 1, constant: one}, like)
 	result.buffer = len(t.buffers) - 1
 	s.in, s.out = []operand{{buffer: len(t.buffers) - 2}, s.in[1]}, []operand{result}
 	return s

@@ -18,6 +18,13 @@ const tileBytes = 4 << 10
 // workPerTask is how many elements times steps are worth a thread's task.
 const workPerTask = 64 << 10
 
+// replayer is a tiledRun of either dtype. Both methods take the memory of each buffer.
+type replayer interface {
+	replay(memory []*raw.Storage)
+	// compute takes a range of elements through the run on this thread, and adds to its sums.
+	compute(memory []*raw.Storage, sums []float64, lo, hi int)
+}
+
 // tiledRun is a run, ready to replay.
 type tiledRun[F vec.Float] struct {
 	size, tile   int // in elements
@@ -30,6 +37,7 @@ type tiledRun[F vec.Float] struct {
 
 type tiledStep[F vec.Float] struct {
 	routine  cpu.Routine[F] // nil for a sum
+	numbers  *byNumbers     // if not nil, it takes the routine's place
 	function *scalar.Function
 	operands [4]location // the result, then the inputs
 	count    int
@@ -54,15 +62,16 @@ func newTiledRun[F vec.Float](r *run, private func(buffer int) bool) *tiledRun[F
 	t := &tiledRun[F]{size: r.kind.size, tile: min(r.kind.size, tileBytes/r.kind.dtype.Size())}
 	t.tilesPerTask = max(workPerTask/(t.tile*len(r.steps)), 1)
 	lastUse := map[int]int{}
-	for i, s := range r.steps {
+	steps, numbers := withNumbersApart(r, private)
+	for i, s := range steps {
 		for _, o := range s.in {
 			lastUse[o.buffer] = i
 		}
 	}
 	held, repeated := map[int]int{}, map[repeat]int{} // where in the scratch
 	var spare []int
-	for i, s := range r.steps {
-		next := tiledStep[F]{count: 1 + len(s.in)}
+	for i, s := range steps {
+		next := tiledStep[F]{numbers: numbers[i], count: 1 + len(s.in)}
 		for k, o := range s.in {
 			at, inTile := held[o.buffer]
 			switch period := periodOf(o, domainOf(s)); {
@@ -131,7 +140,7 @@ func (t *tiledRun[F]) replay(memory []*raw.Storage) {
 	tiles := (t.size + t.tile - 1) / t.tile
 	var few [16]float64
 	if tiles <= t.tilesPerTask && t.sums <= len(few) {
-		t.compute(memory, few[:], 0, tiles)
+		t.compute(memory, few[:], 0, t.size)
 		t.finishSums(memory, few[:t.sums])
 		return
 	}
@@ -141,12 +150,12 @@ func (t *tiledRun[F]) replay(memory []*raw.Storage) {
 	defer pool.Release(partials)
 	clear(partials)
 	parallel.Tasks(tasks, func(task int) {
-		t.compute(memory, partials[task*t.sums:], task*t.tilesPerTask, min((task+1)*t.tilesPerTask, tiles))
+		t.compute(memory, partials[task*t.sums:], task*t.tilesPerTask*t.tile, min((task+1)*t.tilesPerTask*t.tile, t.size))
 	})
 	t.finishSums(memory, partials)
 }
 
-func (t *tiledRun[F]) compute(memory []*raw.Storage, sums []float64, firstTile, endTile int) {
+func (t *tiledRun[F]) compute(memory []*raw.Storage, sums []float64, lo, hi int) {
 	var scratch []F
 	if t.scratch > 0 {
 		scratch = pool.Slice[F](t.scratch)
@@ -156,8 +165,8 @@ func (t *tiledRun[F]) compute(memory []*raw.Storage, sums []float64, firstTile, 
 		fillRepeating(scratch[r.at:][:t.tile+r.period-1], elementsOf[F](memory[r.buffer])[r.offset:][:r.period])
 	}
 	var data [4][]F
-	for start := firstTile * t.tile; start < min(endTile*t.tile, t.size); start += t.tile {
-		n := min(t.tile, t.size-start)
+	for start := lo; start < hi; start += t.tile {
+		n := min(t.tile, hi-start)
 		for i := range t.steps {
 			s := &t.steps[i]
 			data[2], data[3] = nil, nil
@@ -172,9 +181,12 @@ func (t *tiledRun[F]) compute(memory []*raw.Storage, sums []float64, firstTile, 
 					data[k] = scratch[at.offset:][:n]
 				}
 			}
-			if s.routine == nil {
+			switch {
+			case s.routine == nil:
 				sums[s.sum] += vec.Sum(data[1])
-			} else {
+			case s.numbers != nil:
+				applyNumbers(s.numbers, memory, data[0], data[1])
+			default:
 				s.routine(s.function, data[0], data[1], data[2], data[3])
 			}
 		}

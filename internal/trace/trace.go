@@ -1,10 +1,11 @@
 // Package trace records a function's operations once, improves the list, and replays it.
 //
-// The stages are record.go, simplify.go, fuse.go, plan.go and replay.go. A Cache holds one trace for
+// The stages are record.go, simplify.go, packing.go, kept.go, fuse.go, plan.go and replay.go. A Cache holds one trace for
 // each set of shapes, and records again now and then to see that the function has not changed.
 package trace
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
@@ -19,14 +20,16 @@ type Trace struct {
 	steps   []step
 	inputs  []int // the buffer of each
 	outputs []operand
+	keeps   bool // some inputs are parameters
 }
 
 // buffer is the storage of an input, a constant, or a step's result.
 type buffer struct {
-	place    *raw.Place
-	dtype    raw.DType
-	size     int         // in elements
-	constant *raw.Tensor // if it is one; the buffer starts at its first element
+	place     *raw.Place
+	dtype     raw.DType
+	size      int         // in elements
+	constant  *raw.Tensor // if it is one; the buffer starts at its first element
+	parameter uintptr     // if not 0, it identifies the parameter that an evaluation has as this input
 }
 
 func (b buffer) bytes() int { return b.size * b.dtype.Size() }
@@ -43,6 +46,18 @@ const absent = -1
 
 func (o operand) equal(other operand) bool {
 	return o.buffer == other.buffer && o.offset == other.offset && slices.Equal(o.shape, other.shape) && slices.Equal(o.strides, other.strides)
+}
+
+// appendTo appends bytes that tell the operand from any other.
+func (o operand) appendTo(key []byte) []byte {
+	return appendInts(appendInts(appendInts(key, o.buffer, o.offset, len(o.shape)), o.shape...), o.strides...)
+}
+
+func appendInts(key []byte, numbers ...int) []byte {
+	for _, n := range numbers {
+		key = binary.AppendVarint(key, int64(n))
+	}
+	return key
 }
 
 func (o operand) size() int {

@@ -77,7 +77,7 @@ func (v *Varying) replay(pending []engine.Node, out []*engine.Value) bool {
 	if v.program == nil {
 		return false
 	}
-	for i, y := range v.program.Replay(nil, inputs, nil) {
+	for i, y := range v.program.Replay(nil, inputs, Call{}) {
 		out[places[i]] = y
 	}
 	return true

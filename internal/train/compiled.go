@@ -91,19 +91,41 @@ func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, argumen
 	if program == nil {
 		return c.record(room, p, body, arguments, entry)
 	}
+	var call trace.Call
+	for _, stream := range entry.Note.streams {
+		call.Keys = append(call.Keys, p.keyFrom(stream))
+	}
+	return entry.Note.replay(room, p, program, arguments, values, call)
+}
+
+// replay runs a program on the arguments and the variables' values, and appends its results to room.
+func (b *bindings) replay(room []*engine.Value, p *Pass, program *trace.Program, arguments, values []*engine.Value, call trace.Call) []*engine.Value {
 	inputs := append(make([]*engine.Value, 0, 16), arguments...)
-	if entry.Note.scaled {
+	if b.scaled {
 		inputs = append(inputs, p.scale)
+	}
+	if !b.training {
+		call.Stamps = b.stamps(make([]uint64, len(inputs), len(inputs)+len(values)), p, values)
 	}
 	for _, v := range values {
 		inputs = append(inputs, v.Constant())
 	}
 	inputs[0] = p.arena.Bind(inputs[0])
-	var keys []random.Key
-	for _, stream := range entry.Note.streams {
-		keys = append(keys, p.keyFrom(stream))
+	return b.deliver(room, p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, call))
+}
+
+// stamps appends each value's stamp to room: 0 unless it is the variable's own, which the pass holds.
+func (b *bindings) stamps(room []uint64, p *Pass, values []*engine.Value) []uint64 {
+	p.lock()
+	defer p.mu.Unlock()
+	for i, value := range values {
+		var stamp uint64
+		if k, used := p.used.find(b.variables[i].variable); used && p.loans[k].leaf == value {
+			stamp = p.loans[k].version.stamped()
+		}
+		room = append(room, stamp)
 	}
-	return entry.Note.deliver(room, p, values, program.Replay(make([]*engine.Value, 0, 16), inputs, keys))
+	return room
 }
 
 func (b *bindings) suits(p *Pass) bool {

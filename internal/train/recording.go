@@ -2,6 +2,7 @@ package train
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/adjoint-go/adjoint/internal/core/random"
 	"github.com/adjoint-go/adjoint/internal/engine"
@@ -104,6 +105,9 @@ func (r *recording) use(v *Variable) *engine.Value {
 	value := r.parent.Stored(v)
 	b := binding{v, trace.SignatureOf(value), engine.Tracked(value), v.Frozen(), v.Adapter(), v.Layout().DType()}
 	standIn := r.recorder.Input(r.pass.arena.Bind(value.Constant()), !value.Raw().Storage().Borrowed())
+	if !r.training {
+		r.recorder.MarkParameter(uintptr(unsafe.Pointer(v)))
+	}
 	if b.tracked && r.training {
 		standIn = r.tape.Watch("Step", standIn)
 	}

@@ -35,10 +35,21 @@ type fields = struct {
 }
 
 type version struct {
-	tensor  *raw.Tensor  // row-major
-	floats  *raw.Tensor  // if the tensor is packed, the layout of what it stands for
-	readers atomic.Int64 // passes that borrow it, plus snapshots, which never give it back
-	cut     engine.Cut   // set if the tensor is a copy of one that was being differentiated
+	tensor  *raw.Tensor   // row-major
+	floats  *raw.Tensor   // if the tensor is packed, the layout of what it stands for
+	readers atomic.Int64  // passes that borrow it, plus snapshots, which never give it back
+	cut     engine.Cut    // set if the tensor is a copy of one that was being differentiated
+	stamp   atomic.Uint64 // 0 until someone asks, and again after an update in place
+}
+
+var lastStamp atomic.Uint64
+
+// stamped returns a number that stands for the elements of a version that the caller holds.
+func (v *version) stamped() uint64 {
+	if v.stamp.Load() == 0 {
+		v.stamp.CompareAndSwap(0, lastStamp.Add(1))
+	}
+	return v.stamp.Load()
 }
 
 // NewVariable returns a variable that starts as a copy of value.
@@ -155,6 +166,7 @@ func (v *Variable) Update(step func(next, present *raw.Tensor)) {
 	t := current.tensor
 	v.changes.Add(1)
 	if current.readers.Load() == 0 {
+		current.stamp.Store(0)
 		step(t, t)
 		return
 	}

@@ -48,6 +48,7 @@ const (
 	mulFloats
 	addInts
 	andBits
+	maxFloats // a NaN in the second source stays
 )
 
 // A machine emits instructions. Operands are in the order destination, sources.
@@ -58,7 +59,9 @@ type machine interface {
 	begin(name, argsType string)
 	end()
 	load(to gp, field string)
+	loadWord(to gp, a address)
 	move(to, from gp)
+	addScaled(to, base, index gp, scale int)
 	addField(to gp, field string)
 	advance(r gp, bytes int)
 	jumpIfZero(r gp, label string)
@@ -74,6 +77,7 @@ type machine interface {
 	combine(op laneOp, to, x, y vreg)
 	combineMemory(op laneOp, to vreg, a address)
 	fma(sum, x, y vreg)
+	fmaMemory(sum, x vreg, a address)
 	// storeTotals adds up the lanes of four registers into four floats. It spoils them and scratch.
 	storeTotals(a address, sums [4]vreg, scratch vreg)
 }

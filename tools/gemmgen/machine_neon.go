@@ -36,7 +36,7 @@ var (
 	fcvtl  = encoded{"fcvtl v%[1]d.4s, v%[2]d.4h", 0x0e217800}
 	shll16 = encoded{"shll v%[1]d.4s, v%[2]d.4h, #16", 0x2e613800}
 
-	neonLaneOps = [...]encoded{addFloats: fadd, mulFloats: fmul, addInts: add32, andBits: and}
+	neonLaneOps = [...]encoded{addFloats: fadd, mulFloats: fmul, addInts: add32, andBits: and, maxFloats: fmax}
 )
 
 func (m *neonMachine) begin(name, argsType string) {
@@ -58,6 +58,12 @@ func (m *neonMachine) addField(to gp, field string) {
 func (m *neonMachine) move(to, from gp)              { m.emit("MOVD %s, %s", m.r(from), m.r(to)) }
 func (m *neonMachine) advance(r gp, bytes int)       { m.emit("ADD $%d, %s", bytes, m.r(r)) }
 func (m *neonMachine) jumpIfZero(r gp, label string) { m.emit("CBZ %s, %s", m.r(r), label) }
+
+func (m *neonMachine) loadWord(to gp, a address) { m.emit("MOVD %s, %s", m.at(a), m.r(to)) }
+
+func (m *neonMachine) addScaled(to, base, index gp, scale int) {
+	m.emit("ADD %s<<%d, %s, %s", m.r(index), scale/2, m.r(base), m.r(to))
+}
 
 func (m *neonMachine) countDown(r gp, label string) {
 	m.advance(r, -1)
@@ -98,6 +104,11 @@ func (m *neonMachine) combineMemory(op laneOp, to vreg, a address) {
 }
 
 func (m *neonMachine) fma(sum, x, y vreg) { m.word(fmla, sum, x, y) }
+
+func (m *neonMachine) fmaMemory(sum, x vreg, a address) {
+	m.loadVector(neonScratch, a)
+	m.fma(sum, x, neonScratch)
+}
 
 func (m *neonMachine) storeTotals(a address, sums [4]vreg, _ vreg) {
 	for _, pair := range [][2]int{{0, 1}, {2, 3}, {0, 2}} {

@@ -46,6 +46,12 @@ func (m *x86Machine) move(to, from gp)             { m.emit("MOVQ %s, %s", m.r(f
 func (m *x86Machine) addField(to gp, field string) { m.emit("ADDQ %s, %s", m.field(field), m.r(to)) }
 func (m *x86Machine) advance(r gp, bytes int)      { m.emit("ADDQ $%d, %s", bytes, m.r(r)) }
 
+func (m *x86Machine) loadWord(to gp, a address) { m.emit("MOVQ %s, %s", m.at(a), m.r(to)) }
+
+func (m *x86Machine) addScaled(to, base, index gp, scale int) {
+	m.emit("LEAQ %s, %s", m.at(address{base: base, index: index, scale: scale}), m.r(to))
+}
+
 func (m *x86Machine) jumpIfZero(r gp, label string) {
 	m.emit("TESTQ %s, %[1]s", m.r(r))
 	m.emit("JZ %s", label)
@@ -83,7 +89,7 @@ func (m *x86Machine) widen(v vreg, f floatFormat, a address) {
 	}
 }
 
-var x86LaneOps = [...]string{addFloats: "VADDPS", mulFloats: "VMULPS", addInts: "VPADDD", andBits: "VANDPS"}
+var x86LaneOps = [...]string{addFloats: "VADDPS", mulFloats: "VMULPS", addInts: "VPADDD", andBits: "VANDPS", maxFloats: "VMAXPS"}
 
 func (m *x86Machine) three(name string, to, x, y vreg) {
 	m.emit("%s %s, %s, %s", name, m.v(y), m.v(x), m.v(to))
@@ -96,6 +102,10 @@ func (m *x86Machine) combineMemory(op laneOp, to vreg, a address) {
 }
 
 func (m *x86Machine) fma(sum, x, y vreg) { m.three("VFMADD231PS", sum, x, y) }
+
+func (m *x86Machine) fmaMemory(sum, x vreg, a address) {
+	m.emit("VFMADD231PS %s, %s, %s", m.at(a), m.v(x), m.v(sum))
+}
 
 // storeTotals needs the sums in the first 16 registers, which alone have horizontal additions.
 func (m *x86Machine) storeTotals(a address, sums [4]vreg, scratch vreg) {

@@ -26,7 +26,7 @@ func main() {
 }
 
 func generate(dir string) error {
-	// Transposes and stencils wait for memory, so AVX-512 machines use their AVX2 form.
+	// Transposes and these stencils wait for memory, so AVX-512 machines use their AVX2 form.
 	for _, file := range []struct {
 		name    string
 		set     instructionSet
@@ -62,6 +62,12 @@ func machineFiles() map[string]machine {
 	}
 	for _, m := range files {
 		fewRowKernels(m)
+	}
+	for name, m := range map[string]machine{
+		"avx2_amd64.s": newX86Machine(avx2), "avx512_amd64.s": newX86Machine(avx512), "neon_arm64.s": newNEONMachine(),
+	} {
+		weighBlocks(m)
+		files["stencil/blocks_"+name] = m
 	}
 	rounds := func(m integerMachine) { m.roundInputs() }
 	for _, file := range []struct {

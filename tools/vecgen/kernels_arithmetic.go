@@ -38,6 +38,12 @@ func init() {
 		g.Kernel("Scale", "sets dst to x·factor.", Floats, func(k *Kernel) {
 			k.Out("dst", Mul(k.In("x"), k.Scalar("factor")))
 		})
+		g.Kernel("ScaleShift", "sets dst to x·factor, rounded, plus addend.", Floats, func(k *Kernel) {
+			k.Out("dst", Add(Mul(k.In("x"), k.Scalar("factor")), k.Scalar("addend")))
+		})
+		g.Kernel("DivideBy", "sets dst to x/divisor.", Floats, func(k *Kernel) {
+			k.Out("dst", Div(k.In("x"), k.Scalar("divisor")))
+		})
 		g.Binary("MulGrad", "x·y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Mul(x, y), x) })
 		g.Binary("MaskedMul", "x·y, or to zero where either is", Floats, func(x, y V) V { return UnlessZero(Mul(x, y), x, y) })
 		g.Binary("DivGrad", "x/y, or to zero where x is", Floats, func(x, y V) V { return UnlessZero(Div(x, y), x) })

@@ -47,6 +47,10 @@ func init() {
 		g.Kernel("Clamp", "sets dst to min(max(x, low), high), keeping NaN.", Floats, func(k *Kernel) {
 			k.Out("dst", minimum(maximum(k.In("x"), k.Scalar("low")), k.Scalar("high")))
 		})
+		g.Kernel("ClampPlain", "is Clamp for bounds that are neither NaN nor −0.", Floats, func(k *Kernel) {
+			x, low := k.In("x"), k.Scalar("low")
+			k.Out("dst", Min(k.Scalar("high"), Select(LessEqual(x, low), low, x)))
+		})
 		g.Kernel("ClampGrad", "sets dst to grad where low ≤ x ≤ high, and elsewhere to zero.", Floats, func(k *Kernel) {
 			grad, x := Widen(k.In("grad")), Widen(k.In("x"))
 			k.Out("dst", Select(Both(LessEqual(k.ScalarAs(F64, "low"), x), LessEqual(x, k.ScalarAs(F64, "high"))), grad, 0))

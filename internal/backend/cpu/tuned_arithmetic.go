@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/vec"
 	"github.com/adjoint-go/adjoint/internal/scalar"
 )
@@ -24,6 +26,7 @@ func init() {
 	tuneBinary("Minimum", memoryGrain, vec.Minimum, vec.Minimum)
 	tuneChain("Minimum", byFirst, memoryGrain, gradOfLesser, gradOfLesser)
 	tuneChain("Minimum", bySecond, memoryGrain, ofThree(vec.MaximumGrad[float32]), ofThree(vec.MaximumGrad[float64]))
+	tune("Clamp", tuned{when: plainBounds, grain: memoryGrain, single: clampPlain[float32], double: clampPlain[float64]})
 	tune("Clamp", tuned{grain: memoryGrain, single: clamp[float32], double: clamp[float64]})
 	tuneChain("Clamp", byFirst, memoryGrain, clampGrad, clampGrad)
 	tuneUnary("Floor", memoryGrain, vec.Floor, vec.Floor)
@@ -73,6 +76,16 @@ func gradOfLesser[F vec.Float](_ *scalar.Function, dst, grad, x, y []F) {
 
 func clamp[F vec.Float](f *scalar.Function, dst, x, _, _ []F) {
 	vec.Clamp(dst, x, f.Params[0], f.Params[1])
+}
+
+// plainBounds reports whether neither is NaN, nor −0 in float32.
+func plainBounds(bounds [2]float64) bool {
+	plain := func(b float64) bool { return !math.IsNaN(b) && (float32(b) != 0 || !math.Signbit(b)) }
+	return plain(bounds[0]) && plain(bounds[1])
+}
+
+func clampPlain[F vec.Float](f *scalar.Function, dst, x, _, _ []F) {
+	vec.ClampPlain(dst, x, f.Params[0], f.Params[1])
 }
 
 func clampGrad[F vec.Float](f *scalar.Function, dst, grad, x, _ []F) {

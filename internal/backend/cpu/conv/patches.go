@@ -20,6 +20,11 @@ func patchesOf[T gemm.Float](g kernel.Geometry, x Image[T], size [2]int) patches
 // depth returns the number of values in one group's patch.
 func (p *patches[T]) depth() int { return p.x.Channels / p.groups * p.size[0] * p.size[1] }
 
+// pointwise reports whether each patch is one whole pixel, and in order if the output has the size of x.
+func (p *patches[T]) pointwise() bool {
+	return p.size == [2]int{1, 1} && p.stride == [2]int{1, 1} && p.origin == [2]int{} && p.groups == 1
+}
+
 // extent returns how many inputs n neighbouring windows span.
 func (p *patches[T]) extent(dim, n int) int {
 	return (n-1)*p.stride[dim] + (p.size[dim]-1)*p.dilation[dim] + 1

@@ -36,9 +36,8 @@ type winograd struct {
 	failed        atomic.Bool
 }
 
-// runWinograd reports false if the method does not suit c, or if an output is not finite: the
-// transforms subtract, and so would turn an infinity into NaN.
-func runWinograd(c *correlation[float32]) bool {
+// winogradFor reports false if the method does not suit c.
+func winogradFor(w *winograd, c *correlation[float32]) bool {
 	tiles := Image[float32]{Batch: c.out.Batch, Height: ceilDiv(c.out.Height, 2), Width: ceilDiv(c.out.Width, 2)}
 	in, out := c.x.Channels, c.out.Channels
 	if isa.Active < isa.AVX2 || c.size != [2]int{3, 3} || c.stride != [2]int{1, 1} || c.dilation != [2]int{1, 1} ||
@@ -46,19 +45,60 @@ func runWinograd(c *correlation[float32]) bool {
 		tiles.pixels() < minTiles || 8*tiles.pixels() > 3*c.out.pixels() {
 		return false
 	}
-	w := winograd{correlation: c, pieces: cut(tiles, pieceTiles), across: tiles.Width, width: 32}
+	w.pieces, w.across = cut(tiles, pieceTiles), tiles.Width
+	w.cutFilters(c)
+	return true
+}
+
+func (w *winograd) cutFilters(c *correlation[float32]) {
+	w.correlation, w.width = c, 32
 	if isa.Active == isa.AVX512 {
 		w.width = 64
 	}
-	w.blocks = ceilDiv(out, w.width)
+	w.blocks = ceilDiv(c.out.Channels, w.width)
+}
+
+// transformedLen returns the length of the transformed filters, or 0 if the method does not suit c.
+func transformedLen(c *correlation[float32]) int {
+	var w winograd
+	if !winogradFor(&w, c) {
+		return 0
+	}
+	return w.blocks * points * w.filterPlane()
+}
+
+// transformAll fills dst with every block of the filters.
+func transformAll(dst []float32, filters gemm.Matrix[float32], in, out int) {
+	c := correlation[float32]{filters: filters}
+	c.x.Channels, c.out.Channels = in, out
+	var w winograd
+	w.cutFilters(&c)
+	w.transformBlocks(dst)
+}
+
+// runWinograd reports false if the method does not suit c, or if an output is not finite: the
+// transforms subtract, and so would turn an infinity into NaN. The transformed filters may be nil.
+func runWinograd(c *correlation[float32], filters []float32) bool {
+	if transformedLen(c) == 0 {
+		return false
+	}
+	var w winograd
+	winogradFor(&w, c)
 	// Whichever side is made inside the tasks is used while it is still in the cache.
-	switch threads := parallel.Threads(); {
-	case w.pieces.count >= max(manyPieces, w.blocks):
-		w.byPieces()
-	case w.blocks%threads == 0 || w.blocks >= 4*threads:
+	byPieces, threads := w.pieces.count >= max(manyPieces, w.blocks), parallel.Threads()
+	if filters == nil && !byPieces && (w.blocks%threads == 0 || w.blocks >= 4*threads) {
 		w.byBlocks()
-	default:
-		w.byBoth()
+		return !w.failed.Load()
+	}
+	if filters == nil {
+		filters = pool.Slice[float32](transformedLen(c))
+		defer pool.Release(filters)
+		w.transformBlocks(filters)
+	}
+	if byPieces {
+		w.byPieces(filters)
+	} else {
+		w.byBoth(filters)
 	}
 	return !w.failed.Load()
 }
@@ -84,21 +124,16 @@ func (w *winograd) allInputs() []float32 {
 	return all
 }
 
-// allFilters returns every block, transformed, in a slice from the pool.
-func (w *winograd) allFilters() []float32 {
+func (w *winograd) transformBlocks(all []float32) {
 	size := points * w.filterPlane()
-	all := pool.Slice[float32](w.blocks * size)
 	parallel.Tasks(w.blocks, func(block int) {
 		s := getScratch[float32]()
 		defer s.release()
 		w.transformFilters(all[block*size:], block, s)
 	})
-	return all
 }
 
-func (w *winograd) byPieces() {
-	filters := w.allFilters()
-	defer pool.Release(filters)
+func (w *winograd) byPieces(filters []float32) {
 	parallel.Tasks(w.pieces.count, func(i int) {
 		s := getScratch[float32]()
 		defer s.release()
@@ -124,14 +159,13 @@ func (w *winograd) byBlocks() {
 	})
 }
 
-func (w *winograd) byBoth() {
-	inputs, filters := w.allInputs(), w.allFilters()
+func (w *winograd) byBoth(filters []float32) {
+	inputs := w.allInputs()
 	defer pool.Release(inputs)
-	defer pool.Release(filters)
 	parallel.Tasks(w.pieces.count*w.blocks, func(task int) {
 		s := getScratch[float32]()
 		defer s.release()
-		i, block := task/w.blocks, task%w.blocks
+		block, i := task/w.pieces.count, task%w.pieces.count
 		w.multiply(w.pieces.at(i), block, inputs[i*points*w.inputPlane():], filters[block*points*w.filterPlane():], s)
 	})
 }

@@ -70,7 +70,7 @@ func direct(k kernel.Conv, y, x Image[float32], w Weights[float32], bias []float
 func takesWinograd(g kernel.Geometry, y, x Image[float32], w Weights[float32]) bool {
 	c := correlation[float32]{patches: patchesOf(g, x, w.Size), out: y}
 	c.filters.Data, c.filters.RowStride, c.filters.ColStride = w.Data, 1, c.depth()
-	return runWinograd(&c)
+	return runWinograd(&c, nil)
 }
 
 var problems = []problem{{1, 12, 12, 32, 32, 1}, {3, 9, 11, 48, 80, 0}, {1, 43, 40, 32, 48, 1}, {2, 7, 10, 32, 64, 2}}

@@ -62,7 +62,7 @@ func (p *plan[T]) runBlockOfB(w *workspace[T], k, depth, j, n int, ragged bool) 
 	strip := n
 	if shape := shapeFor[T](); p.rowsCollide() && depth*sizeOf[T]()%cacheLine == 0 && shape.panelsFor(n) >= copyPanels {
 		b.aCopy = w.a.Take(tileRows * copyStride)
-	} else if p.method == packB {
+	} else if p.method == packB || p.method == prepacked {
 		strip = evenStep(n, max(shape.block/stripsPerBlock/depth&-shape.panel, shape.panel), shape.panel)
 	}
 	height := evenStep(p.m, maxHeight, tileRows)
@@ -108,7 +108,7 @@ const copyPanels = 8
 // rowsCollide reports whether a tile's rows of A fall on the same sets of L1, where B would push
 // them out before the next tile.
 func (p *plan[T]) rowsCollide() bool {
-	return p.method == packB && p.gather == nil && p.a.ColStride == 1 && p.a.RowStride*sizeOf[T]()%wayBytes == 0
+	return (p.method == packB || p.method == prepacked) && p.gather == nil && p.a.ColStride == 1 && p.a.RowStride*sizeOf[T]()%wayBytes == 0
 }
 
 // gatherA describes a block of A, and copies it only if each step along k would miss the cache.

@@ -21,6 +21,9 @@ func PackedLen[T Float](k, n int) int {
 	return shapeFor[T]().panelsFor(n) * packedPanels[T](nil, k).step
 }
 
+// RepaysPacking reports whether a product with an m×n result gains from a packed B. A narrower one reads B where it lies.
+func RepaysPacking(m, n int) bool { return m > max(crossRows, streamRows) && n > dotRows }
+
 // Pack copies the k×n matrix b into the form that Product.Packed stands for.
 // It pays where many products share one B.
 func Pack[T Float](dst []T, b Matrix[T], k, n int) {

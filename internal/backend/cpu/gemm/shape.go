@@ -7,6 +7,9 @@ import (
 	"github.com/adjoint-go/adjoint/internal/backend/cpu/isa"
 )
 
+// TileRows is the height of a tile. Products whose rows are a multiple of it are the fastest.
+const TileRows = tileRows
+
 const (
 	tileRows  = 6
 	cacheLine = 64

@@ -16,6 +16,14 @@ func Depthwise[T Float](w kernel.Window, y, x Image[T], weights, bias []T, relu 
 	s.runWith(weights)
 }
 
+// DepthwisePacked is Depthwise for weights [height, width, channels]. Unless then is nil, it is called on
+// each range of y's data as soon as that is done.
+func DepthwisePacked[T Float](w kernel.Window, y, x Image[T], weights, bias []T, relu bool, then func(lo, hi int)) {
+	s := forward(weigh, w, y, x)
+	s.weights, s.bias, s.relu, s.then = weights, bias, relu, then
+	s.run()
+}
+
 // DepthwiseInputGrad computes kernel.ConvInputGrad.
 func DepthwiseInputGrad[T Float](w kernel.Window, dx, dy Image[T], weights []T) {
 	backward(weigh, w, dx, dy).runWith(weights)

@@ -63,30 +63,6 @@ func (r *rows[T]) compute() {
 	}
 }
 
-// checkBounds panics unless all that the kernel will touch lies within the slices.
-func (r *rows[T]) checkBounds() {
-	last := func(s steps) int { return s.to(r.count-1, r.pixels-1) + r.channels - 1 }
-	_ = r.out[last(r.outSteps)]
-	for t := 0; t < len(r.taps); t += 2 {
-		_, _ = r.x[r.taps[t]], r.x[r.taps[t]+last(r.xSteps)]
-		switch r.operation {
-		case weigh:
-			_, _ = r.weights[r.taps[t+1]], r.weights[r.taps[t+1]+last(r.weightSteps)]
-		case route:
-			_ = r.places[r.taps[t]+last(r.xSteps)]
-		}
-	}
-	if r.bias != nil {
-		_ = r.bias[r.channels-1]
-	}
-	if r.operation == maximum {
-		_ = r.taps[1]
-		if r.places != nil {
-			_ = r.places[last(r.outSteps)]
-		}
-	}
-}
-
 func runFloat32(op operation, args *rowArgs) {
 	switch op {
 	case weigh:

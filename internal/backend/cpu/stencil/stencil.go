@@ -110,6 +110,7 @@ type sweep[T Float] struct {
 	relu          bool
 	divisor       func(down, side span) int // for average
 	places        []int32                   // for maximum, nil or laid out as out; for route, as x
+	then          func(lo, hi int)          // nil, or called on each finished range of out
 }
 
 func forward[T Float](op operation, w kernel.Window, out, x Image[T]) *sweep[T] {
@@ -149,6 +150,9 @@ func (s *sweep[T]) run() {
 					}
 				}
 			}
+		}
+		if row := s.out.Width * s.out.Channels; s.then != nil {
+			s.then(lo*row, hi*row)
 		}
 	})
 }
@@ -195,7 +199,9 @@ func (s *sweep[T]) rectangle(image int, down, side span, buffer []int) {
 		r.places, r.place = s.places[outAt:], down.input*s.x.Width+side.input
 		r.placeSteps = steps{s.down.inStep * s.x.Width, s.side.inStep}
 	}
-	r.compute()
+	if s.operation != weigh || !r.weighInBlocks() {
+		r.compute()
+	}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -244,6 +244,96 @@ func scaleF64(dst []float64, x []float64, factor float64) {
 	}
 }
 
+// ScaleShift sets dst to x·factor, rounded, plus addend.
+func ScaleShift[F Float](dst []F, x []F, factor float64, addend float64) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "ScaleShift")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		scaleShiftF32AVX512(first32(dst), first32(x), n, float32(factor), float32(addend))
+	case is32[F]() && level == isa.AVX2:
+		scaleShiftF32AVX2(first32(dst), first32(x), n, float32(factor), float32(addend))
+	case is32[F]() && level == isa.NEON:
+		scaleShiftF32NEON(first32(dst), first32(x), n, float32(factor), float32(addend))
+	case is32[F]():
+		scaleShiftF32(as32(dst), as32(x), float32(factor), float32(addend))
+	case level == isa.AVX512:
+		scaleShiftF64AVX512(first64(dst), first64(x), n, factor, addend)
+	case level == isa.AVX2:
+		scaleShiftF64AVX2(first64(dst), first64(x), n, factor, addend)
+	case level == isa.NEON:
+		scaleShiftF64NEON(first64(dst), first64(x), n, factor, addend)
+	default:
+		scaleShiftF64(as64(dst), as64(x), factor, addend)
+	}
+}
+
+func scaleShiftF32(dst []float32, x []float32, factor float32, addend float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v2 := float32(v0 * factor)
+		v4 := v2 + addend
+		dst[i] = v4
+	}
+}
+
+func scaleShiftF64(dst []float64, x []float64, factor float64, addend float64) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v2 := float64(v0 * factor)
+		v4 := v2 + addend
+		dst[i] = v4
+	}
+}
+
+// DivideBy sets dst to x/divisor.
+func DivideBy[F Float](dst []F, x []F, divisor float64) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "DivideBy")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		divideByF32AVX512(first32(dst), first32(x), n, float32(divisor))
+	case is32[F]() && level == isa.AVX2:
+		divideByF32AVX2(first32(dst), first32(x), n, float32(divisor))
+	case is32[F]() && level == isa.NEON:
+		divideByF32NEON(first32(dst), first32(x), n, float32(divisor))
+	case is32[F]():
+		divideByF32(as32(dst), as32(x), float32(divisor))
+	case level == isa.AVX512:
+		divideByF64AVX512(first64(dst), first64(x), n, divisor)
+	case level == isa.AVX2:
+		divideByF64AVX2(first64(dst), first64(x), n, divisor)
+	case level == isa.NEON:
+		divideByF64NEON(first64(dst), first64(x), n, divisor)
+	default:
+		divideByF64(as64(dst), as64(x), divisor)
+	}
+}
+
+func divideByF32(dst []float32, x []float32, divisor float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v2 := float32(v0 / divisor)
+		dst[i] = v2
+	}
+}
+
+func divideByF64(dst []float64, x []float64, divisor float64) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v2 := float64(v0 / divisor)
+		dst[i] = v2
+	}
+}
+
 // MulGrad sets dst to x·y, or to zero where x is.
 func MulGrad[F Float](dst []F, x []F, y []F) {
 	n := len(dst)

@@ -65,6 +65,30 @@ func scaleF64AVX512(dst *float64, x *float64, n int, factor float64)
 func scaleF64AVX2(dst *float64, x *float64, n int, factor float64)
 
 //go:noescape
+func scaleShiftF32AVX512(dst *float32, x *float32, n int, factor float32, addend float32)
+
+//go:noescape
+func scaleShiftF32AVX2(dst *float32, x *float32, n int, factor float32, addend float32)
+
+//go:noescape
+func scaleShiftF64AVX512(dst *float64, x *float64, n int, factor float64, addend float64)
+
+//go:noescape
+func scaleShiftF64AVX2(dst *float64, x *float64, n int, factor float64, addend float64)
+
+//go:noescape
+func divideByF32AVX512(dst *float32, x *float32, n int, divisor float32)
+
+//go:noescape
+func divideByF32AVX2(dst *float32, x *float32, n int, divisor float32)
+
+//go:noescape
+func divideByF64AVX512(dst *float64, x *float64, n int, divisor float64)
+
+//go:noescape
+func divideByF64AVX2(dst *float64, x *float64, n int, divisor float64)
+
+//go:noescape
 func mulGradF32AVX512(dst *float32, x *float32, y *float32, n int)
 
 //go:noescape
@@ -167,6 +191,18 @@ func divF64NEON(dst *float64, x *float64, y *float64, n int) { panic(noAssembly)
 func scaleF32NEON(dst *float32, x *float32, n int, factor float32) { panic(noAssembly) }
 
 func scaleF64NEON(dst *float64, x *float64, n int, factor float64) { panic(noAssembly) }
+
+func scaleShiftF32NEON(dst *float32, x *float32, n int, factor float32, addend float32) {
+	panic(noAssembly)
+}
+
+func scaleShiftF64NEON(dst *float64, x *float64, n int, factor float64, addend float64) {
+	panic(noAssembly)
+}
+
+func divideByF32NEON(dst *float32, x *float32, n int, divisor float32) { panic(noAssembly) }
+
+func divideByF64NEON(dst *float64, x *float64, n int, divisor float64) { panic(noAssembly) }
 
 func mulGradF32NEON(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 

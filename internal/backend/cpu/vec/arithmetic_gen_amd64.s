@@ -1476,6 +1476,582 @@ done:
 	VZEROUPPER
 	RET
 
+// func scaleShiftF32AVX512(dst *float32, x *float32, n int, factor float32, addend float32)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·scaleShiftF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      64(CX)(BX*4), Z1
+	VMOVUPS      128(CX)(BX*4), Z2
+	VMOVUPS      192(CX)(BX*4), Z3
+	VBROADCASTSS factor+24(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS addend+28(FP), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	VMOVUPS      Z2, 128(AX)(BX*4)
+	VMOVUPS      Z3, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, DX
+	CMPQ         DX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z0
+	VBROADCASTSS factor+24(FP), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS addend+28(FP), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func scaleShiftF32AVX2(dst *float32, x *float32, n int, factor float32, addend float32)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scaleShiftF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      64(CX)(BX*4), Y2
+	VMOVUPS      96(CX)(BX*4), Y3
+	VBROADCASTSS factor+24(FP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS addend+28(FP), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      Y1, 32(AX)(BX*4)
+	VMOVUPS      Y2, 64(AX)(BX*4)
+	VMOVUPS      Y3, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS factor+24(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS addend+28(FP), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*4), Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VBROADCASTSS factor+24(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS addend+28(FP), Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func scaleShiftF64AVX512(dst *float64, x *float64, n int, factor float64, addend float64)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·scaleShiftF64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Z0
+	VMOVUPS      64(CX)(BX*8), Z1
+	VMOVUPS      128(CX)(BX*8), Z2
+	VMOVUPS      192(CX)(BX*8), Z3
+	VBROADCASTSD factor+24(FP), Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD addend+32(FP), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*8)
+	VMOVUPS      Z1, 64(AX)(BX*8)
+	VMOVUPS      Z2, 128(AX)(BX*8)
+	VMOVUPS      Z3, 192(AX)(BX*8)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z0
+	VBROADCASTSD factor+24(FP), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD addend+32(FP), Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*8)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func scaleShiftF64AVX2(dst *float64, x *float64, n int, factor float64, addend float64)
+// Requires: AVX, CMOV, MMX+
+TEXT ·scaleShiftF64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VMOVUPS      64(CX)(BX*8), Y2
+	VMOVUPS      96(CX)(BX*8), Y3
+	VBROADCASTSD factor+24(FP), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD addend+32(FP), Y4
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y4, Y1, Y1
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+	VMOVUPS      Y0, (AX)(BX*8)
+	VMOVUPS      Y1, 32(AX)(BX*8)
+	VMOVUPS      Y2, 64(AX)(BX*8)
+	VMOVUPS      Y3, 96(AX)(BX*8)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD factor+24(FP), Y1
+	VMULPD       Y1, Y0, Y0
+	VBROADCASTSD addend+32(FP), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*8), Y0
+	VMASKMOVPD   (CX)(BX*8), Y0, Y1
+	VBROADCASTSD factor+24(FP), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD addend+32(FP), Y2
+	VADDPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func divideByF32AVX512(dst *float32, x *float32, n int, divisor float32)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·divideByF32AVX512(SB), NOSPLIT, $0-28
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      64(CX)(BX*4), Z1
+	VMOVUPS      128(CX)(BX*4), Z2
+	VMOVUPS      192(CX)(BX*4), Z3
+	VBROADCASTSS divisor+24(FP), Z4
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z4, Z1, Z1
+	VDIVPS       Z4, Z2, Z2
+	VDIVPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	VMOVUPS      Z2, 128(AX)(BX*4)
+	VMOVUPS      Z3, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, DX
+	CMPQ         DX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z0
+	VBROADCASTSS divisor+24(FP), Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func divideByF32AVX2(dst *float32, x *float32, n int, divisor float32)
+// Requires: AVX, CMOV, MMX+
+TEXT ·divideByF32AVX2(SB), NOSPLIT, $0-28
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      64(CX)(BX*4), Y2
+	VMOVUPS      96(CX)(BX*4), Y3
+	VBROADCASTSS divisor+24(FP), Y4
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y4, Y1, Y1
+	VDIVPS       Y4, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      Y1, 32(AX)(BX*4)
+	VMOVUPS      Y2, 64(AX)(BX*4)
+	VMOVUPS      Y3, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS divisor+24(FP), Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*4), Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VBROADCASTSS divisor+24(FP), Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func divideByF64AVX512(dst *float64, x *float64, n int, divisor float64)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·divideByF64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Z0
+	VMOVUPS      64(CX)(BX*8), Z1
+	VMOVUPS      128(CX)(BX*8), Z2
+	VMOVUPS      192(CX)(BX*8), Z3
+	VBROADCASTSD divisor+24(FP), Z4
+	VDIVPD       Z4, Z0, Z0
+	VDIVPD       Z4, Z1, Z1
+	VDIVPD       Z4, Z2, Z2
+	VDIVPD       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*8)
+	VMOVUPS      Z1, 64(AX)(BX*8)
+	VMOVUPS      Z2, 128(AX)(BX*8)
+	VMOVUPS      Z3, 192(AX)(BX*8)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z0
+	VBROADCASTSD divisor+24(FP), Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*8)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func divideByF64AVX2(dst *float64, x *float64, n int, divisor float64)
+// Requires: AVX, CMOV, MMX+
+TEXT ·divideByF64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VMOVUPS      64(CX)(BX*8), Y2
+	VMOVUPS      96(CX)(BX*8), Y3
+	VBROADCASTSD divisor+24(FP), Y4
+	VDIVPD       Y4, Y0, Y0
+	VDIVPD       Y4, Y1, Y1
+	VDIVPD       Y4, Y2, Y2
+	VDIVPD       Y4, Y3, Y3
+	VMOVUPS      Y0, (AX)(BX*8)
+	VMOVUPS      Y1, 32(AX)(BX*8)
+	VMOVUPS      Y2, 64(AX)(BX*8)
+	VMOVUPS      Y3, 96(AX)(BX*8)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD divisor+24(FP), Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*8), Y0
+	VMASKMOVPD   (CX)(BX*8), Y0, Y1
+	VBROADCASTSD divisor+24(FP), Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
 // func mulGradF32AVX512(dst *float32, x *float32, y *float32, n int)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·mulGradF32AVX512(SB), NOSPLIT, $0-32

@@ -35,6 +35,18 @@ func scaleF32NEON(dst *float32, x *float32, n int, factor float32)
 func scaleF64NEON(dst *float64, x *float64, n int, factor float64)
 
 //go:noescape
+func scaleShiftF32NEON(dst *float32, x *float32, n int, factor float32, addend float32)
+
+//go:noescape
+func scaleShiftF64NEON(dst *float64, x *float64, n int, factor float64, addend float64)
+
+//go:noescape
+func divideByF32NEON(dst *float32, x *float32, n int, divisor float32)
+
+//go:noescape
+func divideByF64NEON(dst *float64, x *float64, n int, divisor float64)
+
+//go:noescape
 func mulGradF32NEON(dst *float32, x *float32, y *float32, n int)
 
 //go:noescape
@@ -115,6 +127,30 @@ func scaleF32AVX2(dst *float32, x *float32, n int, factor float32) { panic(noAss
 func scaleF64AVX512(dst *float64, x *float64, n int, factor float64) { panic(noAssembly) }
 
 func scaleF64AVX2(dst *float64, x *float64, n int, factor float64) { panic(noAssembly) }
+
+func scaleShiftF32AVX512(dst *float32, x *float32, n int, factor float32, addend float32) {
+	panic(noAssembly)
+}
+
+func scaleShiftF32AVX2(dst *float32, x *float32, n int, factor float32, addend float32) {
+	panic(noAssembly)
+}
+
+func scaleShiftF64AVX512(dst *float64, x *float64, n int, factor float64, addend float64) {
+	panic(noAssembly)
+}
+
+func scaleShiftF64AVX2(dst *float64, x *float64, n int, factor float64, addend float64) {
+	panic(noAssembly)
+}
+
+func divideByF32AVX512(dst *float32, x *float32, n int, divisor float32) { panic(noAssembly) }
+
+func divideByF32AVX2(dst *float32, x *float32, n int, divisor float32) { panic(noAssembly) }
+
+func divideByF64AVX512(dst *float64, x *float64, n int, divisor float64) { panic(noAssembly) }
+
+func divideByF64AVX2(dst *float64, x *float64, n int, divisor float64) { panic(noAssembly) }
 
 func mulGradF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 

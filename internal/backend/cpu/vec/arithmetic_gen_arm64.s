@@ -430,6 +430,184 @@ tailTest:
 	BGE tail
 	RET
 
+TEXT ·scaleShiftF32NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R19
+	MOVD $constants<>(SB), R20
+	B loopTest
+
+loop:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVS factor+24(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22dc00 // FMUL V0 V0 V2
+	WORD $0x6e22dc21 // FMUL V1 V1 V2
+	FMOVS addend+28(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22d400 // FADD V0 V0 V2
+	WORD $0x4e22d421 // FADD V1 V1 V2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	SUB $8, R19
+
+loopTest:
+	CMP $8, R19
+	BGE loop
+	B tailTest
+
+tail:
+	FMOVQ 0(R20), F0
+	VLD1R (R1), [V1.S4]
+	FMOVS factor+24(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22dc21 // FMUL V1 V1 V2
+	FMOVS addend+28(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22d421 // FADD V1 V1 V2
+	FMOVS F1, (R0)
+	ADD $4, R0
+	ADD $4, R1
+	SUB $1, R19
+
+tailTest:
+	CMP $1, R19
+	BGE tail
+	RET
+
+TEXT ·scaleShiftF64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R19
+	MOVD $constants<>(SB), R20
+	B loopTest
+
+loop:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVD factor+24(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x6e62dc00 // FMUL V0 V0 V2
+	WORD $0x6e62dc21 // FMUL V1 V1 V2
+	FMOVD addend+32(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x4e62d400 // FADD V0 V0 V2
+	WORD $0x4e62d421 // FADD V1 V1 V2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	SUB $4, R19
+
+loopTest:
+	CMP $4, R19
+	BGE loop
+	B tailTest
+
+tail:
+	FMOVQ 16(R20), F0
+	VLD1R (R1), [V1.D2]
+	FMOVD factor+24(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x6e62dc21 // FMUL V1 V1 V2
+	FMOVD addend+32(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x4e62d421 // FADD V1 V1 V2
+	FMOVD F1, (R0)
+	ADD $8, R0
+	ADD $8, R1
+	SUB $1, R19
+
+tailTest:
+	CMP $1, R19
+	BGE tail
+	RET
+
+TEXT ·divideByF32NEON(SB), NOSPLIT, $0-28
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R19
+	MOVD $constants<>(SB), R20
+	B loopTest
+
+loop:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVS divisor+24(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22fc00 // FDIV V0 V0 V2
+	WORD $0x6e22fc21 // FDIV V1 V1 V2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	SUB $8, R19
+
+loopTest:
+	CMP $8, R19
+	BGE loop
+	B tailTest
+
+tail:
+	FMOVQ 0(R20), F0
+	VLD1R (R1), [V1.S4]
+	FMOVS divisor+24(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22fc21 // FDIV V1 V1 V2
+	FMOVS F1, (R0)
+	ADD $4, R0
+	ADD $4, R1
+	SUB $1, R19
+
+tailTest:
+	CMP $1, R19
+	BGE tail
+	RET
+
+TEXT ·divideByF64NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R19
+	MOVD $constants<>(SB), R20
+	B loopTest
+
+loop:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVD divisor+24(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x6e62fc00 // FDIV V0 V0 V2
+	WORD $0x6e62fc21 // FDIV V1 V1 V2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	SUB $4, R19
+
+loopTest:
+	CMP $4, R19
+	BGE loop
+	B tailTest
+
+tail:
+	FMOVQ 16(R20), F0
+	VLD1R (R1), [V1.D2]
+	FMOVD divisor+24(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x6e62fc21 // FDIV V1 V1 V2
+	FMOVD F1, (R0)
+	ADD $8, R0
+	ADD $8, R1
+	SUB $1, R19
+
+tailTest:
+	CMP $1, R19
+	BGE tail
+	RET
+
 TEXT ·mulGradF32NEON(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1

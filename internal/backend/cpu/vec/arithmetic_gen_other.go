@@ -64,6 +64,42 @@ func scaleF64AVX2(dst *float64, x *float64, n int, factor float64) { panic(noAss
 
 func scaleF64NEON(dst *float64, x *float64, n int, factor float64) { panic(noAssembly) }
 
+func scaleShiftF32AVX512(dst *float32, x *float32, n int, factor float32, addend float32) {
+	panic(noAssembly)
+}
+
+func scaleShiftF32AVX2(dst *float32, x *float32, n int, factor float32, addend float32) {
+	panic(noAssembly)
+}
+
+func scaleShiftF32NEON(dst *float32, x *float32, n int, factor float32, addend float32) {
+	panic(noAssembly)
+}
+
+func scaleShiftF64AVX512(dst *float64, x *float64, n int, factor float64, addend float64) {
+	panic(noAssembly)
+}
+
+func scaleShiftF64AVX2(dst *float64, x *float64, n int, factor float64, addend float64) {
+	panic(noAssembly)
+}
+
+func scaleShiftF64NEON(dst *float64, x *float64, n int, factor float64, addend float64) {
+	panic(noAssembly)
+}
+
+func divideByF32AVX512(dst *float32, x *float32, n int, divisor float32) { panic(noAssembly) }
+
+func divideByF32AVX2(dst *float32, x *float32, n int, divisor float32) { panic(noAssembly) }
+
+func divideByF32NEON(dst *float32, x *float32, n int, divisor float32) { panic(noAssembly) }
+
+func divideByF64AVX512(dst *float64, x *float64, n int, divisor float64) { panic(noAssembly) }
+
+func divideByF64AVX2(dst *float64, x *float64, n int, divisor float64) { panic(noAssembly) }
+
+func divideByF64NEON(dst *float64, x *float64, n int, divisor float64) { panic(noAssembly) }
+
 func mulGradF32AVX512(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }
 
 func mulGradF32AVX2(dst *float32, x *float32, y *float32, n int) { panic(noAssembly) }

@@ -902,6 +902,54 @@ func clampF64(dst []float64, x []float64, low float64, high float64) {
 	}
 }
 
+// ClampPlain is Clamp for bounds that are neither NaN nor −0.
+func ClampPlain[F Float](dst []F, x []F, low float64, high float64) {
+	n := len(dst)
+	if len(x) < n {
+		panic(shortSlice + "ClampPlain")
+	}
+	switch level := isa.Active; {
+	case is32[F]() && level == isa.AVX512:
+		clampPlainF32AVX512(first32(dst), first32(x), n, float32(low), float32(high))
+	case is32[F]() && level == isa.AVX2:
+		clampPlainF32AVX2(first32(dst), first32(x), n, float32(low), float32(high))
+	case is32[F]() && level == isa.NEON:
+		clampPlainF32NEON(first32(dst), first32(x), n, float32(low), float32(high))
+	case is32[F]():
+		clampPlainF32(as32(dst), as32(x), float32(low), float32(high))
+	case level == isa.AVX512:
+		clampPlainF64AVX512(first64(dst), first64(x), n, low, high)
+	case level == isa.AVX2:
+		clampPlainF64AVX2(first64(dst), first64(x), n, low, high)
+	case level == isa.NEON:
+		clampPlainF64NEON(first64(dst), first64(x), n, low, high)
+	default:
+		clampPlainF64(as64(dst), as64(x), low, high)
+	}
+}
+
+func clampPlainF32(dst []float32, x []float32, low float32, high float32) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v2 := v0 <= low
+		v3 := choose(v2, low, v0)
+		v5 := lesser(high, v3)
+		dst[i] = v5
+	}
+}
+
+func clampPlainF64(dst []float64, x []float64, low float64, high float64) {
+	x = x[:len(dst)]
+	for i := range dst {
+		v0 := x[i]
+		v2 := v0 <= low
+		v3 := choose(v2, low, v0)
+		v5 := lesser(high, v3)
+		dst[i] = v5
+	}
+}
+
 // ClampGrad sets dst to grad where low ≤ x ≤ high, and elsewhere to zero.
 func ClampGrad[F Float](dst []F, grad []F, x []F, low float64, high float64) {
 	n := len(dst)

@@ -6604,6 +6604,332 @@ done:
 	VZEROUPPER
 	RET
 
+// func clampPlainF32AVX512(dst *float32, x *float32, n int, low float32, high float32)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·clampPlainF32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2176(AX)(BX*4)
+	PREFETCHT0 2240(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+	PREFETCHT0 2176(CX)(BX*4)
+	PREFETCHT0 2240(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      64(CX)(BX*4), Z1
+	VMOVUPS      128(CX)(BX*4), Z2
+	VMOVUPS      192(CX)(BX*4), Z3
+	VBROADCASTSS low+24(FP), Z4
+	VCMPPS       $0x02, Z4, Z0, K1
+	VCMPPS       $0x02, Z4, Z1, K2
+	VCMPPS       $0x02, Z4, Z2, K3
+	VCMPPS       $0x02, Z4, Z3, K4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VBLENDMPS    Z4, Z1, K2, Z1
+	VBLENDMPS    Z4, Z2, K3, Z2
+	VBLENDMPS    Z4, Z3, K4, Z4
+	VBROADCASTSS high+28(FP), Z3
+	VMINPS       Z0, Z3, Z0
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
+	VMINPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	VMOVUPS      Z2, 128(AX)(BX*4)
+	VMOVUPS      Z3, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, DX
+	CMPQ         DX, $0x00000040
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000010, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z0
+	VBROADCASTSS low+24(FP), Z1
+	VCMPPS       $0x02, Z1, Z0, K2
+	VBLENDMPS    Z1, Z0, K2, Z1
+	VBROADCASTSS high+28(FP), Z0
+	VMINPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func clampPlainF32AVX2(dst *float32, x *float32, n int, low float32, high float32)
+// Requires: AVX, CMOV, MMX+
+TEXT ·clampPlainF32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2112(CX)(BX*4)
+
+turn:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      64(CX)(BX*4), Y2
+	VMOVUPS      96(CX)(BX*4), Y3
+	VBROADCASTSS low+24(FP), Y4
+	VCMPPS       $0x02, Y4, Y0, Y5
+	VCMPPS       $0x02, Y4, Y1, Y6
+	VCMPPS       $0x02, Y4, Y2, Y7
+	VCMPPS       $0x02, Y4, Y3, Y8
+	VBLENDVPS    Y5, Y4, Y0, Y5
+	VBLENDVPS    Y6, Y4, Y1, Y6
+	VBLENDVPS    Y7, Y4, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y3, Y8
+	VBROADCASTSS high+28(FP), Y0
+	VMINPS       Y5, Y0, Y5
+	VMINPS       Y6, Y0, Y6
+	VMINPS       Y7, Y0, Y7
+	VMINPS       Y8, Y0, Y0
+	VMOVUPS      Y5, (AX)(BX*4)
+	VMOVUPS      Y6, 32(AX)(BX*4)
+	VMOVUPS      Y7, 64(AX)(BX*4)
+	VMOVUPS      Y0, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000008
+	JL           part
+	VMOVUPS      (CX)(BX*4), Y0
+	VBROADCASTSS low+24(FP), Y1
+	VCMPPS       $0x02, Y1, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VBROADCASTSS high+28(FP), Y0
+	VMINPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*4), Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VBROADCASTSS low+24(FP), Y2
+	VCMPPS       $0x02, Y2, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y3
+	VBROADCASTSS high+28(FP), Y1
+	VMINPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func clampPlainF64AVX512(dst *float64, x *float64, n int, low float64, high float64)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·clampPlainF64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2176(CX)(BX*8)
+	PREFETCHT0 2240(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Z0
+	VMOVUPS      64(CX)(BX*8), Z1
+	VMOVUPS      128(CX)(BX*8), Z2
+	VMOVUPS      192(CX)(BX*8), Z3
+	VBROADCASTSD low+24(FP), Z4
+	VCMPPD       $0x02, Z4, Z0, K1
+	VCMPPD       $0x02, Z4, Z1, K2
+	VCMPPD       $0x02, Z4, Z2, K3
+	VCMPPD       $0x02, Z4, Z3, K4
+	VBLENDMPD    Z4, Z0, K1, Z0
+	VBLENDMPD    Z4, Z1, K2, Z1
+	VBLENDMPD    Z4, Z2, K3, Z2
+	VBLENDMPD    Z4, Z3, K4, Z4
+	VBROADCASTSD high+32(FP), Z3
+	VMINPD       Z0, Z3, Z0
+	VMINPD       Z1, Z3, Z1
+	VMINPD       Z2, Z3, Z2
+	VMINPD       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*8)
+	VMOVUPS      Z1, 64(AX)(BX*8)
+	VMOVUPS      Z2, 128(AX)(BX*8)
+	VMOVUPS      Z3, 192(AX)(BX*8)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop
+
+rest:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000008, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	XORQ         DI, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVW        DI, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z0
+	VBROADCASTSD low+24(FP), Z1
+	VCMPPD       $0x02, Z1, Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VBROADCASTSD high+32(FP), Z0
+	VMINPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*8)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
+// func clampPlainF64AVX2(dst *float64, x *float64, n int, low float64, high float64)
+// Requires: AVX, CMOV, MMX+
+TEXT ·clampPlainF64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   rest
+
+loop:
+	CMPQ       n+16(FP), $0x00000800
+	JL         turn
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+
+turn:
+	VMOVUPS      (CX)(BX*8), Y0
+	VMOVUPS      32(CX)(BX*8), Y1
+	VMOVUPS      64(CX)(BX*8), Y2
+	VMOVUPS      96(CX)(BX*8), Y3
+	VBROADCASTSD low+24(FP), Y4
+	VCMPPD       $0x02, Y4, Y0, Y5
+	VCMPPD       $0x02, Y4, Y1, Y6
+	VCMPPD       $0x02, Y4, Y2, Y7
+	VCMPPD       $0x02, Y4, Y3, Y8
+	VBLENDVPD    Y5, Y4, Y0, Y5
+	VBLENDVPD    Y6, Y4, Y1, Y6
+	VBLENDVPD    Y7, Y4, Y2, Y7
+	VBLENDVPD    Y8, Y4, Y3, Y8
+	VBROADCASTSD high+32(FP), Y0
+	VMINPD       Y5, Y0, Y5
+	VMINPD       Y6, Y0, Y6
+	VMINPD       Y7, Y0, Y7
+	VMINPD       Y8, Y0, Y0
+	VMOVUPS      Y5, (AX)(BX*8)
+	VMOVUPS      Y6, 32(AX)(BX*8)
+	VMOVUPS      Y7, 64(AX)(BX*8)
+	VMOVUPS      Y0, 96(AX)(BX*8)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop
+
+rest:
+	CMPQ         DX, $0x00000004
+	JL           part
+	VMOVUPS      (CX)(BX*8), Y0
+	VBROADCASTSD low+24(FP), Y1
+	VCMPPD       $0x02, Y1, Y0, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y2
+	VBROADCASTSD high+32(FP), Y0
+	VMINPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JMP          rest
+
+part:
+	TESTQ DX, DX
+	JE    done
+
+tail:
+	MOVQ         $0x00000004, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	NEGQ         SI
+	LEAQ         constants<>+64(SB), DI
+	VMOVUPS      (DI)(SI*8), Y0
+	VMASKMOVPD   (CX)(BX*8), Y0, Y1
+	VBROADCASTSD low+24(FP), Y2
+	VCMPPD       $0x02, Y2, Y1, Y3
+	VBLENDVPD    Y3, Y2, Y1, Y3
+	VBROADCASTSD high+32(FP), Y1
+	VMINPD       Y3, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*8)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000004, DX
+	JG           tail
+
+done:
+	VZEROUPPER
+	RET
+
 // func clampGradF32AVX512(dst *float32, grad *float32, x *float32, n int, low float64, high float64)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·clampGradF32AVX512(SB), $64-48

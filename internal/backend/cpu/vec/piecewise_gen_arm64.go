@@ -101,6 +101,12 @@ func clampF32NEON(dst *float32, x *float32, n int, low float32, high float32)
 func clampF64NEON(dst *float64, x *float64, n int, low float64, high float64)
 
 //go:noescape
+func clampPlainF32NEON(dst *float32, x *float32, n int, low float32, high float32)
+
+//go:noescape
+func clampPlainF64NEON(dst *float64, x *float64, n int, low float64, high float64)
+
+//go:noescape
 func clampGradF32NEON(dst *float32, grad *float32, x *float32, n int, low float64, high float64)
 
 //go:noescape
@@ -269,6 +275,18 @@ func clampF32AVX2(dst *float32, x *float32, n int, low float32, high float32) { 
 func clampF64AVX512(dst *float64, x *float64, n int, low float64, high float64) { panic(noAssembly) }
 
 func clampF64AVX2(dst *float64, x *float64, n int, low float64, high float64) { panic(noAssembly) }
+
+func clampPlainF32AVX512(dst *float32, x *float32, n int, low float32, high float32) {
+	panic(noAssembly)
+}
+
+func clampPlainF32AVX2(dst *float32, x *float32, n int, low float32, high float32) { panic(noAssembly) }
+
+func clampPlainF64AVX512(dst *float64, x *float64, n int, low float64, high float64) {
+	panic(noAssembly)
+}
+
+func clampPlainF64AVX2(dst *float64, x *float64, n int, low float64, high float64) { panic(noAssembly) }
 
 func clampGradF32AVX512(dst *float32, grad *float32, x *float32, n int, low float64, high float64) {
 	panic(noAssembly)

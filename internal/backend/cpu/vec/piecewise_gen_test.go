@@ -35,6 +35,8 @@ func init() {
 	kernels["MaximumGrad[float64]"] = MaximumGrad[float64]
 	kernels["Clamp[float32]"] = Clamp[float32]
 	kernels["Clamp[float64]"] = Clamp[float64]
+	kernels["ClampPlain[float32]"] = ClampPlain[float32]
+	kernels["ClampPlain[float64]"] = ClampPlain[float64]
 	kernels["ClampGrad[float32]"] = ClampGrad[float32]
 	kernels["ClampGrad[float64]"] = ClampGrad[float64]
 	kernels["Floor[float32]"] = Floor[float32]
