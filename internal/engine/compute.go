@@ -40,6 +40,10 @@ func (c *Call) run(op Primitive) {
 	if r.views {
 		return
 	}
+	if r.uncomputed {
+		r.out = emptied(r.out)
+		return
+	}
 	if recorder := timing.Active(); recorder != nil {
 		defer endSpan(recorder.Begin(op.Name(), timing.Forward), r.Place)
 	}
@@ -90,9 +94,10 @@ type Results struct {
 	checked bool
 	cut     int32
 
-	values  []*Value
-	views   bool
-	in, out []*raw.Tensor // for Run
+	values     []*Value
+	views      bool
+	uncomputed bool          // they get no memory
+	in, out    []*raw.Tensor // for Run
 }
 
 // sharedPlace is CheckOperands, made quick for operands that pass.

@@ -13,6 +13,9 @@ type Tracer struct {
 	Tag
 	// Exports says that the operations go to another runtime, which needs fusions spelled out.
 	Exports bool
+	// ShapesOnly leaves the primitives uncomputed: their results have no memory, and must not be read.
+	// An operation that needs its operands' elements for its shapes is then an error.
+	ShapesOnly bool
 
 	note       func(op Operation, in, out []*Value)
 	recomputed atomic.Int32 // how many Recomputed operations are running
@@ -71,7 +74,12 @@ func (t *Tracer) Apply(c *Call) {
 		c.In[i] = t.Unwrap(v)
 	}
 	in := slices.Clone(c.In)
+	if t.ShapesOnly && (isForeign || !Bare(in...)) {
+		panic(Refuse(op.Name(), in, "it cannot be traced by its shapes alone"))
+	}
+	c.results.uncomputed = t.ShapesOnly
 	c.PassOn()
+	c.results.uncomputed = false
 	if isForeign { // a result may be an input or a constant, and needs storage of its own
 		for i, y := range c.Out {
 			c.Out[i] = Apply(privateClone{}, y)

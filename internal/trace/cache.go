@@ -74,8 +74,8 @@ func (c *Cache[N]) Find(arguments []*engine.Value) *Entry[N] {
 	return nil
 }
 
-// Add enters a first recording, in the place of any other for the same shapes.
-func (c *Cache[N]) Add(arguments []*engine.Value, t *Trace, note N) {
+// NewEntry returns the entry of a first recording.
+func NewEntry[N any](arguments []*engine.Value, t *Trace, note N) *Entry[N] {
 	e := &Entry[N]{Note: note, trace: t, program: sync.OnceValue(func() *Program { return Plan(t) })}
 	for _, v := range arguments {
 		e.arguments = append(e.arguments, SignatureOf(v))
@@ -84,6 +84,11 @@ func (c *Cache[N]) Add(arguments []*engine.Value, t *Trace, note N) {
 		e.trace = nil
 	}
 	e.calls.Store(1)
+	return e
+}
+
+// Add enters the first recording for some arguments, in the place of any other for the same shapes.
+func (c *Cache[N]) Add(arguments []*engine.Value, e *Entry[N]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries = slices.DeleteFunc(c.entries, func(other *Entry[N]) bool { return other.fits(arguments) })

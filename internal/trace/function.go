@@ -21,7 +21,7 @@ func Compile(f Function) Function {
 		entry := cache.Find(in)
 		if entry == nil {
 			t, out := Record(f, in, false)
-			cache.Add(in, t, struct{}{})
+			cache.Add(in, NewEntry(in, t, struct{}{}))
 			return out
 		}
 		if !entry.Replayable() {

@@ -44,6 +44,12 @@ func NewRecorder(sites bool) *Recorder {
 	return r
 }
 
+// SkipValues has the operations give only their shapes from now on. No traced value may then be read.
+func (r *Recorder) SkipValues() { r.tracer.ShapesOnly = true }
+
+// Keys returns the random keys that were noted.
+func (r *Recorder) Keys() []random.Key { return r.keys }
+
 // Close ends the recording: the traced values become ordinary ones.
 func (r *Recorder) Close() { r.tracer.Close() }
 

@@ -13,7 +13,8 @@ import (
 // Compiled replays a function of a pass and some arguments. Variables and random keys are inputs of
 // its traces, and what it stages are outputs. The zero Compiled is ready, and safe for concurrent use.
 type Compiled struct {
-	// Fixed says that the function cannot change, so it need not be recorded again to see.
+	// Fixed says that the function cannot change, so it need not be recorded again to see. It may also
+	// run twice for one call, so an evaluation records only its shapes, and computes by replaying.
 	Fixed bool
 
 	cache trace.Cache[*bindings]
@@ -62,11 +63,12 @@ func (b binding) fits(v *engine.Value) bool {
 // computed along with it. Where another level follows the values, body simply runs.
 func (c *Compiled) Run(p *Pass, body Body, arguments []*engine.Value) *engine.Value {
 	multi := func(p *Pass, arguments []*engine.Value) []*engine.Value { return []*engine.Value{body(p, arguments)} }
-	return c.RunAll(make([]*engine.Value, 0, 1), p, multi, arguments)[0]
+	return c.RunAll(make([]*engine.Value, 0, 1), p, multi, arguments, nil)[0]
 }
 
 // RunAll is Run for several results, which it appends to room. In a training pass the first is the loss.
-func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, arguments []*engine.Value) []*engine.Value {
+// A replay calls poll, unless that is nil, between its kernels, so that a panic can stop it.
+func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, arguments []*engine.Value, poll func()) []*engine.Value {
 	if p.valid().replay != nil || p.recording != nil || p.source != nil || len(p.given) > 0 || p.observer != nil || !engine.Bare(arguments...) {
 		return append(room, body(p, arguments)...)
 	}
@@ -79,6 +81,9 @@ func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, argumen
 		values = entry.Note.use(make([]*engine.Value, 0, 16), p)
 	}
 	if entry == nil || !entry.Note.suits(p) || !slices.EqualFunc(entry.Note.variables, values, binding.fits) { // after nn.To or Freeze, say
+		if results := c.recordShapes(room, p, body, arguments, poll); results != nil {
+			return results
+		}
 		return c.record(room, p, body, arguments, nil)
 	}
 	if entry.Note.needsTape() {
@@ -91,7 +96,7 @@ func (c *Compiled) RunAll(room []*engine.Value, p *Pass, body MultiBody, argumen
 	if program == nil {
 		return c.record(room, p, body, arguments, entry)
 	}
-	var call trace.Call
+	call := trace.Call{Poll: poll}
 	for _, stream := range entry.Note.streams {
 		call.Keys = append(call.Keys, p.keyFrom(stream))
 	}
@@ -151,7 +156,7 @@ func (c *Compiled) record(room []*engine.Value, p *Pass, body MultiBody, argumen
 	outputs := r.run(body, arguments)
 	t := r.recorder.Trace()
 	if entry == nil {
-		c.cache.Add(arguments, t, new(r.bindings)) // a copy, which holds none of the run's values
+		c.cache.Add(arguments, trace.NewEntry(arguments, t, new(r.bindings))) // a copy, which holds none of the run's values
 	} else {
 		entry.Confirm(t)
 		if !entry.Note.same(&r.bindings) {
@@ -162,6 +167,25 @@ func (c *Compiled) record(room []*engine.Value, p *Pass, body MultiBody, argumen
 		return append(room, body(p, arguments)...)
 	}
 	return r.deliver(room, p, r.values, outputs)
+}
+
+// recordShapes makes a first trace without computing, and replays it. It returns nil if that does not
+// suit the function, or fails: an ordinary recording then meets any error again, at its place in the Go code.
+func (c *Compiled) recordShapes(room []*engine.Value, p *Pass, body MultiBody, arguments []*engine.Value, poll func()) (results []*engine.Value) {
+	if !c.Fixed || p.training {
+		return nil
+	}
+	defer func() { _ = recover() }()
+	r := &recording{parent: p, recorder: trace.NewRecorder(false)}
+	r.recorder.SkipValues()
+	outputs := r.run(body, arguments)
+	entry := trace.NewEntry(arguments, r.recorder.Trace(), new(r.bindings))
+	if !entry.Replayable() || r.needsTape() || engine.Followed(outputs...) {
+		return nil
+	}
+	results = r.replay(room, p, entry.Program(), arguments, r.values, trace.Call{Keys: r.recorder.Keys(), Poll: poll})
+	c.cache.Add(arguments, entry)
+	return results
 }
 
 func (b *bindings) same(other *bindings) bool {

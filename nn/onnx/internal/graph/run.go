@@ -194,7 +194,11 @@ func (s *segment) replay(f *frame, traces *train.Compiled, arguments []*engine.V
 		}
 		return results
 	}
-	for i, result := range traces.RunAll(make([]*engine.Value, 0, 8), (*train.Pass)(f.pass), body, arguments) {
+	var poll func()
+	if f.ctx.Done() != nil {
+		poll = f.stopIfCancelled
+	}
+	for i, result := range traces.RunAll(make([]*engine.Value, 0, 8), (*train.Pass)(f.pass), body, arguments, poll) {
 		f.set(s.results[i], item{tensor: (*tensor.Tensor)(result)})
 	}
 	f.forget(s.dead)
