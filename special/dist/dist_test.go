@@ -240,3 +240,21 @@ func TestAFactorGivesItsCovariance(t *testing.T) {
 	each := dist.MultivariateNormalCholesky(vector(1, 2), tensor.Stack(0, factor, factor, factor)).LogProb(vector(0, 1))
 	allNear(t, dist.MultivariateNormalCholesky(vector(1, 2), factor).LogProb(vector(0, 1)).Expand(3), each, 1e-14, "batched")
 }
+
+func TestCentresAndEndsHaveFiniteSlopes(t *testing.T) {
+	inf := math.Inf(1)
+	for _, c := range ordinary {
+		if len(c.point) > 1 {
+			continue
+		}
+		build, v := families[c.name].build, vector(c.first...)
+		allNear(t, vector(0, 1), build(v).CDF(vector(-inf, inf)), 0, c.name)
+		allNear(t, vector(-inf, -inf), build(v).LogProb(vector(-inf, inf)), 0, c.name)
+		for _, x := range []float64{-inf, -1, 0, 1, 20, inf} {
+			slopes := autodiff.Grad(func(v T) T { return build(v).CDF(number(x)) })(v)
+			assert.Equal(t, 1.0, slopes.IsFinite().All().Item(), "%s.CDF(%v): %v", c.name, x, slopes)
+		}
+		slopes := autodiff.Grad(func(v T) T { return build(v).Quantile(number(0.5)) })(v)
+		assert.Equal(t, 1.0, slopes.IsFinite().All().Item(), "the median of %s: %v", c.name, slopes)
+	}
+}
