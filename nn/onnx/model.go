@@ -2,6 +2,7 @@
 //
 // Load maps a file's operators onto Adjoint's own. So a Model is a module like any other: it has
 // derivatives, and nn.Parameters, nn.State, nn.To, nn.Quantize and nn.AddLoRA work on it.
+// Export writes a module as a file that other runtimes can run.
 package onnx
 
 import (

@@ -88,6 +88,14 @@ func TestWhichConstantsAreWeights(t *testing.T) {
 	assert.Equal(t, []int{3, 2}, nn.State(m)["w.weight"].Shape())
 }
 
+func TestATransposedMatrixIsALayerToo(t *testing.T) {
+	w := vector(1, 2, 3, 4).Reshape(2, 2)
+	m := modelOf(t, graphOf("x -> y", tensors{"fc.weight": w}, line("wt = Transpose fc.weight"), line("h = MatMul x wt"), line("y = MatMul h fc.weight")))
+	requireOutput(t, m, tensors{"x": vector(1, 0)}, vector(10, 14))
+	assert.True(t, w.Equal(nn.State(m)["fc.weight"]))
+	assert.NoError(t, nn.Quantize(m, 8))
+}
+
 func TestGradientsPassThroughBranchesAndLoops(t *testing.T) {
 	g := tensor.Spec{DType: tensor.Float64, Generator: tensor.NewGenerator(1)}
 	step := graphOf("i go h -> go next", nil, line("product = MatMul h w"), line("next = Tanh product"))

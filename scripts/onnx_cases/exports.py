@@ -155,10 +155,14 @@ def export(model, feeds, free, folder, dynamo, **more):
     write_sets(folder, [[x.numpy() for x in feed] for feed in feeds])
 
 
+# The dynamo exporter fails on some of these, and takes long over others.
+OLDER_EXPORTER_ONLY = "tagger maskrcnn t5 qwen3 swin lraspp convnext_tiny efficientnet_b0 shufflenet_v2_x0_5 squeezenet1_1".split()
+
+
 def export_all(models, out):
     for name, make in models.items():
         for exporter in ["script", "dynamo"]:
-            if (name, exporter) not in [("maskrcnn", "dynamo"), ("tagger", "dynamo"), ("t5", "dynamo")]:  # it cannot free their sizes
+            if exporter == "script" or name not in OLDER_EXPORTER_ONLY:
                 # The optimiser mixes up the biases of a bottleneck's two convolutions that have the same input.
                 export(*made(make), out / f"{name}_{exporter}", exporter == "dynamo", optimize=name != "resnet")
                 print(name, exporter, flush=True)

@@ -74,6 +74,7 @@ func (n *node) fold() bool {
 }
 
 // findLastUses notes what the graph captures and when its own values die. Outputs never do.
+// It drops the nodes whose results nothing uses.
 func (g *graph) findLastUses() map[*value]*node {
 	lastUse := map[*value]*node{}
 	note := func(values []*value, user *node) {
@@ -89,10 +90,16 @@ func (g *graph) findLastUses() map[*value]*node {
 		}
 	}
 	note(g.outputs, nil)
-	for _, n := range slices.Backward(g.nodes) {
+	isUsed := func(v *value) bool { _, noted := lastUse[v]; return noted }
+	for i, n := range slices.Backward(g.nodes) {
+		if n.isPure() && !slices.ContainsFunc(n.out, isUsed) {
+			g.nodes[i] = nil
+			continue
+		}
 		note(n.uses(), n)
 		note(n.out, n)
 	}
+	g.nodes = slices.DeleteFunc(g.nodes, func(n *node) bool { return n == nil })
 	return lastUse
 }
 

@@ -60,8 +60,8 @@ func (g *graph) roles() (map[*value]operators.Role, map[*value]*operators.Layer)
 		for _, v := range n.out {
 			fromData[v] = data
 		}
-		if n.op != nil && n.op.Layer != nil && layers[n.in[n.op.Layer.Weight]] == nil {
-			layers[n.in[n.op.Layer.Weight]] = n.op.Layer
+		if matrix, layer := n.matrix(); matrix != nil && layers[matrix] == nil {
+			layers[matrix] = &layer
 		}
 	})
 	for _, n := range slices.Backward(nodes) {
@@ -76,6 +76,19 @@ func (g *graph) roles() (map[*value]operators.Role, map[*value]*operators.Layer)
 		}
 	}
 	return roles, layers
+}
+
+// matrix returns what a layer could hold for the node, and how, or nil. It looks through a Transpose.
+func (n *node) matrix() (*value, operators.Layer) {
+	if n.op == nil || n.op.Layer == nil {
+		return nil, operators.Layer{}
+	}
+	layer := *n.op.Layer
+	v := n.in[layer.Weight]
+	if from := v.producer; from != nil && from.op != nil && from.op.Transposes {
+		v, layer.Transposed = from.in[0], !layer.Transposed
+	}
+	return v, layer
 }
 
 // looksTrained tells weights from the single numbers of formulas, and from masks.
@@ -126,14 +139,11 @@ func layerOf(layer *operators.Layer, weight, bias *nn.Parameter) nn.Module {
 
 // useLayer has a layer do a node's work, so that quantised weights and adapters take effect.
 func useLayer(n *node) {
-	if n.op == nil || n.op.Layer == nil {
+	weight, wanted := n.matrix()
+	if weight == nil || weight.parameter == nil || len(weight.parameter.Shape()) != 2 || weight.transposed != wanted.Transposed {
 		return
 	}
 	layer := n.op.Layer
-	weight := n.in[layer.Weight]
-	if weight.parameter == nil || len(weight.parameter.Shape()) != 2 || weight.transposed != layer.Transposed {
-		return
-	}
 	layer.Shape, n.in[layer.Weight] = weight.parameter.Shape(), nil
 	var bias *nn.Parameter
 	if v := n.in[layer.Bias]; layer.Bias > 0 && v != nil && v.parameter != nil && slices.Equal(v.parameter.Shape(), layer.Shape[:1]) {

@@ -66,6 +66,8 @@ type Bound struct {
 	Random bool
 	// Layer, if not nil, offers to leave the node's weights to a layer of package nn.
 	Layer *Layer
+	// Transposes says that the output of a matrix is its transpose.
+	Transposes bool
 	// Updates lists the inputs that outputs 1, 2 and so on are the next values of, in training.
 	Updates []int
 }

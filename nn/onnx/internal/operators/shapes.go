@@ -56,6 +56,7 @@ var shapes = table{
 	"Unsqueeze": {"x axes!", plain(unsqueeze)},
 	"Transpose": {"x", func(n *Node) Func {
 		order := n.Ints("perm")
+		n.bound.Transposes = order == nil || slices.Equal(order, []int{1, 0})
 		return one(func(in []T) T {
 			if order != nil {
 				return in[0].Permute(order...)
