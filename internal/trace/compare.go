@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/adjoint-go/adjoint/internal/core/fault"
@@ -17,7 +18,7 @@ import (
 // settingsOf returns an operation's settings as text, and whether that text tells all of them: it
 // cannot show what a Go function has captured. Random keys are left out.
 func settingsOf(op engine.Operation) (text string, complete bool) {
-	s := settings{complete: true}
+	s := settings{words: make([]string, 0, 8), complete: true}
 	s.write(reflect.ValueOf(op), 0)
 	return strings.Join(s.words, " "), s.complete
 }
@@ -45,6 +46,10 @@ func (s *settings) write(v reflect.Value, depth int) {
 		s.words = append(s.words, (*raw.Place)(v.UnsafePointer()).String())
 	case kind == reflect.Func || kind == reflect.Map || kind == reflect.Interface || depth > deepest:
 		s.complete = false
+	case v.CanInt() && v.Type().NumMethod() == 0: // several times as fast as fmt
+		s.words = append(s.words, strconv.FormatInt(v.Int(), 10))
+	case kind == reflect.Bool:
+		s.words = append(s.words, strconv.FormatBool(v.Bool()))
 	case kind == reflect.Pointer:
 		s.write(v.Elem(), depth+1)
 	case kind == reflect.Struct:

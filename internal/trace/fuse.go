@@ -31,12 +31,15 @@ type unit struct {
 
 // fused returns the steps as units. Elementwise steps wait until another step needs one of their
 // results, so that as many as possible come together.
-func (t *Trace) fused() (units []unit) {
+func (t *Trace) fused() []unit {
 	var waiting []step
-	awaited := map[int]bool{}
+	units, awaited := make([]unit, 0, len(t.steps)), make([]bool, len(t.buffers))
 	flush := func() {
 		units = append(units, t.runsOf(waiting)...)
-		waiting, awaited = nil, map[int]bool{}
+		for _, s := range waiting {
+			awaited[s.out[0].buffer] = false
+		}
+		waiting = waiting[:0]
 	}
 	for _, s := range t.steps {
 		if _, ok := t.kindOf(s); ok {

@@ -46,17 +46,21 @@ func (t *Trace) steadiness() steadiness {
 			length, taken = length+s.steps[o.buffer], taken+t.buffers[o.buffer].bytes()
 		}
 		_, packs := step.op.(packOp)
-		_, described := settingsOf(step.op)
 		unfit := func(o operand) bool {
 			return o.buffer == absent || isOutput[o.buffer] || !packs && t.buffers[o.buffer].bytes() > max(taken, smallResult)
 		}
-		if described && (packs || length <= longestDerivation) && !slices.ContainsFunc(step.out, unfit) {
+		if (packs || length <= longestDerivation && isDescribed(step.op)) && !slices.ContainsFunc(step.out, unfit) {
 			for _, o := range step.out {
 				s.steady[o.buffer], s.steps[o.buffer] = true, length
 			}
 		}
 	}
 	return s
+}
+
+func isDescribed(op engine.Operation) bool {
+	_, complete := settingsOf(op)
+	return complete
 }
 
 // A derivation computes one buffer that a program keeps.
@@ -84,7 +88,7 @@ type keptValue struct {
 // takeDerivations removes the steady steps, and returns a derivation of each result that other steps read.
 func (t *Trace) takeDerivations() (derivations []derivation) {
 	s, all := t.steadiness(), t.steps
-	writer, done := map[int]int{}, map[int]bool{}
+	writer, done := make([]int, len(t.buffers)), make([]bool, len(t.buffers))
 	t.steps = make([]step, 0, len(all))
 	for i, step := range all {
 		if len(step.out) > 0 && step.out[0].buffer != absent && s.steady[step.out[0].buffer] {
@@ -104,10 +108,9 @@ func (t *Trace) takeDerivations() (derivations []derivation) {
 }
 
 // derivationOf gathers the steps behind a buffer, and names them in a way that no other trace's numbering changes.
-func (t *Trace) derivationOf(result int, all []step, writer map[int]int) derivation {
+func (t *Trace) derivationOf(result int, all []step, writer []int) derivation {
 	d := derivation{buffer: result}
-	var name []byte
-	var seen []int
+	name, seen := make([]byte, 0, 256), make([]int, 0, 16)
 	var constants []*raw.Tensor
 	var visit func(buffer int)
 	visit = func(buffer int) {
@@ -132,10 +135,13 @@ func (t *Trace) derivationOf(result int, all []step, writer map[int]int) derivat
 				seen = append(seen, o.buffer)
 			}
 			settings, _ := settingsOf(s.op)
-			name = fmt.Appendf(name, "s%s %q", reflect.TypeOf(s.op), settings)
-			for _, o := range slices.Concat(s.in, s.out) {
-				o.buffer = slices.Index(seen, o.buffer)
-				name = appendInts(o.appendTo(name), int(t.buffers[seen[o.buffer]].dtype))
+			name = append(append(name, 's'), reflect.TypeOf(s.op).String()...)
+			name = append(appendInts(append(name, ' '), len(settings), len(s.in), len(s.out)), settings...)
+			for _, operands := range [...][]operand{s.in, s.out} {
+				for _, o := range operands {
+					o.buffer = slices.Index(seen, o.buffer)
+					name = appendInts(o.appendTo(name), int(t.buffers[seen[o.buffer]].dtype))
+				}
 			}
 			d.steps = append(d.steps, s)
 		}

@@ -38,6 +38,7 @@ func asByNumbers(s step) (*byNumbers, operand) {
 // withNumbersApart returns a run's steps, and that form of those that have one. These keep only their other
 // operand. A product that only the next step reads, to add a number to it, becomes one step with that.
 func withNumbersApart(r *run, private func(buffer int) bool) (steps []step, numbers []*byNumbers) {
+	steps, numbers = make([]step, 0, len(r.steps)), make([]*byNumbers, 0, len(r.steps))
 	uses := map[int]int{}
 	for _, s := range r.steps {
 		for _, o := range s.in {

@@ -14,9 +14,12 @@ import (
 
 // foldBatchNorms puts a batch norm with steady statistics into the weights and the bias of the convolution before it.
 func (t *Trace) foldBatchNorms() {
-	steady, uses, writer := t.steadiness().steady, t.uses(), map[int]int{}
+	if !slices.ContainsFunc(t.steps, func(s step) bool { _, ok := ops.AsBatchNorm(s.op); return ok }) {
+		return
+	}
+	steady, uses, writer := t.steadiness().steady, t.uses(), make(map[int]int, len(t.steps))
 	varies := func(o operand) bool { return !steady[o.buffer] }
-	steps := make([]step, 0, len(t.steps))
+	steps := make([]step, 0, 2*len(t.steps))
 	for _, s := range t.steps {
 		if len(s.out) == 1 {
 			writer[s.out[0].buffer] = len(steps)
@@ -71,7 +74,7 @@ func (t *Trace) newStepLike(op engine.Primitive, like operand, in ...operand) st
 
 // packWeights has convolutions and products read steady weights in the form that suits their kernels.
 func (t *Trace) packWeights() {
-	steady, steps := t.steadiness().steady, make([]step, 0, len(t.steps))
+	steady, steps := t.steadiness().steady, make([]step, 0, 2*len(t.steps))
 	for _, s := range t.steps {
 		if layer, y, x, w := t.asLayer(s); layer != nil && steady[w.buffer] && !steady[y.buffer] {
 			pack := t.newStep(packOp{layer.Packing}, y, []int{layer.Packing.Len}, w)
@@ -145,7 +148,8 @@ func (op *layerOp) run(out, in []*raw.Tensor, then func(lo, hi int)) (followed b
 }
 
 // joinLayers gives each layer the run that comes next, if that takes its result element by element.
-func joinLayers(units []unit) (joined []unit) {
+func joinLayers(units []unit) []unit {
+	joined := units[:0]
 	for _, u := range units {
 		if last := len(joined) - 1; last >= 0 && u.op == nil && u.run.follows(joined[last]) {
 			joined[last].run = u.run

@@ -26,11 +26,7 @@ type placement struct{ buffer, start int }
 
 // eachOperand visits the inputs and the results of a unit.
 func (u unit) eachOperand(input, result func(buffer int)) {
-	steps := []step{u.step}
-	if u.run != nil {
-		steps = append(steps, u.run.steps...)
-	}
-	for _, s := range steps {
+	visit := func(s *step) {
 		for _, o := range s.in {
 			input(o.buffer)
 		}
@@ -39,6 +35,10 @@ func (u unit) eachOperand(input, result func(buffer int)) {
 				result(o.buffer)
 			}
 		}
+	}
+	visit(&u.step)
+	for i := 0; u.run != nil && i < len(u.run.steps); i++ {
+		visit(&u.run.steps[i])
 	}
 }
 

@@ -19,10 +19,24 @@ type Recorder struct {
 
 	mu       sync.Mutex
 	trace    Trace
-	known    map[weak.Pointer[raw.Storage]]origin // weak, or a recording would hold all its results at once
-	numbers  map[number]int                       // equal small constants share a buffer
+	known    map[storageKey]origin
+	numbers  map[number]int // equal small constants share a buffer
 	keys     []random.Key
 	unsuited bool
+}
+
+// storageKey is weak, or a recording would hold all its results at once. That takes time, which is
+// saved where they have no memory.
+type storageKey struct {
+	weak   weak.Pointer[raw.Storage]
+	strong *raw.Storage
+}
+
+func (r *Recorder) keyOf(s *raw.Storage) storageKey {
+	if r.tracer.ShapesOnly {
+		return storageKey{strong: s}
+	}
+	return storageKey{weak: weak.Make(s)}
 }
 
 // origin is the buffer that a storage stands for, and the element at which that begins.
@@ -39,12 +53,12 @@ type number struct {
 
 // NewRecorder starts a trace. With sites, each step notes the user's line.
 func NewRecorder(sites bool) *Recorder {
-	r := &Recorder{sites: sites, known: map[weak.Pointer[raw.Storage]]origin{}, numbers: map[number]int{}}
+	r := &Recorder{sites: sites, known: map[storageKey]origin{}, numbers: map[number]int{}}
 	r.tracer = engine.NewTracer(r.note)
 	return r
 }
 
-// SkipValues has the operations give only their shapes from now on. No traced value may then be read.
+// SkipValues has the operations give only their shapes, so that no traced value may be read. It comes before any Input.
 func (r *Recorder) SkipValues() { r.tracer.ShapesOnly = true }
 
 // Keys returns the random keys that were noted.
@@ -62,7 +76,7 @@ func (r *Recorder) Input(v *engine.Value, mayShare bool) *engine.Value {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	id := r.newBuffer(v.Raw(), v.Size())
-	r.known[weak.Make(v.Raw().Storage())] = origin{buffer: id, offset: v.Raw().Offset()}
+	r.known[r.keyOf(v.Raw().Storage())] = origin{buffer: id, offset: v.Raw().Offset()}
 	r.trace.inputs = append(r.trace.inputs, id)
 	return r.tracer.Follow(v)
 }
@@ -97,11 +111,11 @@ func (r *Recorder) claim(v *engine.Value) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := v.Raw()
-	from := r.known[weak.Make(t.Storage())]
+	from := r.known[r.keyOf(t.Storage())]
 	if !from.computed || !t.Dense() || t.Size() != r.trace.buffers[from.buffer].size {
 		return false
 	}
-	r.known[weak.Make(t.Storage())] = origin{buffer: from.buffer}
+	r.known[r.keyOf(t.Storage())] = origin{buffer: from.buffer}
 	r.trace.outputs = append(r.trace.outputs, r.operandOf(v))
 	return true
 }
@@ -138,6 +152,8 @@ func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {
 		r.unsuited = r.unsuited || !engine.Bare(in...)
 		return
 	}
+	operands := make([]operand, len(in)+len(out))
+	s.in, s.out = operands[:0:len(in)], operands[len(in):len(in)]
 	for _, v := range in {
 		s.in = append(s.in, r.operandOf(v))
 	}
@@ -146,7 +162,7 @@ func (r *Recorder) note(op engine.Operation, in, out []*engine.Value) {
 			s.out = append(s.out, operand{buffer: absent})
 			continue
 		}
-		r.known[weak.Make(y.Raw().Storage())] = origin{buffer: r.newBuffer(y.Raw(), y.Size()), computed: true}
+		r.known[r.keyOf(y.Raw().Storage())] = origin{buffer: r.newBuffer(y.Raw(), y.Size()), computed: true}
 		s.out = append(s.out, r.operandOf(y))
 	}
 	if key, draws := ops.KeyOf(op); draws {
@@ -164,9 +180,10 @@ func (r *Recorder) newBuffer(like *raw.Tensor, size int) int {
 
 func (r *Recorder) operandOf(v *engine.Value) operand {
 	t := v.Raw()
-	o := operand{shape: slices.Clone(t.Shape()), strides: slices.Clone(t.Strides())}
+	dims, rank := slices.Concat(t.Shape(), t.Strides()), t.Rank()
+	o := operand{shape: dims[:rank:rank], strides: dims[rank:]}
 	r.unsuited = r.unsuited || !engine.Bare(v)
-	if from, ok := r.known[weak.Make(t.Storage())]; ok {
+	if from, ok := r.known[r.keyOf(t.Storage())]; ok {
 		o.buffer, o.offset = from.buffer, max(t.Offset()-from.offset, 0) // an empty view has no offset
 	} else {
 		r.unsuited = r.unsuited || r.tracer.FromInnerPass(v) // it is no constant: the model may change

@@ -38,9 +38,9 @@ func (t *Trace) shareEqualSteps() {
 		kind     reflect.Type
 		operands string
 	}
-	seen, isOutput, replacement := map[identity][]step{}, t.isOutput(), map[int]int{}
+	seen, isOutput, replacement := make(map[identity][]int, len(t.steps)), t.isOutput(), map[int]int{}
 	var key []byte
-	for _, s := range t.steps {
+	for number, s := range t.steps {
 		for i, o := range s.in {
 			if other, ok := replacement[o.buffer]; ok {
 				s.in[i].buffer = other
@@ -54,12 +54,12 @@ func (t *Trace) shareEqualSteps() {
 			key = o.appendTo(key)
 		}
 		id := identity{reflect.TypeOf(s.op), string(key)}
-		earlier := slices.IndexFunc(seen[id], func(other step) bool { return sameSettings(s.op, other.op) })
+		earlier := slices.IndexFunc(seen[id], func(other int) bool { return sameSettings(s.op, ops.Canonical(t.steps[other].op)) })
 		if earlier < 0 {
-			seen[id] = append(seen[id], s)
+			seen[id] = append(seen[id], number)
 			continue
 		}
-		first := seen[id][earlier].out
+		first := t.steps[seen[id][earlier]].out
 		for i, o := range s.out {
 			if o.buffer != absent && !isOutput[o.buffer] {
 				replacement[o.buffer] = first[i].buffer
@@ -76,7 +76,7 @@ func sameSettings(a, b engine.Operation) bool {
 
 func (t *Trace) dropUnusedSteps() {
 	used := t.isOutput()
-	var kept []step
+	kept := make([]step, 0, len(t.steps))
 	for _, s := range slices.Backward(t.steps) {
 		if s.hasEffect() || slices.ContainsFunc(s.out, func(o operand) bool { return o.buffer != absent && used[o.buffer] }) {
 			kept = append(kept, s)

@@ -63,6 +63,7 @@ func newTiledRun[F vec.Float](r *run, private func(buffer int) bool) *tiledRun[F
 	t.tilesPerTask = max(workPerTask/(t.tile*len(r.steps)), 1)
 	lastUse := map[int]int{}
 	steps, numbers := withNumbersApart(r, private)
+	t.steps = make([]tiledStep[F], 0, len(steps))
 	for i, s := range steps {
 		for _, o := range s.in {
 			lastUse[o.buffer] = i
