@@ -151,7 +151,7 @@ func (m model) measure(peer *peer) float64 {
 		theirs, ours = min(theirs, peer.seconds(runs)), min(ours, median(in, runs))
 	}
 
-	// A new shape costs its first run, and all that the second, which plans the replay, takes beyond a later one.
+	// A new shape costs its first run, and all that the second takes beyond a later one.
 	var costs []float64
 	for step := 1; step <= 3; step++ {
 		other := m.inputs(step)

@@ -11,7 +11,6 @@ import onnxruntime
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = int(sys.argv[1])
 options.log_severity_level = 3
-options.add_session_config_entry("session.force_spinning_stop", "1")  # or its threads would spin through Adjoint's turn
 
 
 def seconds():
@@ -20,11 +19,24 @@ def seconds():
     return time.perf_counter() - start
 
 
+def wait_until_idle():
+    """The session's threads spin for a while after a run, which must not fall into Adjoint's turn."""
+    while True:
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.001:
+            return
+
+
 for line in sys.stdin:
     request = json.loads(line)
     if isinstance(request, int):
-        print(statistics.median(seconds() for _ in range(request)), flush=True)
+        median = statistics.median(seconds() for _ in range(request))
+        wait_until_idle()
+        print(median, flush=True)
         continue
     session = onnxruntime.InferenceSession(request["path"], options, providers=["CPUExecutionProvider"])
     inputs = {name: np.array(x["values"], x["dtype"]).reshape(x["shape"] or ()) for name, x in request["inputs"].items()}
-    print(json.dumps(session.run(None, inputs)[0].ravel().tolist()), flush=True)
+    output = session.run(None, inputs)[0]
+    wait_until_idle()
+    print(json.dumps(output.ravel().tolist()), flush=True)
