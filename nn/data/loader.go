@@ -37,9 +37,14 @@ type loaderOptions struct {
 	firstSeed         uint64
 	workers           int
 	rank, ranks       int
-	weights           []float64
-	draws             int
-	lengths           []int
+	*sampling         // behind a pointer, so that a Loader stays comparable
+}
+
+// sampling is what Weighted and SimilarLengths set.
+type sampling struct {
+	weights []float64
+	draws   int
+	lengths []int
 }
 
 // LoaderOption configures NewLoader.
@@ -74,7 +79,7 @@ type Batch struct {
 
 // NewLoader returns a loader at the start of epoch 0. Without Shuffle it keeps the dataset's order.
 func NewLoader(d Dataset, batchSize int, opts ...LoaderOption) (*Loader, error) {
-	o := loaderOptions{workers: 1, ranks: 1}
+	o := loaderOptions{sampling: new(sampling), workers: 1, ranks: 1}
 	for _, opt := range opts {
 		opt(&o)
 	}
