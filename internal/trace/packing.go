@@ -144,7 +144,7 @@ func (op *layerOp) run(out, in []*raw.Tensor, then func(lo, hi int)) (followed b
 	if len(in) > 3 {
 		bias = in[3]
 	}
-	return op.Layer.Run(out[0], in[0], in[1], in[2], bias, then)
+	return op.Run(out[0], in[0], in[1], in[2], bias, then)
 }
 
 // joinLayers gives each layer the run that comes next, if that takes its result element by element.
