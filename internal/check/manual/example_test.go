@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/adjoint-go/adjoint/internal/check/testenv"
 	"github.com/adjoint-go/adjoint/nn"
 	"github.com/adjoint-go/adjoint/nn/data"
+	"github.com/adjoint-go/adjoint/nn/onnx"
 	"github.com/adjoint-go/adjoint/optim"
 	"github.com/adjoint-go/adjoint/optim/distributed"
 	"github.com/adjoint-go/adjoint/tensor"
@@ -237,4 +239,18 @@ func TestAnOwnRuleTrainsASparseTableInMixedPrecision(t *testing.T) {
 	}))
 	average.Update()
 	assert.Equal(t, []float32{1, 0.625, 1}, tensor.Values[float32](average.Values()[table.Weight]))
+}
+
+func TestAModuleAndAFunctionAreExported(t *testing.T) {
+	layer, x, path := nn.NewLinear(3, 2), tensor.Randn(4, 3), filepath.Join(t.TempDir(), "model.onnx")
+	requireSameOutput := func(exported error) {
+		require.NoError(t, exported)
+		got := must(nn.Predict(must(onnx.Load(path)), x))
+		assert.InDeltaSlice(t, tensor.Values[float32](must(nn.Predict(layer, x))), tensor.Values[float32](got), 1e-6)
+	}
+	requireSameOutput(onnx.Export(path, layer, tensor.Zeros(1, 3)))
+	f := func(p *nn.Pass, in []*tensor.Tensor) []*tensor.Tensor {
+		return []*tensor.Tensor{layer.Forward(p, in[0])}
+	}
+	requireSameOutput(onnx.ExportFunc(path, f, onnx.ExportSpec{Inputs: []onnx.ExportInput{{Name: "x", Example: x}}, Outputs: []string{"y"}}))
 }
