@@ -121,10 +121,10 @@ func betaLogDensity(o Order, a, b, x float64) float64 {
 		return newBetaPoint(a, b, x).mirror().score(0, 1)
 	}
 	var powers float64
-	switch {
-	case i+j == 0:
+	switch i + j {
+	case 0:
 		powers = powersDerivative(k, dd.Sum(a, -1), dd.Sum(b, -1), x)
-	case i+j == 1:
+	case 1:
 		powers = powersDerivative(k, dd.From(float64(i)), dd.From(float64(j)), x)
 	}
 	switch {

@@ -40,7 +40,7 @@ type exportedFiles struct {
 }
 
 func (e *exportedFiles) next(t *testing.T, tolerance float64) *exportedFile {
-	folder, err := os.MkdirTemp(e.root, "")
+	folder, err := os.MkdirTemp(e.root, "") //nolint:usetesting // the folder outlives a subtest
 	require.NoError(t, err)
 	return &exportedFile{name: t.Name(), folder: folder, tolerance: tolerance}
 }
