@@ -98,7 +98,7 @@ func (l *listing) common() *listing { return l }
 func (l *listing) lanes() int { return l.vectorBytes / 4 }
 
 func (l *listing) emit(format string, args ...any) {
-	fmt.Fprintf(&l.Builder, "\t"+format+"\n", args...)
+	fmt.Fprintf(&l.Buffer, "\t"+format+"\n", args...)
 }
 
 func (l *listing) header() {
@@ -106,7 +106,7 @@ func (l *listing) header() {
 }
 
 func (l *listing) function(name, argsType string) {
-	fmt.Fprintf(&l.Builder, "\nTEXT ·%s%s(SB), NOSPLIT, $0-8\n", name, l.suffix)
+	fmt.Fprintf(&l.Buffer, "\nTEXT ·%s%s(SB), NOSPLIT, $0-8\n", name, l.suffix)
 	l.argsType, l.labels = argsType, 0
 }
 
@@ -115,7 +115,7 @@ func (l *listing) newLabel(name string) string {
 	return fmt.Sprint(name, l.labels)
 }
 
-func (l *listing) place(label string) { fmt.Fprintf(&l.Builder, "\n%s:\n", label) }
+func (l *listing) place(label string) { fmt.Fprintf(&l.Buffer, "\n%s:\n", label) }
 
 // when reads a field into a register, and emits code that is skipped where it is 0.
 func when(m machine, field string, r gp, body func()) {
