@@ -309,3 +309,15 @@ func TestTraceDOTKeepsNamesText(t *testing.T) {
 	assert.Contains(t, dot, `"a\"b\\N&amp;lt;\n`)
 	assert.Equal(t, 3, strings.Count(dot, "->"))
 }
+
+func TestAnOpaqueOperationKeepsItsHalfDTypeWhenCompiled(t *testing.T) {
+	reading := autodiff.CustomGradient(func(x *tensor.Tensor) *tensor.Tensor { return x.MulScalar(x.Max().Item()) }, nil)
+	compiled := autodiff.Compile(func(xs ...*tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{reading(xs[0])} })
+	for _, dtype := range []tensor.DType{tensor.BFloat16, tensor.Float16} {
+		for range 3 { // recorded, confirmed and replayed
+			y := compiled(tensor.FromSlice([]float32{1, 2}).Cast(dtype))[0]
+			require.Equal(t, dtype, y.DType())
+			assert.Equal(t, []float32{2, 4}, tensor.Values[float32](y))
+		}
+	}
+}

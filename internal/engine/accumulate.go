@@ -49,7 +49,7 @@ func (b *backward) canAddInPlace(r *record, slot int32, g *Value) bool {
 func (b *backward) addInPlace(r *record, slot int32, g *Value) {
 	s := &b.slots[slot]
 	if !s.private {
-		b.set(s, ApplyConstant(privateCopy{}, s.cotangent.InArenaOf(g)))
+		b.set(s, ApplyConstant(privateCopy{}, widened(s.cotangent.InArenaOf(g))))
 		s.private = true
 	}
 	r.op.(PartialOp).AddVJP(&r.Node, widened(g).Live(r.op.Name()), s.cotangent.raw)
@@ -57,9 +57,6 @@ func (b *backward) addInPlace(r *record, slot int32, g *Value) {
 
 type privateCopy struct{}
 
-func (privateCopy) Name() string              { return "Clone" }
-func (privateCopy) Run(out, in []*raw.Tensor) { kernel.Call(kernel.Copy{}, out, in) }
-
-func (privateCopy) Shape(out *Results, in []*Value) {
-	out.New(max(in[0].DType(), raw.Float32), in[0].Shape()...)
-}
+func (privateCopy) Name() string                    { return "Clone" }
+func (privateCopy) Shape(out *Results, in []*Value) { out.New(in[0].DType(), in[0].Shape()...) }
+func (privateCopy) Run(out, in []*raw.Tensor)       { kernel.Call(kernel.Copy{}, out, in) }
