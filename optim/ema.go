@@ -30,12 +30,8 @@ type EMA struct {
 func NewEMA(model any, decay float64) *EMA {
 	const op = "NewEMA"
 	e := &EMA{decay: within(op, "the decay", decay, 1)}
-	seen := map[*nn.Parameter]bool{}
 	for name, p := range nn.NamedParameters(model) {
-		if !seen[p] {
-			seen[p] = true
-			e.names, e.variables = append(e.names, name), append(e.variables, (*train.Variable)(p))
-		}
+		e.names, e.variables = append(e.names, name), append(e.variables, (*train.Variable)(p))
 	}
 	if len(e.variables) == 0 {
 		panic(fault.New(op, "the model has no parameters in exported fields"))

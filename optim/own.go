@@ -88,7 +88,7 @@ type proposal struct {
 }
 
 func (r *ownRule) propose(op string, o *optimizer, i int) proposal {
-	v, s, g := o.variables[i], &o.slots[i], o.gradients[i]
+	s, g := &o.slots[i], o.gradients[i]
 	targets := []*train.Variable{o.target(i)}
 	for _, moment := range s.moments {
 		targets = append(targets, train.Holding(moment))
@@ -105,7 +105,7 @@ func (r *ownRule) propose(op string, o *optimizer, i int) proposal {
 		}
 		in := append(present, p.Arena().Wrap(g.Values))
 		apply := func(in []*engine.Value) []*engine.Value {
-			return r.apply(op, s, func() string { return train.Describe(v, i) }, in)
+			return r.apply(op, o, i, in)
 		}
 		if g.Rows != nil || g.Values.Size() < leastFused {
 			return apply(in)
@@ -117,9 +117,9 @@ func (r *ownRule) propose(op string, o *optimizer, i int) proposal {
 // leastFused is the size from which a rule's intermediate results no longer stay in the cache.
 const leastFused = 1 << 14
 
-// apply takes a parameter's value, its state and its gradient, and returns the next value and state.
-func (r *ownRule) apply(op string, s *slot, parameter func() string, in []*engine.Value) []*engine.Value {
-	last := len(in) - 1
+// apply takes parameter i's value, its state and its gradient, and returns the next value and state.
+func (r *ownRule) apply(op string, o *optimizer, i int, in []*engine.Value) []*engine.Value {
+	s, last := &o.slots[i], len(in)-1
 	weights, state, gradient := in[0], in[1:last:last], in[last]
 	if decay := s.group.scheduled.weightDecay; decay != 0 {
 		gradient = ops.Add(gradient, ops.Scale(weights, decay))
@@ -131,7 +131,7 @@ func (r *ownRule) apply(op string, s *slot, parameter func() string, in []*engin
 	results := append([]*engine.Value{(*engine.Value)(next)}, engine.Convert[engine.Value](nextState)...)
 	for k, result := range results {
 		if result == nil || !slices.Equal(result.Shape(), weights.Shape()) {
-			panic(engine.Refuse(op, results, "the rule %s must return tensors of the shape %v for %s", r.name, weights.Shape(), parameter()))
+			panic(engine.Refuse(op, results, "the rule %s must return tensors of the shape %v for %s", r.name, weights.Shape(), train.Describe(o.variables[i], i)))
 		}
 		results[k] = ops.Cast(ops.Move(result, weights.Place()), weights.DType())
 	}
